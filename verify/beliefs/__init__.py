@@ -1,0 +1,1 @@
+"""Conditional belief bases, and their plain evaluator."""

@@ -1,0 +1,1 @@
+"""Rigorous branch-and-bound on networks."""

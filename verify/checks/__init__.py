@@ -1,0 +1,1 @@
+"""One module per question. Each takes models and gives a verdict."""

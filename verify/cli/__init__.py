@@ -1,0 +1,1 @@
+"""Parse the arguments, call one function, print its result."""

@@ -1,0 +1,66 @@
+"""Run one parsed command, and turn whatever happens into output and an exit status."""
+
+import sys
+from typing import Any
+
+import verify
+from verify import deadline
+from verify.cli.progress import Progress
+from verify.errors import InputError, Undecided
+from verify.formats import files
+from verify.verdict import Result, Status, Verdict
+
+BAD_INPUT, OUR_FAULT, INTERRUPTED = 2, 4, 130
+
+
+def run(options: dict[str, Any]) -> int:
+    as_json = options.pop("json")
+    try:
+        result = _call(options)
+    except InputError as error:
+        return _fail(BAD_INPUT, str(error), as_json)
+    except KeyboardInterrupt:
+        return _fail(INTERRUPTED, "interrupted", as_json)
+    except Exception as fault:
+        sys.excepthook(type(fault), fault, fault.__traceback__)
+        return _fail(
+            OUR_FAULT, f"a fault in nesy-verify, which says nothing of your model: {fault!r}", as_json
+        )
+    _show(result, as_json)
+    return result.exit_status
+
+
+@files.protecting_inputs()
+def _call(options: dict[str, Any]) -> Result:
+    function, save = options.pop("function"), options.pop("save", None)
+    if save:
+        files.check_writable(save)
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        with Progress() as progress, deadline.listening(progress), deadline.limit(given.get("timeout")):
+            result = getattr(verify, function)(**given)
+    except Undecided as stop:
+        result = Verdict(Status.UNKNOWN, "unfinished search", reason=str(stop))
+    if save and result.has_evidence:
+        result.save(save)
+    elif save:
+        print(f"nothing saved: this {result.status} verdict has no evidence", file=sys.stderr)
+    return result
+
+
+def _show(result: Result, as_json: bool) -> None:
+    if as_json:
+        import json
+
+        print(json.dumps(result.to_json()))
+    else:
+        print(result)
+
+
+def _fail(status: int, message: str, as_json: bool) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    if as_json:
+        import json
+
+        print(json.dumps({"error": message}))
+    return status

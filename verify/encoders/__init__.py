@@ -1,0 +1,1 @@
+"""Models to real arithmetic, clauses and the normal form. An encoder knows no solver."""

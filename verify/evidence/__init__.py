@@ -1,0 +1,1 @@
+"""Counterexamples and certificates: saved as one file, replayed without the search."""

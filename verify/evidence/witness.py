@@ -1,0 +1,77 @@
+"""Counterexamples that are one input of a model, and making such an input simple."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from verify import deadline
+from verify.evidence.base import Evidence
+from verify.exact import ONE, Box, Interval, Rational, brief, number_text
+from verify.verdict import Json
+
+if TYPE_CHECKING:
+    from verify.networks.network import Floats
+
+Point = tuple[Rational, ...]
+
+SHOWN_INPUTS = 13
+_GRID_BITS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64)
+
+
+class InputWitness(Evidence):
+    """An input, in the user's units, at which a claim about a box fails."""
+
+    point: Point
+    box: Box
+
+    @property
+    @abstractmethod
+    def input_names(self) -> Sequence[str]: ...
+
+    @abstractmethod
+    def failure(self, rows: "Floats") -> "tuple[str, Floats]":
+        """For plots: a label, and for each row a number that is positive where the claim fails."""
+
+    def input_line(self) -> str:
+        pairs = [f"{name} = {brief(value)}" for name, value in zip(self.input_names, self.point)]
+        more = f", … ({len(pairs)} inputs; --json has them all)" if len(pairs) > SHOWN_INPUTS else ""
+        return f"input: {', '.join(pairs[:SHOWN_INPUTS])}{more}"
+
+    def summary(self) -> Json:
+        return {"input": [number_text(value) for value in self.point]}
+
+
+def simplify_point(point: Sequence[Rational], box: Box, fails: Callable[[Point], bool]) -> Point:
+    """A nearby point of the box that still `fails`, with as few binary digits as can be found cheaply.
+
+    Up to 24 digits, float32 stores it, so the user's framework sees the very same input. Let `fails` ask for
+    a margin where there is one to be had. The point is returned unchanged if nothing simpler fails.
+    """
+    best = next(filter(fails, _roundings(tuple(point), box)), tuple(point))
+    if len(best) <= SHOWN_INPUTS:
+        for index, side in enumerate(box):
+            values = _roundings((best[index],), Box([side]))
+            candidates = ((*best[:index], value, *best[index + 1 :]) for (value,) in values)
+            best = next(filter(fails, candidates), best)
+    return best
+
+
+def _roundings(point: Point, box: Box) -> Iterator[Point]:
+    """The point on ever finer binary grids, until it lies on one or time runs short."""
+    previous = None
+    for bits in _GRID_BITS:
+        rounded = tuple(_on_grid(value, side, bits) for value, side in zip(point, box))
+        if rounded == point or not deadline.remaining():
+            return
+        if rounded != previous:
+            yield rounded
+        previous = rounded
+
+
+def _on_grid(value: Rational, side: Interval, bits: int) -> Rational:
+    """The grid has `bits` binary digits below the side's ends. A side that it misses stays put."""
+    size = max(abs(side.low), abs(side.high)) or ONE
+    step = Rational(2) ** (size.numerator.bit_length() - size.denominator.bit_length() + 1 - bits)
+    below = value // step * step
+    nearest_first = sorted((below, below + step), key=lambda candidate: abs(candidate - value))
+    return next(filter(side.holds, nearest_first), value)

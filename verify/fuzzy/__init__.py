@@ -1,0 +1,1 @@
+"""Fuzzy formulas and ReLU-polynomials, and their plain evaluators."""

@@ -1,0 +1,45 @@
+"""Formulas or terms read as a function from real inputs to real scores: a `.fuzzy` or `.term` file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from verify.exact import UNIT, Box, Interval
+from verify.fuzzy.formula import Formula
+from verify.fuzzy.term import Term
+
+Body = TypeVar("Body", Formula, Term)
+
+
+@dataclass(frozen=True)
+class Input:
+    """The real x within `range` is the truth value (x − scale.low) / scale.width of the atom `name`."""
+
+    name: str
+    range: Interval = UNIT
+    scale: Interval = UNIT
+
+
+@dataclass(frozen=True)
+class Output(Generic[Body]):
+    """The score is scale.low + scale.width · (the body's value)."""
+
+    name: str
+    body: Body
+    scale: Interval = UNIT
+
+
+@dataclass(frozen=True, eq=False)
+class SymbolicModel(Generic[Body]):
+    """With terms for bodies, every scale is [0, 1], under which a value stands for itself."""
+
+    inputs: tuple[Input, ...]
+    outputs: tuple[Output[Body], ...]
+    head: str | None = None
+    logic: str | None = None
+    definitions: Mapping[str, Body] = field(default_factory=dict)
+    """The `let` names."""
+
+    @property
+    def box(self) -> Box:
+        return Box(each.range for each in self.inputs)

@@ -1,0 +1,7 @@
+"""Limits on input, well above real use. Whatever exceeds one is refused before work is spent on it."""
+
+FILE_BYTES = 2**30
+NUMBER_DIGITS = 100_000
+NUMBER_EXPONENT = 1_000
+NETWORK_WEIGHTS = 20_000_000
+NESTING = 1_000_000

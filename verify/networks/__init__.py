@@ -1,0 +1,1 @@
+"""Fully connected networks with exact weights, and their plain evaluators."""

@@ -1,0 +1,181 @@
+"""A stack of fully connected layers, meaning the real-valued function of its exact numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from verify.errors import InputError
+from verify.exact import ZERO, Box, Interval, Number, Rational, rational
+
+Exact = NDArray[np.object_]
+"""An array of rationals."""
+Floats = NDArray[np.float64]
+
+
+def exact_array(values: Any) -> Exact:
+    """The rationals that an array or nested list of numbers stores."""
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f" and np.isfinite(values).all():
+        return np.frompyfunc(Rational, 1, 1)(values.astype(np.float64))
+    return np.frompyfunc(rational, 1, 1)(np.asarray(values, dtype=object))
+
+
+class Activation(StrEnum):
+    LINEAR = "linear"
+    RELU = "relu"
+    LEAKY_RELU = "leaky_relu"
+    SIGMOID = "sigmoid"
+    TANH = "tanh"
+
+    @property
+    def is_smooth(self) -> bool:
+        return self in (Activation.SIGMOID, Activation.TANH)
+
+
+class Head(StrEnum):
+    """The final function, which turns scores into outputs."""
+
+    SIGMOID = "sigmoid"
+    TANH = "tanh"
+    SOFTMAX = "softmax"
+    LOG_SOFTMAX = "log_softmax"
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """activation(weights @ x + bias), with one row of weights per neuron."""
+
+    weights: Exact
+    bias: Exact
+    activation: Activation = Activation.LINEAR
+    slope: Rational = ZERO
+    """Of a leaky ReLU below zero."""
+    rounding: Rational = ZERO
+    """How far any weight or bias may be from the file's own, where reading had to round (BatchNorm)."""
+
+    @classmethod
+    def of(cls, weights: Any, bias: Any = None, activation: str = "linear", slope: Number = 0) -> "Layer":
+        """A layer from arrays or lists of any kind of number."""
+        matrix = exact_array(weights)
+        offsets = exact_array([0] * len(matrix) if bias is None else bias)
+        return cls(matrix, offsets, Activation(activation), rational(slope))
+
+    def __post_init__(self) -> None:
+        if self.weights.ndim != 2 or not self.weights.size:
+            raise InputError("weights must be a matrix with one row per neuron")
+        if self.bias.shape != (len(self.weights),):
+            raise InputError(f"{len(self.weights)} rows of weights, but {self.bias.size} biases")
+
+    @cached_property
+    def float_weights(self) -> Floats:
+        """The nearest floats, which need not be the weights themselves."""
+        return self.weights.astype(np.float64)
+
+    @cached_property
+    def float_bias(self) -> Floats:
+        return self.bias.astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """factor * x + offset for each input, from the user's units to the first layer's. No factor is zero."""
+
+    factor: Exact
+    offset: Exact
+
+    def unscale(self, scaled: Sequence[Rational]) -> tuple[Rational, ...]:
+        return tuple((exact_array(scaled) - self.offset) / self.factor)
+
+    def unit_preimage(self) -> Box:
+        """The inputs that scale into [0, 1]."""
+        size = len(self.factor)
+        return Box(
+            Interval(*sorted(ends)) for ends in zip(self.unscale([0] * size), self.unscale([1] * size))
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """outputs = head(scores), where scores = layers(scaler(inputs)).
+
+    A final sigmoid or tanh always becomes the head, so the last layer is never smooth.
+    """
+
+    layers: tuple[Layer, ...]
+    head: Head | None = None
+    scaler: Scaler | None = None
+    input_names: tuple[str, ...] | None = None
+    """The user's names, if there are any; `inputs` always has some."""
+    output_names: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        layers = tuple(self.layers)
+        if not layers:
+            raise InputError("a network needs at least one layer")
+        for number, (before, layer) in enumerate(pairwise(layers), start=2):
+            if layer.weights.shape[1] != len(before.bias):
+                raise InputError(
+                    f"layer {number} takes {layer.weights.shape[1]} values, "
+                    f"but layer {number - 1} has {len(before.bias)} neurons"
+                )
+        last = layers[-1]
+        if last.activation.is_smooth and self.head is None:
+            object.__setattr__(self, "head", Head(last.activation))
+            layers = (*layers[:-1], replace(last, activation=Activation.LINEAR))
+        elif last.activation.is_smooth:
+            layers = (*layers, Layer.of(np.eye(len(last.bias))))
+        object.__setattr__(self, "layers", layers)
+        _check_names(self.input_names, self.shape[0], "input")
+        _check_names(self.output_names, self.shape[-1], "output")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of inputs, then each layer's width."""
+        return (self.layers[0].weights.shape[1], *(len(layer.bias) for layer in self.layers))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.input_names or tuple(f"x{index}" for index in range(self.shape[0]))
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.output_names or tuple(f"y{index}" for index in range(self.shape[-1]))
+
+    @property
+    def is_piecewise_linear(self) -> bool:
+        """Whether the scores are; the head doesn't count."""
+        return not any(layer.activation.is_smooth for layer in self.layers)
+
+    @cached_property
+    def folded(self) -> "Network":
+        """The same function, with the scaler multiplied into the first layer."""
+        if self.scaler is None:
+            return self
+        first, (factor, offset) = self.layers[0], (self.scaler.factor, self.scaler.offset)
+        merged = replace(
+            first,
+            weights=first.weights * factor,
+            bias=first.weights @ offset + first.bias,
+            rounding=first.rounding * max(*abs(factor), 1 + abs(offset).sum()),
+        )
+        return replace(self, layers=(merged, *self.layers[1:]), scaler=None)
+
+    def __repr__(self) -> str:
+        activations = dict.fromkeys(layer.activation for layer in self.layers[:-1])
+        parts = ["-".join(map(str, self.shape)), *activations, *([f"{self.head} head"] if self.head else [])]
+        return f"<Network {', '.join(parts)}>"
+
+
+def _check_names(names: tuple[str, ...] | None, count: int, what: str) -> None:
+    if names is None:
+        return
+    if len(names) != count:
+        raise InputError(f"{len(names)} {what} names for {count} {what}s")
+    if len(set(names)) != count:
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"the {what} name {repeated!r} occurs twice")

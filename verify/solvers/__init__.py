@@ -1,0 +1,1 @@
+"""Z3, SAT and linear programming behind small interfaces that keep the deadline."""

@@ -1,0 +1,1 @@
+"""Claims over sizes and seeds: jobs, executors, results and plots."""

@@ -1,0 +1,1 @@
+"""Assertions, random families and Hypothesis strategies for guarding models with pytest."""

@@ -1,0 +1,1 @@
+"""Networks to formulas and back. Nothing here is trusted: the checks prove each result."""
