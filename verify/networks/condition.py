@@ -1,8 +1,12 @@
 """Conditions on a network's inputs and scores: linear comparisons under any nesting of and/or."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
-from verify.exact import Rational
+from verify.exact import ZERO, Box, Interval, Rational, number_text, parse_number
+
+T = TypeVar("T")
 
 Coefficients = tuple[tuple[int, Rational], ...]
 """Pairs of an index and its non-zero coefficient."""
@@ -16,6 +20,18 @@ class Comparison:
     scores: Coefficients
     bound: Rational
     strict: bool = False
+
+    def negated(self) -> "Comparison":
+        return Comparison(_opposite(self.inputs), _opposite(self.scores), -self.bound, not self.strict)
+
+    def excess(self, point: Sequence[Rational], scores: Sequence[Interval]) -> Interval:
+        """The left side minus the bound, for all scores within the given ones."""
+        known = sum((factor * point[index] for index, factor in self.inputs), -self.bound)
+        terms = [sorted(factor * end for end in scores[index]) for index, factor in self.scores]
+        return Interval(sum((low for low, _ in terms), known), sum((high for _, high in terms), known))
+
+    def allows(self, excess: Rational) -> bool:
+        return excess < ZERO if self.strict else excess <= ZERO
 
 
 @dataclass(frozen=True)
@@ -33,3 +49,101 @@ class AnyOf:
 
 
 Condition = Comparison | AllOf | AnyOf
+
+
+class Case(NamedTuple):
+    """The inputs of a box at which a condition holds."""
+
+    box: Box
+    condition: Condition
+
+
+def postorder(condition: Condition) -> Iterator[Condition]:
+    """Each distinct node once, after its parts. Neither depth nor sharing does any harm."""
+    seen: set[int] = set()
+    stack = [(condition, False)]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            yield node
+        elif id(node) not in seen:
+            seen.add(id(node))
+            stack.append((node, True))
+            if not isinstance(node, Comparison):
+                stack.extend((part, False) for part in reversed(node.parts))
+
+
+def fold(
+    condition: Condition,
+    comparison: Callable[[Comparison], T],
+    all_of: Callable[[list[T]], T],
+    any_of: Callable[[list[T]], T],
+) -> T:
+    """Compute a value from the comparisons upwards, in the order of `postorder`."""
+    values: dict[int, T] = {}
+    for node in postorder(condition):
+        if isinstance(node, Comparison):
+            values[id(node)] = comparison(node)
+        else:
+            combine = all_of if isinstance(node, AllOf) else any_of
+            values[id(node)] = combine([values[id(part)] for part in node.parts])
+    return values[id(condition)]
+
+
+def comparisons(condition: Condition) -> list[Comparison]:
+    """The distinct comparisons, in the order of first appearance."""
+    return list(dict.fromkeys(node for node in postorder(condition) if isinstance(node, Comparison)))
+
+
+def negate(condition: Condition) -> Condition:
+    def any_of(parts: list[Condition]) -> Condition:
+        return AnyOf(tuple(parts))
+
+    def all_of(parts: list[Condition]) -> Condition:
+        return AllOf(tuple(parts))
+
+    return fold(condition, Comparison.negated, any_of, all_of)
+
+
+def holds(condition: Condition, point: Sequence[Rational], scores: Sequence[Interval]) -> bool | None:
+    """The condition's truth for all scores within the given ones, or None if they are too wide to tell."""
+    surely = fold(condition, lambda part: part.allows(part.excess(point, scores).high), all, any)
+    possibly = surely or fold(condition, lambda part: part.allows(part.excess(point, scores).low), all, any)
+    return surely if surely == possibly else None
+
+
+def condition_to_json(condition: Condition) -> list[dict[str, Any]]:
+    """A flat list of nodes that name their parts by position. The last node is the whole condition."""
+    nodes: list[dict[str, Any]] = []
+
+    def add(node: dict[str, Any]) -> int:
+        nodes.append(node)
+        return len(nodes) - 1
+
+    def add_comparison(part: Comparison) -> int:
+        terms = {"inputs": part.inputs, "scores": part.scores}
+        node = {key: [[index, number_text(value)] for index, value in pairs] for key, pairs in terms.items()}
+        return add({**node, "bound": number_text(part.bound), "strict": part.strict})
+
+    fold(condition, add_comparison, lambda parts: add({"all": parts}), lambda parts: add({"any": parts}))
+    return nodes
+
+
+def condition_from_json(nodes: list[dict[str, Any]]) -> Condition:
+    built: list[Condition] = []
+    for node in nodes:
+        if "all" in node:
+            built.append(AllOf(tuple(built[index] for index in node["all"])))
+        elif "any" in node:
+            built.append(AnyOf(tuple(built[index] for index in node["any"])))
+        else:
+            inputs, scores = (
+                tuple((int(index), parse_number(value)) for index, value in node[key])
+                for key in ("inputs", "scores")
+            )
+            built.append(Comparison(inputs, scores, parse_number(node["bound"]), bool(node["strict"])))
+    return built[-1]
+
+
+def _opposite(coefficients: Coefficients) -> Coefficients:
+    return tuple((index, -factor) for index, factor in coefficients)
