@@ -1,0 +1,69 @@
+"""Rescale a sigmoid network so that every neuron lies in [0, 1], and name its neurons."""
+
+import re
+
+from verify.errors import InputError
+from verify.exact import HALF, Box, Number, Rational, as_typed, brief
+from verify.networks.network import Activation, Head, Layer, Network
+from verify.networks.stages import has_softmax, sigmoid_stages
+
+Atoms = tuple[tuple[str, ...], ...]
+"""One name per neuron, layer by layer: the inputs first, the outputs last."""
+
+
+def tolerance(tau: Number) -> Rational:
+    """τ as the user typed it."""
+    try:
+        value = as_typed(tau)
+    except InputError as error:
+        raise InputError(f"tau: {error}") from None
+    if not 0 <= value < HALF:
+        raise InputError(f"tau must be at least 0 and below 0.5, not {brief(value)}")
+    return value
+
+
+def covered_box(network: Network) -> Box:
+    """The inputs that scale into [0, 1], in the user's units."""
+    return network.scaler.unit_preimage() if network.scaler else Box.unit(network.shape[0])
+
+
+def to_logistic(network: Network) -> Network:
+    """The same network on scaled inputs, with logistic hidden layers and a sigmoid or softmax head.
+
+    A tanh neuron t becomes the logistic neuron (t + 1)/2, since tanh(z) = 2σ(2z) − 1.
+    """
+    stages = sigmoid_stages(network)
+    layers, after_tanh = [], False
+    for number, stage in enumerate(stages, start=1):
+        is_last = number == len(stages)
+        weights, bias = stage.weights, stage.bias
+        if after_tanh:
+            weights, bias = 2 * weights, bias - weights.sum(axis=1)
+        after_tanh = network.head is Head.TANH if is_last else stage.activation is Activation.TANH
+        if after_tanh:
+            weights, bias = 2 * weights, 2 * bias
+        layers.append(Layer(weights, bias, Activation.LINEAR if is_last else Activation.SIGMOID))
+    head = Head.SOFTMAX if has_softmax(network) else Head.SIGMOID
+    return Network(tuple(layers), head, None, network.input_names, network.output_names)
+
+
+def name_atoms(logistic: Network) -> Atoms:
+    """The user's names, made distinct and fit for `.cl`. Hidden neurons are h1_0, h1_1, ..., h2_0, ..."""
+    taken = {"Top", "Bottom", "signature", "conditionals"}
+
+    def claim(name: str, prefix: str) -> str:
+        stem = re.sub(r"[^\w-]+", "_", name).strip("_")
+        free = stem = stem if stem[:1].isalpha() else f"{prefix}_{stem}"
+        copies = 1
+        while free in taken:
+            free = f"{stem}_{(copies := copies + 1)}"
+        taken.add(free)
+        return free
+
+    inputs = tuple(claim(name, "x") for name in logistic.inputs)
+    outputs = tuple(claim(name, "class") for name in logistic.outputs)
+    hidden = (
+        tuple(claim(f"h{depth}_{index}", "h") for index in range(width))
+        for depth, width in enumerate(logistic.shape[1:-1], start=1)
+    )
+    return (inputs, *hidden, outputs)

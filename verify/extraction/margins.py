@@ -1,0 +1,97 @@
+"""What its parents' states guarantee of a neuron: inequality (2) of the paper, for a whole layer at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from verify import deadline
+from verify.beliefs.proposition import BOTTOM, TOP, Proposition, Threshold, all_of, any_of, at_least
+from verify.exact import ZERO, Rational, at_least_log
+from verify.extraction.rounding import float_log, nearest_floats, sum_error
+from verify.networks.network import Exact, Floats, Layer
+
+States = NDArray[np.int8]
+"""One row per input and one column per neuron, each `ACTIVE`, `INACTIVE` or `UNDECIDED`."""
+Flags = NDArray[np.bool_]
+
+ACTIVE, INACTIVE, UNDECIDED = 1, -1, 0
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """Linear forms of the parents' values. A neuron takes one state if its forms reach ln(`odds`).
+
+    A logistic neuron has one form. A softmax class has one per rival, and needs all to be active or any
+    to be inactive. A form is at least its `floor`, and gains `gains[i]` if parent i is in state `helpful[i]`.
+    """
+
+    helpful: States
+    gains: Exact
+    floor: Exact
+    odds: Rational
+    per_neuron: int = 1
+    needs_all: bool = True
+
+    def premises(self, parents: Sequence[Proposition]) -> list[Proposition]:
+        """For each neuron, the threshold constraints that guarantee the state."""
+        literals = [(None, parent, ~parent) for parent in parents]  # indexed by state
+        forms = [self._constraint(form, literals) for form in range(len(self.floor))]
+        join, neutral, decisive = (all_of, TOP, BOTTOM) if self.needs_all else (any_of, BOTTOM, TOP)
+        groups = (forms[start : start + self.per_neuron] for start in range(0, len(forms), self.per_neuron))
+        return [
+            decisive if decisive in group else join(part for part in group if part is not neutral)
+            for group in groups
+        ]
+
+    def met(self, parents: States) -> Flags:
+        """For each row of the parents' states, the neurons whose premise holds by those states alone."""
+        if_active, if_inactive, needed, error = self._floats
+        with np.errstate(all="ignore"):
+            surplus = (parents == ACTIVE) @ if_active + (parents == INACTIVE) @ if_inactive - needed
+        reached = surplus > error
+        for row, form in np.argwhere(~(abs(surplus) > error)):
+            deadline.check()
+            gained = self.gains[form][parents[row] == self.helpful[form]].sum()
+            reached[row, form] = at_least_log(self.floor[form] + gained, self.odds)
+        grouped = reached.reshape(len(parents), len(self.floor) // self.per_neuron, self.per_neuron)
+        return grouped.all(axis=2) if self.needs_all else grouped.any(axis=2)
+
+    def _constraint(self, form: int, literals: list[tuple[None, Proposition, Proposition]]) -> Proposition:
+        deadline.check()
+        gains, floor = self.gains[form], self.floor[form]
+        if at_least_log(floor, self.odds):
+            return TOP
+        if not at_least_log(floor + gains.sum(), self.odds):
+            return BOTTOM
+        states = self.helpful[form]
+        arguments = [choices[state] for choices, state in zip(literals, states.tolist()) if state]
+        return at_least(arguments, Threshold(tuple(gains[states != 0]), -floor, self.odds))
+
+    @cached_property
+    def _floats(self) -> tuple[Floats, Floats, Floats, Floats]:
+        gains, floor, log = nearest_floats(self.gains), nearest_floats(self.floor), float_log(self.odds)
+        with np.errstate(all="ignore"):
+            error = sum_error(gains.sum(axis=1) + abs(floor) + log, gains.shape[1])
+        if_active, if_inactive = (np.where(self.helpful == state, gains, 0).T for state in (ACTIVE, INACTIVE))
+        return if_active, if_inactive, log - floor, error
+
+
+def layer_margins(layer: Layer, tau: Rational, *, softmax: bool) -> tuple[Margins, Margins]:
+    """The activating and the inactivating margins of a layer, for τ above 0."""
+    weights, bias, rivals = layer.weights, layer.bias, 1
+    if softmax:
+        own, rival = np.nonzero(~np.eye(len(bias), dtype=bool))
+        weights, bias, rivals = weights[own] - weights[rival], bias[own] - bias[rival], len(bias) - 1
+    positive, negative = weights > 0, weights < 0
+    helpful = positive.astype(np.int8) - negative
+    gains = abs(weights) * (1 - tau)
+    lowest = bias + weights.sum(axis=1, where=negative, initial=ZERO)
+    highest = bias + weights.sum(axis=1, where=positive, initial=ZERO)
+    odds = (1 - tau) / tau
+    return (
+        Margins(helpful, gains, lowest, rivals * odds, rivals, needs_all=True),
+        Margins(-helpful, gains, -highest, odds, rivals, needs_all=False),
+    )

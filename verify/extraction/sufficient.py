@@ -1,0 +1,84 @@
+"""The belief base of sufficient (in)activators (Definition 9), with threshold constraints as premises."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from verify.beliefs.base import BeliefBase, Conditional
+from verify.beliefs.proposition import BOTTOM, Kind, Proposition, atom
+from verify.exact import Box, Number, Rational
+from verify.extraction.logistic import Atoms, covered_box, name_atoms, to_logistic, tolerance
+from verify.extraction.margins import Margins, layer_margins
+from verify.networks.network import Head, Network
+
+
+@dataclass(frozen=True)
+class Neuron:
+    """A neuron's atom and its two premises. A premise is `BOTTOM` if no states of the parents suffice."""
+
+    name: str
+    activating: Proposition
+    inactivating: Proposition
+
+    @property
+    def conditionals(self) -> list[Conditional]:
+        pairs = ((atom(self.name), self.activating), (~atom(self.name), self.inactivating))
+        return [Conditional(state, premise) for state, premise in pairs if premise is not BOTTOM]
+
+
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    """A network at one tolerance. Each part is worked out when it is first used."""
+
+    network: Network
+    logistic: Network
+    """The same network on inputs in [0, 1], with logistic hidden layers and a sigmoid or softmax head."""
+    tau: Rational
+
+    @classmethod
+    def of(cls, network: Network, tau: Number) -> "Extraction":
+        return cls(network, to_logistic(network), tolerance(tau))
+
+    @property
+    def box(self) -> Box:
+        return covered_box(self.network)
+
+    @cached_property
+    def atoms(self) -> Atoms:
+        return name_atoms(self.logistic)
+
+    @cached_property
+    def margins(self) -> tuple[tuple[Margins, Margins], ...]:
+        """Each layer's activating and inactivating margins. At τ = 0 there are none: σ is never 0 or 1."""
+        *hidden, last = self.logistic.layers
+        if not self.tau:
+            return ()
+        return (
+            *(layer_margins(layer, self.tau, softmax=False) for layer in hidden),
+            layer_margins(last, self.tau, softmax=self.logistic.head is Head.SOFTMAX),
+        )
+
+    @cached_property
+    def layers(self) -> tuple[tuple[Neuron, ...], ...]:
+        """The neurons of each layer after the inputs."""
+        if not self.tau:
+            return tuple(tuple(Neuron(name, BOTTOM, BOTTOM) for name in names) for names in self.atoms[1:])
+        layers = []
+        for parent_names, names, (activating, inactivating) in zip(self.atoms, self.atoms[1:], self.margins):
+            parents = [atom(name) for name in parent_names]
+            possible = map(_unless_unsatisfiable, activating.premises(parents))
+            layers.append(tuple(map(Neuron, names, possible, inactivating.premises(parents))))
+        return tuple(layers)
+
+    @cached_property
+    def base(self) -> BeliefBase:
+        """Its signature lists the atoms layer by layer."""
+        conditionals = (each for neuron in chain(*self.layers) for each in neuron.conditionals)
+        return BeliefBase(tuple(chain(*self.atoms)), tuple(conditionals), "sufficient")
+
+
+def _unless_unsatisfiable(premise: Proposition) -> Proposition:
+    """A softmax class may be able to beat each rival, but not all at once."""
+    if premise.op is not Kind.AND or not premise.args:
+        return premise
+    return premise
