@@ -41,7 +41,7 @@ def check(settled: str = "") -> None:
 
 
 def report(settled: str, share: float | None = None) -> None:
-    """Tell the listener what is settled ("3 of 20 queries decided") and its share of the job, then `check`."""
+    """Tell the listener what is settled ("3 of 20 queries decided") and what share that is, then `check`."""
     if listener := _listener.get():
         listener(settled, share)
     check(settled)

@@ -23,6 +23,10 @@ class Status(StrEnum):
     REFUTED = "refuted"
     UNKNOWN = "unknown"
 
+    @property
+    def exit_status(self) -> int:
+        return {Status.PROVED: 0, Status.REFUTED: 1, Status.UNKNOWN: 3}[self]
+
     @classmethod
     def of_batch(cls, statuses: Iterable[Status]) -> Status:
         """A batch is refuted if any member is, else unknown if any is."""
@@ -109,7 +113,7 @@ class Verdict(Result):
 
     @property
     def exit_status(self) -> int:
-        return {Status.PROVED: 0, Status.REFUTED: 1, Status.UNKNOWN: 3}[self.status]
+        return self.status.exit_status
 
     @property
     def has_evidence(self) -> bool:

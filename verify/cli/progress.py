@@ -8,7 +8,7 @@ BAR_WIDTH = 24
 
 
 class Progress:
-    """One line that is redrawn in a terminal, and an occasional new line in a log. Short jobs show nothing."""
+    """One redrawn line in a terminal, and an occasional new line in a log. Short jobs show nothing."""
 
     def __init__(self) -> None:
         self._terminal = sys.stderr.isatty()

@@ -54,9 +54,12 @@ class Evidence(Result, ABC):
         return [self.kind]
 
     def save(self, path: files.FileName) -> None:
+        files.write(path, self.file_text())
+
+    def file_text(self) -> str:
         content = self.to_json()
         header = {"format": FORMAT, "version": VERSION, "kind": self.kind, "sha256": digest(content)}
-        files.write(path, json.dumps(header | {"content": content}, separators=(",", ":")) + "\n")
+        return json.dumps(header | {"content": content}, separators=(",", ":")) + "\n"
 
 
 def digest(content: Json) -> str:
