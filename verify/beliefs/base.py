@@ -1,6 +1,6 @@
 """Conditionals, and belief bases made of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from verify.beliefs.proposition import Proposition
 
@@ -11,6 +11,25 @@ class Conditional:
 
     consequent: Proposition
     premise: Proposition
+    text: str = field(default="", compare=False)
+    """How it was written, if it was read from text."""
+
+    @property
+    def verified(self) -> Proposition:
+        return self.premise & self.consequent
+
+    @property
+    def falsified(self) -> Proposition:
+        return self.premise & ~self.consequent
+
+    @property
+    def material(self) -> Proposition:
+        """The conditional as a classical implication."""
+        return ~self.falsified
+
+    @property
+    def opposite(self) -> "Conditional":
+        return Conditional(~self.consequent, self.premise)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Threshold(NamedTuple):
 
 
 class Proposition(Node[Kind]):
-    """The payload is an atom's name, or the `Threshold` on the arguments, which are then literals."""
+    """The payload is an atom's name, or the `Threshold` on the arguments."""
 
     __slots__ = ()
 
@@ -60,8 +60,8 @@ def any_of(parts: Iterable[Proposition]) -> Proposition:
     return args[0] if len(args) == 1 else Proposition(Kind.OR, args)
 
 
-def at_least(literals: Iterable[Proposition], threshold: Threshold) -> Proposition:
-    return Proposition(Kind.THRESHOLD, tuple(literals), threshold)
+def at_least(parts: Iterable[Proposition], threshold: Threshold) -> Proposition:
+    return Proposition(Kind.THRESHOLD, tuple(parts), threshold)
 
 
 TOP = all_of(())

@@ -1,0 +1,152 @@
+"""Read `.cl` belief bases and queries, with two extensions: quoted names and threshold constraints."""
+
+import re
+from collections.abc import Iterable
+
+from verify import deadline
+from verify.beliefs.base import BeliefBase, Conditional
+from verify.beliefs.proposition import Proposition, Threshold, at_least, atom
+from verify.errors import InputError, located, unknown_name
+from verify.formats import files
+from verify.formats.connectives import CONSTANTS, END, Reader
+
+BARE_NAME = r"[\w-]++"
+KEYWORDS = ("signature", "conditionals")
+
+_QUOTED = r'"(?:[^"]|"")*+"'
+_NAME = rf"{BARE_NAME}|{_QUOTED}"
+_ATOM = rf'{_NAME}|\[(?:[^\]\["]++|{_QUOTED})*+\]'
+_NUMBER = r"[\d.][\d./]*+(?:[eE][-+]?\d++)?"
+_TERM = rf"\s*+([-+]?)\s*+(?:({_NUMBER})\s*+\*\s*+)?(!?)\s*+({_NAME})"
+_BOUND = rf"\s*+>=\s*+([-+]?{_NUMBER})\s*+(?:\+\s*+ln\(\s*+({_NUMBER})\s*+\)\s*+)?\]"
+
+
+def read_base(path: files.FileName, name: str | None = None) -> BeliefBase:
+    """The file's only base, or the one with this name."""
+    text = files.read_text(path)
+    with located(path):
+        bases = {base.name: base for base in parse_bases(text)}
+        if name is None and len(bases) > 1:
+            raise InputError(f"holds several bases; pick one with --base: {', '.join(list(bases)[:16])}")
+        if name is not None and name not in bases:
+            raise unknown_name("base", name, bases)
+    return bases[next(iter(bases)) if name is None else name]
+
+
+def parse_bases(text: str) -> list[BeliefBase]:
+    return _Parser(text, None).bases()
+
+
+def parse_queries(text: str, signature: Iterable[str] | None = None) -> list[Conditional]:
+    """A list of conditionals, or those of whole bases. Their atoms must be in the signature, if there is one."""
+    parser = _Parser(text, signature)
+    if parser.next == "signature":
+        return [conditional for base in parser.bases() for conditional in base.conditionals]
+    return parser.conditionals(until=END)
+
+
+def parse_conditional(text: str, signature: Iterable[str] | None = None) -> Conditional:
+    parser = _Parser(text, signature)
+    conditional = parser.conditional()
+    parser.finish()
+    return conditional
+
+
+def parse_proposition(text: str, signature: Iterable[str] | None = None) -> Proposition:
+    parser = _Parser(text, signature)
+    proposition = parser.proposition()
+    parser.finish()
+    return proposition
+
+
+class _Parser(Reader):
+    def __init__(self, text: str, signature: Iterable[str] | None) -> None:
+        super().__init__(text, _ATOM, self._read_operand)
+        self._given = signature is not None
+        self._declared = None if signature is None else {name: atom(name) for name in signature}
+
+    def bases(self) -> list[BeliefBase]:
+        bases: dict[str, BeliefBase] = {}
+        signature = self._signature()
+        while not bases or self.next != END:
+            if bases and self.next == "signature":
+                signature = self._signature()
+            if not self.skip("conditionals") and not bases:
+                raise self.expected("',' or 'conditionals'")
+            name = self._new_name("base", bases)
+            self.expect("{")
+            bases[name] = BeliefBase(signature, tuple(self.conditionals(until="}")), name)
+            self.expect("}")
+        return list(bases.values())
+
+    def conditionals(self, until: str) -> list[Conditional]:
+        found = []
+        while self.next != until:
+            if self.next != "(":
+                raise self.expected("a conditional such as (b|a)" + (until and f", or {until!r}"))
+            found.append(self.conditional())
+            self.skip(",")
+        return found
+
+    def _signature(self) -> tuple[str, ...]:
+        self.expect("signature")
+        declared: dict[str, Proposition] = {}
+        while self.next != "conditionals":
+            if self.next in CONSTANTS:
+                raise self.error(f"{self.next} is a constant, and can't be declared as an atom")
+            name = self._new_name("atom", declared)
+            declared[name] = atom(name)
+            if not self.skip(","):
+                break
+        if not self._given:
+            self._declared = declared
+            self.forget_atoms()
+        return tuple(declared)
+
+    def _new_name(self, what: str, taken: Iterable[str]) -> str:
+        if not re.fullmatch(_NAME, self.next):
+            raise self.expected(f"the name of the next {what}")
+        if _unquoted(self.next) in taken:
+            raise self.error(f"the {what} {self.next[:80]} is declared twice")
+        return _unquoted(self.take())
+
+    def _read_operand(self, token: str) -> Proposition:
+        if token.startswith("["):
+            return self._read_threshold(token)
+        if token in CONSTANTS:
+            return CONSTANTS[token]
+        name = _unquoted(token)
+        if self._declared is None:
+            return atom(name)
+        if name not in self._declared:
+            raise unknown_name("atom", name, self._declared)
+        return self._declared[name]
+
+    def _read_threshold(self, token: str) -> Proposition:
+        from verify.exact import ONE, ZERO, parse_number  # plain bases never load the rationals
+
+        deadline.check()
+        literals, weights, shift, position = [], [], ZERO, 1
+        next_term = re.compile(_TERM).match
+        while (term := next_term(token, position)) and (term[1] or position == 1):
+            sign, number, negation, name = term.groups()
+            weight, literal = parse_number(number) if number else ONE, self._read_operand(name)
+            if sign == "-":  # −w·a is w·!a − w
+                shift += weight
+            if weight:
+                literals.append(~literal if (sign == "-") != bool(negation) else literal)
+                weights.append(weight)
+            position = term.end()
+        if not (bound := re.compile(_BOUND).fullmatch(token, position)):
+            raise InputError(
+                f"can't read {token[position:].strip()[:40]!r}; "
+                "a threshold looks like [2*a + 0.5*!b >= 1.5 + ln(7/3)]"
+            )
+        odds = parse_number(bound[2]) if bound[2] else ONE
+        if not odds:
+            raise InputError("ln(0) is not a number")
+        return at_least(literals, Threshold(tuple(weights), parse_number(bound[1]) + shift, odds))
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1].replace('""', '"') if name.startswith('"') else name
