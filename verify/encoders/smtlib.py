@@ -1,0 +1,104 @@
+"""SMT-LIB text. Expressions are strings, and every symbol is generated, so no user's name becomes one."""
+
+from collections.abc import Iterable
+
+from verify.exact import ONE, Interval, Rational
+
+
+def real(value: Rational | int) -> str:
+    """A constant of sort Real, in the form that the standard requires."""
+    if value < 0:
+        return f"(- {real(-value)})"
+    whole = f"{value.numerator}.0"
+    return whole if value.denominator == 1 else f"(/ {whole} {value.denominator}.0)"
+
+
+def _chain(operator: str, neutral: str, operands: Iterable[str]) -> str:
+    listed = list(operands)
+    if len(listed) < 2:
+        return listed[0] if listed else neutral
+    return f"({operator} {' '.join(listed)})"
+
+
+def total(summands: Iterable[str]) -> str:
+    return _chain("+", "0.0", summands)
+
+
+def product(factors: Iterable[str]) -> str:
+    return _chain("*", "1.0", factors)
+
+
+def all_of(conditions: Iterable[str]) -> str:
+    return _chain("and", "true", conditions)
+
+
+def any_of(conditions: Iterable[str]) -> str:
+    return _chain("or", "false", conditions)
+
+
+def linear(summands: Iterable[tuple[Rational, str]], offset: Rational | int = 0) -> str:
+    """The sum of coefficient · expression, plus the offset."""
+    parts = [text if factor == ONE else f"(* {real(factor)} {text})" for factor, text in summands if factor]
+    return total([*parts, real(offset)] if offset else parts)
+
+
+def maximum(a: str, b: str) -> str:
+    """Each operand is written twice, so give symbols or constants."""
+    return f"(ite (<= {a} {b}) {b} {a})"
+
+
+def minimum(a: str, b: str) -> str:
+    """Each operand is written twice, so give symbols or constants."""
+    return f"(ite (<= {a} {b}) {a} {b})"
+
+
+def within(expression: str, interval: Interval) -> str:
+    return f"(<= {real(interval.low)} {expression} {real(interval.high)})"
+
+
+class Script:
+    """One satisfiability question, built line by line. `str(script)` is a complete SMT-LIB file."""
+
+    def __init__(self, comment: str = "", logic: str = "QF_LRA") -> None:
+        self.logic = logic
+        self._heading = _commented(comment)
+        self._lines: list[str] = []
+        self._symbols = 0
+
+    def declare(self, prefix: str = "v", sort: str = "Real") -> str:
+        """A new unknown."""
+        symbol = f"{prefix}{self._symbols}"
+        self._symbols += 1
+        self._lines.append(f"(declare-const {symbol} {sort})")
+        return symbol
+
+    def bounded(self, interval: Interval, prefix: str = "x") -> str:
+        """A new unknown within an interval."""
+        symbol = self.declare(prefix)
+        self.require(within(symbol, interval))
+        return symbol
+
+    def define(self, expression: str, prefix: str = "v", sort: str = "Real") -> str:
+        """A new unknown that equals the expression."""
+        symbol = self.declare(prefix, sort)
+        self.require(f"(= {symbol} {expression})")
+        return symbol
+
+    def require(self, condition: str) -> None:
+        self._lines.append(f"(assert {condition})")
+
+    def comment(self, text: str) -> None:
+        self._lines += _commented(text)
+
+    def asking(self, *conditions: str) -> str:
+        """The file with some last assertions that the script does not keep."""
+        last = [f"(assert {condition})" for condition in conditions]
+        return "\n".join([*self._heading, f"(set-logic {self.logic})", *self._lines, *last, "(check-sat)\n"])
+
+    def __str__(self) -> str:
+        return self.asking()
+
+
+def _commented(text: str) -> list[str]:
+    """Any text is safe here: every line gets its semicolon, and control characters are dropped."""
+    return [f"; {''.join(filter(str.isprintable, line))}" for line in text.splitlines()]

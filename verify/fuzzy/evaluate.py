@@ -1,0 +1,120 @@
+"""The plain evaluators of formulas, terms and symbolic models: exact, and in floats for many rows at once."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+from verify import deadline
+from verify.errors import InputError
+from verify.exact import ONE, ZERO
+from verify.fuzzy.algebraic import Real
+from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.model import Body, SymbolicModel
+from verify.fuzzy.term import Operation, Term
+from verify.graph import fold, postorder
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Meanings = Mapping[Connective | Operation, Callable[..., Any]]
+
+_EXACT: Meanings = {
+    Connective.NOT: lambda a: ONE - a,
+    Connective.PRODUCT: lambda a, b: a * b,
+    Connective.STRONG_AND: lambda *values: max(ZERO, sum(values) - (len(values) - 1)),
+    Connective.STRONG_OR: lambda *values: min(ONE, sum(values)),
+    Connective.MINUS: lambda a, b: max(ZERO, a - b),
+    Connective.MIN: min,
+    Connective.MAX: max,
+    Connective.IMPLIES: lambda a, b: min(ONE, ONE - a + b),
+    Connective.PRODUCT_IMPLIES: lambda a, b: ONE if a <= b else b / a,
+    Connective.IFF: lambda a, b: ONE - abs(a - b),
+    Operation.SUM: lambda *values: sum(values),
+    Operation.PRODUCT: lambda *values: math.prod(values),
+    Operation.RELU: lambda a: max(ZERO, a),
+}
+_ROWS_AT_ONCE = 8192
+
+
+def values(roots: Sequence[Body], valuation: Mapping[str, Real]) -> dict[Body, Real]:
+    """The exact value of every node below the roots."""
+
+    def combine(node: Body, arguments: list[Real]) -> Real:
+        if arguments:
+            return _EXACT[node.op](*arguments)
+        if not isinstance(node.payload, str):
+            return node.payload
+        if node.payload not in valuation:
+            raise InputError(f"no value is given for {node.payload!r}")
+        return valuation[node.payload]
+
+    return fold(roots, combine)
+
+
+def value(body: Body, valuation: Mapping[str, Real]) -> Real:
+    return values([body], valuation)[body]
+
+
+def exact_scores(model: SymbolicModel[Any], point: Sequence[Real]) -> tuple[Real, ...]:
+    """The scores, before any head, at an input in the model's own units."""
+    valuation = {each.name: (x - each.scale.low) / each.scale.width for each, x in zip(model.inputs, point)}
+    found = values([output.body for output in model.outputs], valuation)
+    return tuple(output.scale.low + output.scale.width * found[output.body] for output in model.outputs)
+
+
+def float_scores(model: SymbolicModel[Any], rows: "NDArray[Any]") -> "NDArray[Any]":
+    """The scores, before any head, with one row per row of inputs."""
+    import numpy as np
+
+    scores = np.empty((len(rows), len(model.outputs)))
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        chunk = slice(start, start + _ROWS_AT_ONCE)
+        columns = {
+            each.name: (column - float(each.scale.low)) / float(each.scale.width)
+            for each, column in zip(model.inputs, rows[chunk].T)
+        }
+        found = float_values([output.body for output in model.outputs], columns)
+        for index, (output, column) in enumerate(zip(model.outputs, found)):
+            scores[chunk, index] = float(output.scale.low) + float(output.scale.width) * column
+    return scores
+
+
+def float_values(roots: Sequence[Formula] | Sequence[Term], columns: Mapping[str, Any]) -> list[Any]:
+    """Each root's values, given an array of values per name. A root without names gives one float."""
+    meanings = _float_meanings()
+    nodes: list[Any] = list(postorder(roots))
+    uses = Counter([*roots, *(argument for node in nodes for argument in node.args)])
+    found: dict[Any, Any] = {}
+    for node in nodes:
+        if not node.args:
+            found[node] = columns[node.payload] if isinstance(node.payload, str) else float(node.payload)
+            continue
+        deadline.check()
+        found[node] = meanings[node.op](*[found[argument] for argument in node.args])
+        for argument in node.args:
+            uses[argument] -= 1
+            if not uses[argument]:
+                del found[argument]
+    return [found[root] for root in roots]
+
+
+def _float_meanings() -> Meanings:
+    import numpy as np
+
+    return {
+        Connective.NOT: lambda a: 1 - a,
+        Connective.PRODUCT: np.multiply,
+        Connective.STRONG_AND: lambda *values: np.maximum(0, sum(values) - (len(values) - 1)),
+        Connective.STRONG_OR: lambda *values: np.minimum(1, sum(values)),
+        Connective.MINUS: lambda a, b: np.maximum(0, a - b),
+        Connective.MIN: lambda *values: reduce(np.minimum, values),
+        Connective.MAX: lambda *values: reduce(np.maximum, values),
+        Connective.IMPLIES: lambda a, b: np.minimum(1, 1 - a + b),
+        Connective.PRODUCT_IMPLIES: lambda a, b: np.where(a <= b, 1, b / np.where(a <= b, 1, a)),
+        Connective.IFF: lambda a, b: 1 - abs(a - b),
+        Operation.SUM: lambda *values: sum(values),
+        Operation.PRODUCT: np.multiply,
+        Operation.RELU: lambda a: np.maximum(0, a),
+    }
