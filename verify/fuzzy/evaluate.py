@@ -1,14 +1,13 @@
 """The plain evaluators of formulas, terms and symbolic models: exact, and in floats for many rows at once."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from verify import deadline
-from verify.errors import InputError
-from verify.exact import ONE, ZERO
+from verify.errors import InputError, Undecided
+from verify.exact import ONE, ZERO, Rational
 from verify.fuzzy.algebraic import Real
 from verify.fuzzy.formula import Connective, Formula
 from verify.fuzzy.model import Body, SymbolicModel
@@ -20,9 +19,22 @@ if TYPE_CHECKING:
 
 Meanings = Mapping[Connective | Operation, Callable[..., Any]]
 
+_LONGEST_PRODUCT_BITS = 2**24
+_ROWS_AT_ONCE = 8192
+
+
+def _multiply(a: Real, b: Real) -> Real:
+    """Repeated squaring doubles the digits at each step, so a short file could fill all memory."""
+    result = a * b
+    parts = (result.numerator, result.denominator) if isinstance(result, Rational) else ()
+    if any(part.bit_length() > _LONGEST_PRODUCT_BITS for part in parts):
+        raise Undecided("an exact value has millions of digits")
+    return result
+
+
 _EXACT: Meanings = {
     Connective.NOT: lambda a: ONE - a,
-    Connective.PRODUCT: lambda a, b: a * b,
+    Connective.PRODUCT: _multiply,
     Connective.STRONG_AND: lambda *values: max(ZERO, sum(values) - (len(values) - 1)),
     Connective.STRONG_OR: lambda *values: min(ONE, sum(values)),
     Connective.MINUS: lambda a, b: max(ZERO, a - b),
@@ -32,10 +44,13 @@ _EXACT: Meanings = {
     Connective.PRODUCT_IMPLIES: lambda a, b: ONE if a <= b else b / a,
     Connective.IFF: lambda a, b: ONE - abs(a - b),
     Operation.SUM: lambda *values: sum(values),
-    Operation.PRODUCT: lambda *values: math.prod(values),
+    Operation.PRODUCT: _multiply,
     Operation.RELU: lambda a: max(ZERO, a),
 }
-_ROWS_AT_ONCE = 8192
+
+
+def apply(op: Connective | Operation, arguments: Sequence[Real]) -> Real:
+    return _EXACT[op](*arguments)
 
 
 def values(roots: Sequence[Body], valuation: Mapping[str, Real]) -> dict[Body, Real]:
@@ -43,6 +58,7 @@ def values(roots: Sequence[Body], valuation: Mapping[str, Real]) -> dict[Body, R
 
     def combine(node: Body, arguments: list[Real]) -> Real:
         if arguments:
+            deadline.check()
             return _EXACT[node.op](*arguments)
         if not isinstance(node.payload, str):
             return node.payload

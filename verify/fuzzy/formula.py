@@ -1,10 +1,12 @@
 """Fuzzy formulas, with values in [0, 1]."""
 
+from collections.abc import Iterable
 from enum import Enum
+from typing import TypeAlias
 
 from verify.errors import InputError
 from verify.exact import Number, as_typed, brief
-from verify.graph import Node
+from verify.fuzzy.expression import Expression
 
 
 class Connective(Enum):
@@ -26,10 +28,68 @@ class Connective(Enum):
     __hash__ = object.__hash__  # Enum's own is written in Python, and every node lookup calls it
 
 
-class Formula(Node[Connective]):
-    """The payload is an atom's name or a constant's rational."""
+Operand: TypeAlias = "Formula | Number"
+
+
+class Formula(Expression[Connective]):
+    """The payload is an atom's name or a constant's rational.
+
+    `~`, `*`, `&` and `|` mean what they do in text; `+` is ⊕, `-` is ⊖, `@` is ⊗ and `>>` is →. Python's
+    own precedence applies, so bracket every `>>`. A number stands for a constant.
+    """
 
     __slots__ = ()
+
+    def __invert__(self) -> "Formula":
+        return Formula(Connective.NOT, (self,))
+
+    def __mul__(self, other: Operand) -> "Formula":
+        return _join(Connective.PRODUCT, self, other)
+
+    def __rmul__(self, other: Operand) -> "Formula":
+        return _join(Connective.PRODUCT, other, self)
+
+    def __matmul__(self, other: Operand) -> "Formula":
+        return _join(Connective.STRONG_AND, self, other)
+
+    def __rmatmul__(self, other: Operand) -> "Formula":
+        return _join(Connective.STRONG_AND, other, self)
+
+    def __add__(self, other: Operand) -> "Formula":
+        return _join(Connective.STRONG_OR, self, other)
+
+    def __radd__(self, other: Operand) -> "Formula":
+        return _join(Connective.STRONG_OR, other, self)
+
+    def __sub__(self, other: Operand) -> "Formula":
+        return _join(Connective.MINUS, self, other)
+
+    def __rsub__(self, other: Operand) -> "Formula":
+        return _join(Connective.MINUS, other, self)
+
+    def __and__(self, other: Operand) -> "Formula":
+        return _join(Connective.MIN, self, other)
+
+    def __rand__(self, other: Operand) -> "Formula":
+        return _join(Connective.MIN, other, self)
+
+    def __or__(self, other: Operand) -> "Formula":
+        return _join(Connective.MAX, self, other)
+
+    def __ror__(self, other: Operand) -> "Formula":
+        return _join(Connective.MAX, other, self)
+
+    def __rshift__(self, other: Operand) -> "Formula":
+        return _join(Connective.IMPLIES, self, other)
+
+    def __rrshift__(self, other: Operand) -> "Formula":
+        return _join(Connective.IMPLIES, other, self)
+
+    def product_implies(self, other: Operand) -> "Formula":
+        return _join(Connective.PRODUCT_IMPLIES, self, other)
+
+    def iff(self, other: Operand) -> "Formula":
+        return _join(Connective.IFF, self, other)
 
 
 def atom(name: str) -> Formula:
@@ -41,3 +101,22 @@ def constant(value: Number) -> Formula:
     if not 0 <= truth <= 1:
         raise InputError(f"the truth value {brief(truth)} is outside [0, 1]")
     return Formula(Connective.CONSTANT, (), truth)
+
+
+def strong_or(operands: Iterable[Formula]) -> Formula:
+    return _chain(Connective.STRONG_OR, 0, tuple(operands))
+
+
+def strong_and(operands: Iterable[Formula]) -> Formula:
+    return _chain(Connective.STRONG_AND, 1, tuple(operands))
+
+
+def _chain(connective: Connective, neutral: int, operands: tuple[Formula, ...]) -> Formula:
+    if len(operands) < 2:
+        return operands[0] if operands else constant(neutral)
+    return Formula(connective, operands)
+
+
+def _join(connective: Connective, *operands: Operand) -> Formula:
+    formulas = (each if isinstance(each, Formula) else constant(each) for each in operands)
+    return Formula(connective, tuple(formulas))

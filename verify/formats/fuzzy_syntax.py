@@ -1,0 +1,247 @@
+"""Formulas and terms as text. The parser keeps its own stack, so no depth overflows Python's."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Generic, NamedTuple
+
+from verify import deadline, limits
+from verify.errors import InputError, located
+from verify.exact import parse_number
+from verify.fuzzy.formula import Connective, Formula, atom, constant
+from verify.fuzzy.model import Body
+from verify.fuzzy.notation import BARE_NAME, INFIX, PREFIX_BINDING, Grouping
+from verify.fuzzy.term import Operation, Term, number, relu, variable
+
+# The letter of →L and →P belongs to the arrow only before an operand, so that Q→P can end in the atom P.
+_TOKEN = re.compile(
+    rf"""[0-9]+/[0-9]+ | (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? | \([-+*−]\) | {BARE_NAME.pattern}
+    | "(?:[^"\\\n]|\\.)*+"? | <-> | [-=]> | →_?[LP](?!\w)(?=\s*(?:[\w"~¬.⊤⊥]|\((?![-+*−]\)))) | \#.* | \S""",
+    re.VERBOSE,
+)
+_NAMED_NUMBERS = {"½": "1/2", "⊤": "1", "⊥": "0"}
+_TOKENS_BETWEEN_CHECKS = 50_000
+
+
+class _Operator(NamedTuple):
+    binding: int
+    grouping: Grouping
+    op: Any
+    """The connective or operation, or for a prefix the function that applies it."""
+    subtracts: bool = False
+
+
+_BRACKET = _Operator(0, Grouping.NEITHER, None)
+
+
+@dataclass(frozen=True)
+class Language(Generic[Body]):
+    node: type[Body]
+    name: Callable[[str], Body]
+    number: Callable[[Any], Body]
+    prefixes: Mapping[str, _Operator]
+    infixes: Mapping[str, _Operator]
+
+
+def _prefix(apply: Callable[[Any], Any]) -> _Operator:
+    return _Operator(PREFIX_BINDING, Grouping.RIGHT, apply)
+
+
+def _infixes(kind: type, other_spellings: Mapping[str, str]) -> dict[str, _Operator]:
+    table = {
+        spelling: _Operator(notation.binding, notation.grouping, op)
+        for op, notation in INFIX.items()
+        if isinstance(op, kind)
+        for spelling in (notation.ascii, notation.unicode)
+    }
+    return table | {other: table[usual] for other, usual in other_spellings.items()}
+
+
+FORMULAS = Language(
+    Formula,
+    atom,
+    constant,
+    {"(": _BRACKET} | dict.fromkeys("~¬", _prefix(Formula.__invert__)),
+    _infixes(Connective, {"→": "->", "→_L": "->", "→_P": "=>", "⇒": "=>", "(−)": "(-)", "·": "*"}),
+)
+TERMS = Language(
+    Term,
+    variable,
+    number,
+    {"(": _BRACKET, "+": _prefix(lambda term: term)}
+    | dict.fromkeys("-−", _prefix(Term.__neg__))
+    | dict.fromkeys(["relu", "ReLU", "Relu", "RELU"], _prefix(relu)),
+    _infixes(Operation, {"×": "*"})
+    | dict.fromkeys("-−", _Operator(INFIX[Operation.SUM].binding, Grouping.CHAIN, Operation.SUM, True)),
+)
+
+
+class Tokens:
+    """The tokens of one statement, and a position among them."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.items: list[str] = _TOKEN.findall(text)
+        if "#" in text:
+            self.items = [token for token in self.items if token[0] != "#"]
+        self.position = 0
+
+    def peek(self) -> str:
+        """The next token, or "" at the end."""
+        return self.items[self.position] if self.position < len(self.items) else ""
+
+    def accept(self, token: str) -> bool:
+        found = self.peek() == token
+        self.position += found
+        return found
+
+    def expect(self, token: str) -> None:
+        if not self.accept(token):
+            raise self.expected(repr(token) if token else "the end of the line")
+
+    def take_name(self) -> str:
+        name = _name(self.peek())
+        if name is None:
+            raise self.expected('a name (one with spaces or signs goes in "double quotes")')
+        self.position += 1
+        return name
+
+    def expected(self, what: str) -> InputError:
+        return self.error(f"expected {what}, found {repr(self.peek()[:40]) if self.peek() else 'the end'}")
+
+    def error(self, message: object) -> InputError:
+        starts = (match.start() for match in _TOKEN.finditer(self._text) if match[0][0] != "#")
+        column = next(islice(starts, self.position, None), len(self._text.rstrip())) + 1
+        return InputError(f"column {column}: {message}")
+
+
+def _name(token: str) -> str | None:
+    if not token.startswith('"'):
+        return token if BARE_NAME.fullmatch(token) else None
+    try:
+        name = json.loads(token, strict=False)
+        name.encode()
+    except ValueError:
+        raise InputError(f"the quoted name {token[:40]!r} is unclosed or has a bad escape") from None
+    return name
+
+
+class Parser(Generic[Body]):
+    """Reads expressions. `resolve` gives the meaning of a name."""
+
+    def __init__(self, language: Language[Body], resolve: Callable[[str], Body]) -> None:
+        self._language: Language[Body] = language
+        self._resolve: Callable[[str], Body] = resolve
+        self._leaves: dict[str, Body] = {}
+
+    def expression(self, tokens: Tokens) -> Body:
+        """All the remaining tokens, by operator precedence."""
+        prefixes, infixes = self._language.prefixes, self._language.infixes
+        # Each open operator has the operands that it has collected, and awaits one more.
+        pending: list[tuple[_Operator, list[Body]]] = [(_BRACKET, [])]
+        operand: Body | None = None
+        for tokens.position in range(tokens.position, len(tokens.items)):  # noqa: B020
+            token = tokens.items[tokens.position]
+            if not tokens.position % _TOKENS_BETWEEN_CHECKS:
+                deadline.check()
+            if operand is None:
+                if token in prefixes:
+                    pending.append((prefixes[token], []))
+                else:
+                    operand = self._leaves.get(token) or self._leaf(token, tokens)
+            elif token in infixes:
+                self._open(infixes[token], operand, pending, tokens)
+                operand = None
+            elif token == ")":
+                operand = self._close(operand, pending, 0)
+                if len(pending) == 1:
+                    raise tokens.error("this ')' closes nothing")
+                pending.pop()
+            else:
+                raise tokens.expected(f"one of {' '.join(filter(str.isascii, infixes))}")
+            if len(pending) > limits.NESTING:
+                raise tokens.error(f"nested deeper than the limit of {limits.NESTING:,}")
+        tokens.position = len(tokens.items)
+        if operand is None:
+            raise tokens.expected("a name, a number or '('")
+        operand = self._close(operand, pending, 0)
+        if len(pending) > 1:
+            raise tokens.expected("')'")
+        return operand
+
+    def _leaf(self, token: str, tokens: Tokens) -> Body:
+        try:
+            if token[0] in "0123456789." or token in _NAMED_NUMBERS:
+                leaf = self._language.number(parse_number(_NAMED_NUMBERS.get(token, token)))
+            elif (name := _name(token)) is not None:
+                leaf = self._resolve(name)
+            else:
+                raise InputError(f"expected a name, a number or '(', found {token!r}")
+        except InputError as error:
+            raise tokens.error(error) from None
+        self._leaves[token] = leaf
+        return leaf
+
+    def _open(
+        self, new: _Operator, operand: Body, pending: list[tuple[_Operator, list[Body]]], tokens: Tokens
+    ) -> None:
+        operand = self._close(operand, pending, new.binding)
+        last, operands = pending[-1]
+        if last.binding != new.binding or new.grouping is Grouping.RIGHT:
+            pending.append((new, [operand]))
+        elif new.grouping is Grouping.CHAIN and new.op is last.op:
+            operands.append(-operand if last.subtracts else operand)  # type: ignore[operator]
+            pending[-1] = (new, operands)
+        elif new.grouping is Grouping.NEITHER:
+            raise tokens.error("<-> is not associative here, so a chain of them needs brackets")
+        else:
+            operand = self._close(operand, pending, new.binding - 1)
+            pending.append((new, [operand]))
+
+    def _close(self, operand: Any, pending: list[tuple[_Operator, list[Body]]], binding: int) -> Body:
+        """Apply every open operator that binds tighter than this."""
+        while pending[-1][0].binding > binding:
+            operator, operands = pending.pop()
+            if operands:
+                last = -operand if operator.subtracts else operand
+                operand = self._language.node(operator.op, (*operands, last))
+            else:
+                operand = operator.op(operand)
+        return operand
+
+
+def parse_formula(text: str, resolve: Callable[[str], Formula] = atom) -> Formula:
+    """One formula, after any `let NAME = FORMULA` lines. Other names are atoms unless `resolve` is given."""
+    return _parse(text, FORMULAS, resolve)
+
+
+def parse_term(text: str) -> Term:
+    """One term, after any `let NAME = TERM` lines."""
+    return _parse(text, TERMS, variable)
+
+
+def _parse(text: str, language: Language[Body], resolve: Callable[[str], Body]) -> Body:
+    names: dict[str, Body] = {}
+
+    def meaning(name: str) -> Body:
+        if name not in names:
+            names[name] = resolve(name)
+        return names[name]
+
+    parser = Parser(language, meaning)
+    lines = text.strip().split("\n")
+    for index, line in enumerate(lines):
+        tokens = Tokens(line)
+        if tokens.items[2:3] == ["="] and tokens.accept("let"):
+            with located(f"line {index + 1}"):
+                name = tokens.take_name()
+                tokens.expect("=")
+                body = parser.expression(tokens)
+                if name in names:
+                    raise InputError(f"the name {name[:80]!r} is already in use")
+                names[name] = body
+        elif tokens.items:
+            return parser.expression(tokens if index + 1 == len(lines) else Tokens("\n".join(lines[index:])))
+    raise InputError(f"there is no {language.node.__name__.lower()}")

@@ -1,0 +1,31 @@
+"""What formulas and terms have in common: their leaves, and how they show themselves."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from verify.graph import Node, Op, postorder
+
+Style = Literal["ascii", "unicode", "latex"]
+
+
+class Expression(Node[Op]):
+    """A leaf's payload is a name or a rational."""
+
+    __slots__ = ()
+
+    def text(self, style: Style = "ascii") -> str:
+        """Of linear size: where a tree would be long, shared parts get `let` lines. All but LaTeX parse back."""
+        from verify.fuzzy.printing import expression_text
+
+        return expression_text(self, style)
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_latex_(self) -> str:
+        return f"${self.text('latex')}$"
+
+
+def names_in(roots: Iterable[Expression[Any]]) -> list[str]:
+    """The atoms or variables, in the order of their first use."""
+    return [node.payload for node in postorder(roots) if isinstance(node.payload, str)]

@@ -1,0 +1,145 @@
+"""Formulas and terms as ASCII, Unicode or LaTeX, with shared parts named so that the size is linear."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from verify import deadline
+from verify.errors import unknown_name
+from verify.exact import Rational, number_text
+from verify.fuzzy.expression import Expression, Style, names_in
+from verify.fuzzy.formula import Connective
+from verify.fuzzy.notation import INFIX, PREFIX_BINDING, Grouping, name_text
+from verify.fuzzy.term import Operation, Term
+from verify.graph import fold, postorder
+
+_LONGEST_TREE = 200
+_NOT = {"ascii": "~", "unicode": "¬", "latex": r"\neg "}
+_RELU = {"ascii": "relu(", "unicode": "ReLU(", "latex": r"\operatorname{ReLU}("}
+_LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "\n": " "}
+    | {"|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}"}
+)
+
+_Piece = str | Expression[Any]
+
+
+def expression_text(root: Expression[Any], style: Style) -> str:
+    sizes: dict[Expression[Any], int] = fold([root], lambda _, below: min(_LONGEST_TREE, 1 + sum(below)))
+    shared = name_shared([root], {}, set(names_in([root]))) if sizes[root] == _LONGEST_TREE else {}
+    printer = Printer(style, shared)
+    if not shared:
+        return printer.spelled_out(root)
+    definitions = [(printer.name(name), printer.spelled_out(node)) for node, name in shared.items()]
+    if style != "latex":
+        return "".join(f"let {name} = {body}\n" for name, body in definitions) + printer.spelled_out(root)
+    rows = "".join(f"{name} &= {body} \\\\\n" for name, body in definitions)
+    return f"\\begin{{aligned}}\n{rows}& {printer.spelled_out(root)}\n\\end{{aligned}}"
+
+
+def name_shared(
+    roots: Sequence[Expression[Any]], given: Mapping[Any, str], taken: Container[str]
+) -> dict[Expression[Any], str]:
+    """The given names, and fresh ones for what else is used twice, each after those that it mentions."""
+    inner = [node for node in postorder([*given, *roots]) if node.args]
+    uses = Counter([*roots, *(argument for node in inner for argument in node.args)])
+    fresh = (name for number in count(1) if (name := f"t{number}") not in taken)
+    names: dict[Expression[Any], str] = {}
+    for node in inner:
+        if node in given:
+            names[node] = given[node]
+        elif uses[node] > 1 and not _is_short(node, names):
+            names[node] = next(fresh)
+    return names
+
+
+def _is_short(node: Expression[Any], names: Container[Expression[Any]]) -> bool:
+    """A negated or weighted name reads better repeated than under a name of its own."""
+    weighted = node.op.value == "*" and isinstance(node.args[0].payload, Rational)
+    return (weighted or node.op is Connective.NOT) and (not node.args[-1].args or node.args[-1] in names)
+
+
+class Printer:
+    """Writes expressions, using `names` for the nodes that have one."""
+
+    def __init__(self, style: Style, names: Mapping[Expression[Any], str]) -> None:
+        if style not in _NOT:
+            raise unknown_name("style", style, _NOT)
+        self._style = style
+        self._symbols = {op: f" {getattr(notation, style)} " for op, notation in INFIX.items()}
+        self._words = {node: self.name(name) for node, name in names.items()}
+
+    def name(self, name: str) -> str:
+        if self._style != "latex":
+            return name_text(name)
+        if match := re.fullmatch(r"([A-Za-z])(\d*)", name, re.ASCII):
+            return f"{match[1]}_{{{match[2]}}}" if match[2] else name
+        return rf"\text{{{name.translate(_LATEX_ESCAPES)}}}"
+
+    def mention(self, node: Expression[Any]) -> str:
+        return self._word(node) or self.spelled_out(node)
+
+    def spelled_out(self, root: Expression[Any]) -> str:
+        """The node's own operator and arguments, even if it has a name."""
+        deadline.check()
+        written: list[str] = []
+        stack: list[_Piece] = [root if root.args else self._word(root)]
+        while stack:
+            piece = stack.pop()
+            if isinstance(piece, str):
+                written.append(piece)
+            else:
+                stack += reversed(self._pieces(piece))
+        return "".join(written)
+
+    def _word(self, node: Expression[Any]) -> str:
+        """Empty unless the node is a leaf or has a name."""
+        if node.args or node in self._words:
+            return self._words.get(node, "")
+        if isinstance(node.payload, str):
+            return self._words.setdefault(node, self.name(node.payload))
+        return self._number(node.payload)
+
+    def _number(self, value: Rational) -> str:
+        text = number_text(value)
+        return re.sub(r"(\d+)/(\d+)", r"\\frac{\1}{\2}", text) if self._style == "latex" else text
+
+    def _pieces(self, node: Expression[Any]) -> list[_Piece]:
+        if node.op is Connective.NOT:
+            return [_NOT[self._style], *self._operand(node.args[0], PREFIX_BINDING)]
+        if node.op is Operation.RELU:
+            return [_RELU[self._style], *self._operand(node.args[0], 0), ")"]
+        binding, grouping, *_ = INFIX[node.op]
+        first, *others = node.args
+        joins_chain = grouping is Grouping.CHAIN and first.op is node.op
+        leans_left = grouping in (Grouping.LEFT, Grouping.CHAIN) and not joins_chain
+        pieces = list(self._operand(first, binding if leans_left else binding + 1))
+        symbol, least = self._symbols[node.op], binding if grouping is Grouping.RIGHT else binding + 1
+        for other in others:
+            if node.op is Operation.SUM and (subtracted := self._subtracted(other)):
+                pieces += subtracted
+            else:
+                pieces += (symbol, *self._operand(other, least))
+        return pieces
+
+    def _operand(self, node: Expression[Any], least_binding: int) -> Iterable[_Piece]:
+        if word := self._word(node):
+            return (word,)
+        loose = node.op in INFIX and INFIX[node.op].binding < least_binding
+        return ("(", node, ")") if loose else (node,)
+
+    def _subtracted(self, summand: Any) -> Sequence[_Piece]:
+        """A summand with a negative weight, in the form that parses back to it. Empty for any other."""
+        if summand.op is Operation.NUMBER and summand.payload < 0:
+            return (" - ", self._number(-summand.payload))
+        if not summand.is_weighted or summand.args[0].payload >= 0 or summand in self._words:
+            return ()
+        weight: Rational = -summand.args[0].payload
+        factor: Term = summand.args[1]
+        if weight == 1 and not factor.is_weighted and factor.op is not Operation.NUMBER:
+            return (" - ", *self._operand(factor, INFIX[Operation.PRODUCT].binding))
+        times = self._symbols[Operation.PRODUCT]
+        return (" - ", self._number(weight), times, *self._operand(factor, PREFIX_BINDING))
