@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, product
 from typing import Any, NamedTuple, TypeVar
 
 from verify.exact import ZERO, Box, Interval, Rational, number_text, parse_number
 
 T = TypeVar("T")
+
+MOST_CONJUNCTIONS = 1024
 
 Coefficients = tuple[tuple[int, Rational], ...]
 """Pairs of an index and its non-zero coefficient."""
@@ -110,6 +113,33 @@ def holds(condition: Condition, point: Sequence[Rational], scores: Sequence[Inte
     surely = fold(condition, lambda part: part.allows(part.excess(point, scores).high), all, any)
     possibly = surely or fold(condition, lambda part: part.allows(part.excess(point, scores).low), all, any)
     return surely if surely == possibly else None
+
+
+def conjunctions(condition: Condition) -> list[tuple[int, ...]]:
+    """Sets of positions in `comparisons`. Wherever the condition holds, so do all comparisons of some set.
+
+    This is the disjunctive normal form, but a conjunct that would multiply it past a limit is left out.
+    """
+    Cover = list[tuple[int, ...]]
+    positions = {part: index for index, part in enumerate(comparisons(condition))}
+
+    def single(part: Comparison) -> Cover:
+        if part.inputs or part.scores:
+            return [(positions[part],)]
+        return [()] if part.allows(-part.bound) else []
+
+    def all_of(parts: list[Cover]) -> Cover:
+        kept, count = [], 1
+        for part in sorted(parts, key=len):
+            if count == 1 or count * len(part) <= MOST_CONJUNCTIONS:
+                kept.append(part)
+                count *= len(part)
+        return [tuple(sorted(set(chain(*choice)))) for choice in product(*kept)]
+
+    def any_of(parts: list[Cover]) -> Cover:
+        return list(dict.fromkeys(chain(*parts)))
+
+    return fold(condition, single, all_of, any_of)
 
 
 def condition_to_json(condition: Condition) -> list[dict[str, Any]]:
