@@ -119,14 +119,17 @@ class Verdict(Result):
     def has_evidence(self) -> bool:
         return self.counterexample is not None or self.certify is not None
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the counterexample or certificate as one JSON file, which `replay` checks."""
+    def evidence(self) -> Savable:
+        """The counterexample or the certificate."""
         if self.counterexample is not None:
-            self.counterexample.save(path)
-        elif self.certify is not None:
-            self.certify().save(path)
-        else:
-            raise InputError(f"this {self.status} verdict has no counterexample or certificate to save")
+            return self.counterexample
+        if self.certify is None:
+            raise InputError(f"this {self.status} verdict has no counterexample or certificate")
+        return self.certify()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the evidence as one JSON file, which `replay` checks."""
+        self.evidence().save(path)
 
     def findings(self) -> list[str]:
         """What this kind of check adds to the text."""

@@ -20,6 +20,7 @@ _TOPICS = {
     "extraction": "verify.evidence.extraction",
     "fuzzy": "verify.evidence.fuzzy",
     "property": "verify.evidence.properties",
+    "query": "verify.evidence.queries",
     "soundness": "verify.evidence.soundness",
 }
 _KINDS: dict[str, type["Evidence"]] = {}
