@@ -1,4 +1,4 @@
-"""The plain encoding of formulas and terms: each node is an unknown that equals its definition.
+"""The plain encoding of formulas and terms: each connective is an unknown that equals its definition.
 
 It is the reference for differential tests and the baseline for benchmarks, so it has no cleverness.
 """
@@ -20,8 +20,10 @@ _Value = str | Rational
 """An expression, or the number itself where no name lies below, which keeps linear questions linear."""
 
 _PIECEWISE_LINEAR: Mapping[Connective | Operation, Callable[..., str]] = {
-    Connective.STRONG_AND: lambda *all_: maximum("0.0", f"(- {total(all_)} {real(len(all_) - 1)})"),
-    Connective.STRONG_OR: lambda *all_: minimum("1.0", total(all_)),
+    Connective.STRONG_AND: lambda a, b: maximum("0.0", f"(- (+ {a} {b}) 1.0)"),
+    Connective.STRONG_OR: lambda a, b: minimum("1.0", f"(+ {a} {b})"),
+    Connective.MIN: minimum,
+    Connective.MAX: maximum,
     Connective.MINUS: lambda a, b: maximum("0.0", f"(- {a} {b})"),
     Connective.IMPLIES: lambda a, b: minimum("1.0", f"(+ (- 1.0 {a}) {b})"),
     Connective.IFF: lambda a, b: f"(- 1.0 {maximum(f'(- {a} {b})', f'(- {b} {a})')})",
@@ -62,11 +64,10 @@ def _text(value: _Value) -> str:
 
 def _define(script: Script, op: Connective | Operation, arguments: list[_Value]) -> str:
     texts = [_text(argument) for argument in arguments]
+    if isinstance(op, Connective) and len(texts) > 2:
+        return reduce(lambda a, b: script.define(_PIECEWISE_LINEAR[op](a, b)), texts)
     if op in _PIECEWISE_LINEAR:
         return script.define(_PIECEWISE_LINEAR[op](*texts))
-    if op in (Connective.MIN, Connective.MAX):
-        choose = minimum if op is Connective.MIN else maximum
-        return reduce(lambda a, b: script.define(choose(a, b)), texts)
     if op is not Connective.PRODUCT_IMPLIES:
         if all(isinstance(argument, str) for argument in arguments):
             script.logic = "QF_NRA"

@@ -13,8 +13,9 @@ from verify.fuzzy.model import Body, Input, Output, SymbolicModel
 from verify.fuzzy.notation import name_text
 from verify.fuzzy.printing import Printer, name_shared
 from verify.fuzzy.term import Term
+from verify.graph import building
 
-HEADS = ("sigmoid", "softmax")
+HEADS = ("sigmoid", "softmax", "tanh", "log_softmax")
 
 
 def parse_fuzzy(text: str) -> SymbolicModel[Formula]:
@@ -35,6 +36,7 @@ class _Reader(Generic[Body]):
         self._definitions: dict[str, Body] = {}
         self._settings: dict[str, str] = {}
 
+    @building()
     def read(self, text: str) -> SymbolicModel[Body]:
         statements = {
             "input": self._input,
@@ -144,6 +146,7 @@ def _signed_number(tokens: Tokens) -> Rational:
     return value
 
 
+@building()
 def model_text(model: SymbolicModel[Any], style: Style = "ascii") -> str:
     """The `.fuzzy` or `.term` file. Whatever is used twice gets a `let`, so the size is linear."""
     return "".join(f"{line}\n" for line in _statements(model, style))

@@ -9,11 +9,12 @@ from typing import Any, Generic, NamedTuple
 
 from verify import deadline, limits
 from verify.errors import InputError, located
-from verify.exact import parse_number
+from verify.exact import Rational, parse_number
 from verify.fuzzy.formula import Connective, Formula, atom, constant
 from verify.fuzzy.model import Body
 from verify.fuzzy.notation import BARE_NAME, INFIX, PREFIX_BINDING, Grouping
 from verify.fuzzy.term import Operation, Term, number, relu, variable
+from verify.graph import building
 
 # The letter of →L and →P belongs to the arrow only before an operand, so that Q→P can end in the atom P.
 _TOKEN = re.compile(
@@ -22,7 +23,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _NAMED_NUMBERS = {"½": "1/2", "⊤": "1", "⊥": "0"}
-_TOKENS_BETWEEN_CHECKS = 50_000
+_FRACTION = re.compile(r"[0-9]{1,999}/[1-9][0-9]{0,999}")
 
 
 class _Operator(NamedTuple):
@@ -41,6 +42,8 @@ class Language(Generic[Body]):
     node: type[Body]
     name: Callable[[str], Body]
     number: Callable[[Any], Body]
+    weighting: tuple[Any, Any]
+    """The operators of a number and of a product."""
     prefixes: Mapping[str, _Operator]
     infixes: Mapping[str, _Operator]
 
@@ -63,6 +66,7 @@ FORMULAS = Language(
     Formula,
     atom,
     constant,
+    (Connective.CONSTANT, Connective.PRODUCT),
     {"(": _BRACKET} | dict.fromkeys("~¬", _prefix(Formula.__invert__)),
     _infixes(Connective, {"→": "->", "→_L": "->", "→_P": "=>", "⇒": "=>", "(−)": "(-)", "·": "*"}),
 )
@@ -70,6 +74,7 @@ TERMS = Language(
     Term,
     variable,
     number,
+    (Operation.NUMBER, Operation.PRODUCT),
     {"(": _BRACKET, "+": _prefix(lambda term: term)}
     | dict.fromkeys("-−", _prefix(Term.__neg__))
     | dict.fromkeys(["relu", "ReLU", "Relu", "RELU"], _prefix(relu)),
@@ -91,6 +96,12 @@ class Tokens:
     def peek(self) -> str:
         """The next token, or "" at the end."""
         return self.items[self.position] if self.position < len(self.items) else ""
+
+    def advance(self, depth: int) -> None:
+        deadline.check()
+        if depth > limits.NESTING:
+            raise self.error(f"nested deeper than the limit of {limits.NESTING:,}")
+        self.position += 1
 
     def accept(self, token: str) -> bool:
         found = self.peek() == token
@@ -142,10 +153,7 @@ class Parser(Generic[Body]):
         # Each open operator has the operands that it has collected, and awaits one more.
         pending: list[tuple[_Operator, list[Body]]] = [(_BRACKET, [])]
         operand: Body | None = None
-        for tokens.position in range(tokens.position, len(tokens.items)):  # noqa: B020
-            token = tokens.items[tokens.position]
-            if not tokens.position % _TOKENS_BETWEEN_CHECKS:
-                deadline.check()
+        while token := tokens.peek():
             if operand is None:
                 if token in prefixes:
                     pending.append((prefixes[token], []))
@@ -153,6 +161,7 @@ class Parser(Generic[Body]):
                     operand = self._leaves.get(token) or self._leaf(token, tokens)
             elif token in infixes:
                 self._open(infixes[token], operand, pending, tokens)
+                self._take_weighted(*pending[-1], tokens)
                 operand = None
             elif token == ")":
                 operand = self._close(operand, pending, 0)
@@ -161,15 +170,27 @@ class Parser(Generic[Body]):
                 pending.pop()
             else:
                 raise tokens.expected(f"one of {' '.join(filter(str.isascii, infixes))}")
-            if len(pending) > limits.NESTING:
-                raise tokens.error(f"nested deeper than the limit of {limits.NESTING:,}")
-        tokens.position = len(tokens.items)
+            tokens.advance(len(pending))
         if operand is None:
             raise tokens.expected("a name, a number or '('")
         operand = self._close(operand, pending, 0)
         if len(pending) > 1:
             raise tokens.expected("')'")
         return operand
+
+    def _take_weighted(self, chain: _Operator, operands: list[Body], tokens: Tokens) -> None:
+        """A short cut for the runs of `FRACTION * NAME (+)` that make up nearly all of a network's file."""
+        node, (constant, product) = self._language.node, self._language.weighting
+        items, position = tokens.items, tokens.position
+        while chain.grouping is Grouping.CHAIN and not chain.subtracts and position + 4 < len(items):
+            fraction, times, name, joint = items[position + 1 : position + 5]
+            if times != "*" or joint != items[position] or name not in self._leaves:
+                break
+            if not _FRACTION.fullmatch(fraction) or (weight := Rational(fraction)) > 1:
+                break
+            operands.append(node(product, (node(constant, (), weight), self._leaves[name])))
+            position += 4
+        tokens.position = position
 
     def _leaf(self, token: str, tokens: Tokens) -> Body:
         try:
@@ -222,6 +243,7 @@ def parse_term(text: str) -> Term:
     return _parse(text, TERMS, variable)
 
 
+@building()
 def _parse(text: str, language: Language[Body], resolve: Callable[[str], Body]) -> Body:
     names: dict[str, Body] = {}
 

@@ -14,7 +14,7 @@ class Expression(Node[Op]):
     __slots__ = ()
 
     def text(self, style: Style = "ascii") -> str:
-        """Of linear size: where a tree would be long, shared parts get `let` lines. All but LaTeX parse back."""
+        """Where a tree would be long, shared parts get `let` lines. All styles but LaTeX parse back."""
         from verify.fuzzy.printing import expression_text
 
         return expression_text(self, style)

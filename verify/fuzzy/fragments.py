@@ -14,7 +14,7 @@ from verify.fuzzy.expression import Expression
 from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Operation, Term
-from verify.graph import postorder
+from verify.graph import building, postorder
 
 HIGHEST_DEGREE = 10**9
 
@@ -96,6 +96,7 @@ def check_logic(roots: Sequence[Expression[Any]], logic: str) -> None:
         raise InputError(f"not in the logic {logic}, since there is {faults[0]}; {hint}")
 
 
+@building()
 def _survey(roots: Sequence[Expression[Any]]) -> tuple[dict[Expression[Any], int], set[Feature]]:
     """Each node's degree, which is 0 exactly if no name lies below it, and the features in use."""
     degrees: dict[Expression[Any], int] = {}
@@ -104,7 +105,7 @@ def _survey(roots: Sequence[Expression[Any]]) -> tuple[dict[Expression[Any], int
     for node in postorder(roots):
         if not node.args:
             degree = int(isinstance(node.payload, str))
-            if not degree and node.payload.denominator != 1:
+            if not degree and len(constants) < 2 and 0 < node.payload < 1:
                 constants.add(_F.ONE_HALF if node.payload == HALF else _F.RATIONAL)
         elif node.op is Connective.PRODUCT or node.op is Operation.PRODUCT:
             degree = degrees[node.args[0]] + degrees[node.args[1]]

@@ -7,7 +7,7 @@ from functools import reduce
 from verify.fuzzy.formula import Connective, Formula, constant
 from verify.fuzzy.fragments import check_logic
 from verify.fuzzy.model import SymbolicModel
-from verify.graph import fold
+from verify.graph import building, fold
 
 _FALSE = constant(0)
 
@@ -55,6 +55,7 @@ def expand_model(model: SymbolicModel[Formula]) -> SymbolicModel[Formula]:
     )
 
 
+@building()
 def _expanded(roots: Sequence[Formula], logic: str | None) -> dict[Formula, Formula]:
     if logic:
         check_logic(roots, logic)

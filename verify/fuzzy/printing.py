@@ -13,9 +13,10 @@ from verify.fuzzy.expression import Expression, Style, names_in
 from verify.fuzzy.formula import Connective
 from verify.fuzzy.notation import INFIX, PREFIX_BINDING, Grouping, name_text
 from verify.fuzzy.term import Operation, Term
-from verify.graph import fold, postorder
+from verify.graph import building, fold, postorder
 
 _LONGEST_TREE = 200
+_PRODUCTS = (Connective.PRODUCT, Operation.PRODUCT)
 _NOT = {"ascii": "~", "unicode": "¬", "latex": r"\neg "}
 _RELU = {"ascii": "relu(", "unicode": "ReLU(", "latex": r"\operatorname{ReLU}("}
 _LATEX_ESCAPES = str.maketrans(
@@ -27,6 +28,7 @@ _LATEX_ESCAPES = str.maketrans(
 _Piece = str | Expression[Any]
 
 
+@building()
 def expression_text(root: Expression[Any], style: Style) -> str:
     sizes: dict[Expression[Any], int] = fold([root], lambda _, below: min(_LONGEST_TREE, 1 + sum(below)))
     shared = name_shared([root], {}, set(names_in([root]))) if sizes[root] == _LONGEST_TREE else {}
@@ -58,7 +60,7 @@ def name_shared(
 
 def _is_short(node: Expression[Any], names: Container[Expression[Any]]) -> bool:
     """A negated or weighted name reads better repeated than under a name of its own."""
-    weighted = node.op.value == "*" and isinstance(node.args[0].payload, Rational)
+    weighted = node.op in _PRODUCTS and isinstance(node.args[0].payload, Rational)
     return (weighted or node.op is Connective.NOT) and (not node.args[-1].args or node.args[-1] in names)
 
 
@@ -100,7 +102,8 @@ class Printer:
         if node.args or node in self._words:
             return self._words.get(node, "")
         if isinstance(node.payload, str):
-            return self._words.setdefault(node, self.name(node.payload))
+            self._words[node] = self.name(node.payload)
+            return self._words[node]
         return self._number(node.payload)
 
     def _number(self, value: Rational) -> str:
@@ -117,17 +120,20 @@ class Printer:
         joins_chain = grouping is Grouping.CHAIN and first.op is node.op
         leans_left = grouping in (Grouping.LEFT, Grouping.CHAIN) and not joins_chain
         pieces = list(self._operand(first, binding if leans_left else binding + 1))
-        symbol, least = self._symbols[node.op], binding if grouping is Grouping.RIGHT else binding + 1
         for other in others:
             if node.op is Operation.SUM and (subtracted := self._subtracted(other)):
                 pieces += subtracted
             else:
-                pieces += (symbol, *self._operand(other, least))
+                pieces += (self._symbols[node.op], *self._operand(other, binding + 1))
         return pieces
 
     def _operand(self, node: Expression[Any], least_binding: int) -> Iterable[_Piece]:
         if word := self._word(node):
             return (word,)
+        if node.op in _PRODUCTS and least_binding < PREFIX_BINDING:
+            weight, factor = map(self._word, node.args)
+            if weight and factor:  # nearly all of a network's nodes, so they skip the stack
+                return (weight, self._symbols[node.op], factor)
         loose = node.op in INFIX and INFIX[node.op].binding < least_binding
         return ("(", node, ")") if loose else (node,)
 
