@@ -1,7 +1,7 @@
 """A stack of fully connected layers, meaning the real-valued function of its exact numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.errors import InputError
+from verify.errors import InputError, unknown_name
 from verify.exact import ZERO, Box, Interval, Number, Rational, rational
 
 Exact = NDArray[np.object_]
@@ -18,11 +18,28 @@ Exact = NDArray[np.object_]
 Floats = NDArray[np.float64]
 
 
+def _is_finite_floats(values: Any) -> bool:
+    is_floats = isinstance(values, np.ndarray) and values.dtype.kind == "f" and values.itemsize <= 8
+    return is_floats and bool(np.isfinite(values).all())
+
+
 def exact_array(values: Any) -> Exact:
     """The rationals that an array or nested list of numbers stores."""
-    if isinstance(values, np.ndarray) and values.dtype.kind == "f" and np.isfinite(values).all():
-        return np.frompyfunc(Rational, 1, 1)(values.astype(np.float64))
-    return np.frompyfunc(rational, 1, 1)(np.asarray(values, dtype=object))
+    if not _is_finite_floats(values):
+        return np.frompyfunc(rational, 1, 1)(np.asarray(values, dtype=object))
+    # An integer times a shared power of two is four times faster than gmpy2's own conversion.
+    fractions, exponents = np.frexp(values.astype(np.float64).ravel())
+    least, most = int(exponents.min(initial=0)), int(exponents.max(initial=0))
+    powers = np.array([Rational(2) ** (exponent - 53) for exponent in range(least, most + 1)], dtype=object)
+    integers = np.ldexp(fractions, 53).astype(np.int64).astype(object)
+    return (powers[exponents - least] * integers).reshape(values.shape)
+
+
+def nearest_floats(values: Exact | Floats) -> Floats:
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except OverflowError:
+        raise InputError("a number is beyond the range of floats") from None
 
 
 class Activation(StrEnum):
@@ -31,6 +48,15 @@ class Activation(StrEnum):
     LEAKY_RELU = "leaky_relu"
     SIGMOID = "sigmoid"
     TANH = "tanh"
+
+    @classmethod
+    def named(cls, name: str) -> "Activation":
+        """Also by the names that frameworks use."""
+        known = {"identity": cls.LINEAR, "logistic": cls.SIGMOID, "leakyrelu": cls.LEAKY_RELU}
+        known |= {str(each): each for each in cls}
+        if (spelling := str(name).strip().lower().replace("-", "_")) not in known:
+            raise unknown_name("activation", str(name), map(str, cls))
+        return known[spelling]
 
     @property
     def is_smooth(self) -> bool:
@@ -46,12 +72,24 @@ class Head(StrEnum):
     LOG_SOFTMAX = "log_softmax"
 
 
+class _ExactOnDemand:
+    """A field that takes rationals or floats and gives rationals, converting only if it is ever read."""
+
+    def __set__(self, layer: "Layer", weights: Exact | Floats) -> None:
+        vars(layer)["_given"] = weights
+
+    def __get__(self, layer: "Layer", owner: type | None = None) -> Exact:
+        if layer is None:
+            raise AttributeError("the field has no default")
+        return layer._exact
+
+
 @dataclass(frozen=True, eq=False)
 class Layer:
     """activation(weights @ x + bias), with one row of weights per neuron."""
 
-    weights: Exact
-    bias: Exact
+    weights: _ExactOnDemand = _ExactOnDemand()
+    bias: Exact = field()
     activation: Activation = Activation.LINEAR
     slope: Rational = ZERO
     """Of a leaky ReLU below zero."""
@@ -61,24 +99,54 @@ class Layer:
     @classmethod
     def of(cls, weights: Any, bias: Any = None, activation: str = "linear", slope: Number = 0) -> "Layer":
         """A layer from arrays or lists of any kind of number."""
-        matrix = exact_array(weights)
-        offsets = exact_array([0] * len(matrix) if bias is None else bias)
-        return cls(matrix, offsets, Activation(activation), rational(slope))
+        matrix = weights.astype(np.float64) if _is_finite_floats(weights) else exact_array(weights)
+        offsets = exact_array([0] * len(np.atleast_1d(matrix)) if bias is None else bias)
+        return cls(matrix, offsets, Activation.named(activation), rational(slope))
 
     def __post_init__(self) -> None:
-        if self.weights.ndim != 2 or not self.weights.size:
+        if np.ndim(self._stored) != 2 or not self._stored.size:
             raise InputError("weights must be a matrix with one row per neuron")
-        if self.bias.shape != (len(self.weights),):
-            raise InputError(f"{len(self.weights)} rows of weights, but {self.bias.size} biases")
+        if np.shape(self.bias) != self.shape[:1]:
+            raise InputError(f"{self.shape[0]} rows of weights, but {np.size(self.bias)} biases")
+
+    def but(self, **changes: Any) -> "Layer":
+        """Like `dataclasses.replace`, without converting the weights."""
+        return replace(self, **{"weights": self._stored, **changes})
+
+    def after(self, factor: Exact, offset: Exact) -> "Layer":
+        """The layer that takes x where this one takes factor * x + offset."""
+        return self.but(
+            weights=self.weights * factor,
+            bias=self.weights @ offset + self.bias,
+            rounding=self.rounding * max(*abs(factor), 1 + abs(offset).sum()),
+        )
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of neurons, and of their inputs."""
+        return self._stored.shape
+
+    @property
+    def floats_are_exact(self) -> bool:
+        """Whether `float_weights` are known to be the weights themselves."""
+        return self._stored.dtype == np.float64
+
+    @property
+    def _stored(self) -> Exact | Floats:
+        return vars(self)["_given"]
+
+    @cached_property
+    def _exact(self) -> Exact:
+        return exact_array(self._stored) if self.floats_are_exact else vars(self)["_given"]
 
     @cached_property
     def float_weights(self) -> Floats:
         """The nearest floats, which need not be the weights themselves."""
-        return self.weights.astype(np.float64)
+        return nearest_floats(self._stored)
 
     @cached_property
     def float_bias(self) -> Floats:
-        return self.bias.astype(np.float64)
+        return nearest_floats(self.bias)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,21 +180,23 @@ class Network:
     input_names: tuple[str, ...] | None = None
     """The user's names, if there are any; `inputs` always has some."""
     output_names: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+    """What reading the file had to decide, which every result repeats."""
 
     def __post_init__(self) -> None:
         layers = tuple(self.layers)
         if not layers:
             raise InputError("a network needs at least one layer")
         for number, (before, layer) in enumerate(pairwise(layers), start=2):
-            if layer.weights.shape[1] != len(before.bias):
+            if layer.shape[1] != len(before.bias):
                 raise InputError(
-                    f"layer {number} takes {layer.weights.shape[1]} values, "
+                    f"layer {number} takes {layer.shape[1]} values, "
                     f"but layer {number - 1} has {len(before.bias)} neurons"
                 )
         last = layers[-1]
         if last.activation.is_smooth and self.head is None:
             object.__setattr__(self, "head", Head(last.activation))
-            layers = (*layers[:-1], replace(last, activation=Activation.LINEAR))
+            layers = (*layers[:-1], last.but(activation=Activation.LINEAR))
         elif last.activation.is_smooth:
             layers = (*layers, Layer.of(np.eye(len(last.bias))))
         object.__setattr__(self, "layers", layers)
@@ -136,7 +206,7 @@ class Network:
     @property
     def shape(self) -> tuple[int, ...]:
         """The number of inputs, then each layer's width."""
-        return (self.layers[0].weights.shape[1], *(len(layer.bias) for layer in self.layers))
+        return (self.layers[0].shape[1], *(len(layer.bias) for layer in self.layers))
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -156,13 +226,7 @@ class Network:
         """The same function, with the scaler multiplied into the first layer."""
         if self.scaler is None:
             return self
-        first, (factor, offset) = self.layers[0], (self.scaler.factor, self.scaler.offset)
-        merged = replace(
-            first,
-            weights=first.weights * factor,
-            bias=first.weights @ offset + first.bias,
-            rounding=first.rounding * max(*abs(factor), 1 + abs(offset).sum()),
-        )
+        merged = self.layers[0].after(self.scaler.factor, self.scaler.offset)
         return replace(self, layers=(merged, *self.layers[1:]), scaler=None)
 
     def __repr__(self) -> str:

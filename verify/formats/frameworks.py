@@ -1,0 +1,153 @@
+"""Models in memory: scikit-learn, PyTorch and plain arrays. Their libraries are never imported.
+
+Classes are matched by module and name, never as a base class, because a subclass may compute anything.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from verify.errors import InputError, located
+from verify.formats import tensors
+from verify.networks.assembly import Activate, Scale, Step, assemble, name_classes
+from verify.networks.network import Activation, Head, Layer, Network
+
+_EXPORT = "export it to ONNX instead, which records what it computes"
+
+
+def network_in_memory(model: Any, activation: str | None) -> Network:
+    if _class_in("sklearn", model):
+        return _from_sklearn(model)
+    if hasattr(model, "named_parameters"):
+        return _from_torch(model)
+    if isinstance(model, Mapping):
+        return tensors.network_from_tensors({str(key): _array(model[key]) for key in model}, activation)
+    if isinstance(model, list | tuple) and model and all(isinstance(each, Layer) for each in model):
+        return Network(tuple(model))
+    if isinstance(model, list | tuple):
+        return tensors.network_from_pairs(_pairs(model), activation)
+    raise InputError(
+        f"a {type(model).__name__} is not a model; give a file, a fitted scikit-learn MLP or Pipeline, "
+        "a PyTorch Sequential, or a list of (weights, bias) arrays"
+    )
+
+
+def _pairs(items: Any) -> dict[str, tuple[Any, Any]]:
+    """From [(weights, bias), …], or from [weights, bias, weights, bias, …]."""
+    flat = []
+    for item in items:
+        is_pair = isinstance(item, list | tuple) and len(item) == 2 and _array(item[0]).ndim == 2
+        flat += item if is_pair else [item]
+    arrays = [_array(each) for each in flat if each is not None]
+    return tensors.pair_in_turn({f"{index}.weight": each for index, each in enumerate(arrays)})
+
+
+def _array(values: Any) -> Any:
+    if hasattr(values, "detach"):
+        return values.detach().cpu().double().numpy()
+    return values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+
+
+def _class_in(library: str, model: Any) -> str:
+    """The name of the model's class if the library defines it, else nothing."""
+    return type(model).__name__ if type(model).__module__.startswith(f"{library}.") else ""
+
+
+def _from_sklearn(model: Any) -> Network:
+    *scalers, final = _leaves(model) or [model]
+    if _class_in("sklearn", final) not in ("MLPClassifier", "MLPRegressor"):
+        raise InputError(f"the model ends in {type(final).__name__}, not in an MLPClassifier or MLPRegressor")
+    for part in (*scalers, final):
+        if not hasattr(part, "n_features_in_") and _class_in("sklearn", part):
+            raise InputError(f"the {type(part).__name__} is not fitted; call fit first")
+    width = len(final.coefs_[0])
+    steps: list[Step] = [_sklearn_scale(scaler, width) for scaler in scalers]
+    for weights, bias in zip(final.coefs_, final.intercepts_):
+        steps += [Layer.of(weights.T, bias), Activate(Activation.named(final.activation))]
+    ending = final.out_activation_
+    steps[-1] = Head.SOFTMAX if ending == "softmax" else Activate(Activation.named(ending))
+    network = name_classes(assemble(steps, width), getattr(final, "classes_", ()))
+    features = getattr((*scalers, final)[0], "feature_names_in_", None)
+    return network if features is None else replace(network, input_names=tuple(map(str, features)))
+
+
+def _leaves(model: Any) -> list[Any]:
+    if _class_in("sklearn", model) == "Pipeline":
+        return [
+            leaf for _, step in model.steps if step not in (None, "passthrough") for leaf in _leaves(step)
+        ]
+    return _leaves(model.best_estimator_) if hasattr(model, "best_estimator_") else [model]
+
+
+def _sklearn_scale(scaler: Any, width: int) -> Scale:
+    match _class_in("sklearn", scaler):
+        case _ if getattr(scaler, "clip", False):
+            raise InputError(f"a {type(scaler).__name__} that clips is not supported")
+        case "MinMaxScaler":
+            return Scale.of(width, scaler.scale_, scaler.min_)
+        case "MaxAbsScaler":
+            return Scale.standardising(width, spread=scaler.scale_)
+        case "StandardScaler":
+            centre = scaler.mean_ if scaler.with_mean else 0
+            return Scale.standardising(width, centre, scaler.scale_ if scaler.with_std else 1)
+        case "RobustScaler":
+            centre = scaler.center_ if scaler.with_centering else 0
+            return Scale.standardising(width, centre, scaler.scale_ if scaler.with_scaling else 1)
+    raise InputError(
+        f"the step {type(scaler).__name__} is not supported; only StandardScaler, MinMaxScaler, "
+        "RobustScaler and MaxAbsScaler may come before the network"
+    )
+
+
+def _from_torch(model: Any) -> Network:
+    modules = list(_torch_modules(model, "the model"))
+    sizes = (getattr(each, "in_features", getattr(each, "num_features", 0)) for _, each in modules)
+    inputs = width = next(filter(None, sizes), 0)
+    steps: list[Step] = []
+    for place, module in modules:
+        with located(place):
+            step = _torch_step(module, width)
+        steps.append(step)
+        width = step.shape[0] if isinstance(step, Layer) else width
+    if not inputs:
+        raise InputError("the model has no Linear layer")
+    return assemble(steps, inputs)
+
+
+def _torch_modules(module: Any, place: str) -> Iterator[tuple[str, Any]]:
+    place = f"{place} ({type(module).__name__})"
+    if module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module):
+        raise InputError(f"{place} has a hook, which may change what it computes; {_EXPORT}")
+    if _class_in("torch.nn", module) == "Sequential":
+        for index, child in enumerate(module):
+            yield from _torch_modules(child, f"module {index}")
+    else:
+        yield place, module
+
+
+def _torch_step(module: Any, width: int) -> Step:
+    match name := _class_in("torch.nn", module):
+        case "Linear":
+            return Layer.of(_array(module.weight), None if module.bias is None else _array(module.bias))
+        case "ReLU" | "Sigmoid" | "Tanh" | "Identity":
+            return Activate(Activation.named(name))
+        case "LeakyReLU":
+            return Activate.leaky(module.negative_slope)
+        case "PReLU":
+            return Activate.leaky(_array(module.weight))
+        case "Flatten" if (module.start_dim, module.end_dim) == (1, -1):
+            return Activate(Activation.LINEAR)
+        case "Softmax" | "LogSoftmax" if module.dim in (1, -1, None):
+            return Head.SOFTMAX if name == "Softmax" else Head.LOG_SOFTMAX
+        case "Dropout" | "AlphaDropout" | "BatchNorm1d" if module.training:
+            raise InputError("it is in training mode; call model.eval() first")
+        case "Dropout" | "AlphaDropout":
+            return Activate(Activation.LINEAR)
+        case "BatchNorm1d" if module.running_mean is not None:
+            gain = 1 if module.weight is None else _array(module.weight)
+            shift = 0 if module.bias is None else _array(module.bias)
+            mean, variance = _array(module.running_mean), _array(module.running_var)
+            return Scale.batch_norm(width, gain, shift, mean, variance, module.eps)
+    raise InputError("it is not supported" if name else f"only a plain Sequential can be read; {_EXPORT}")

@@ -1,0 +1,175 @@
+"""Networks as JSON, with every number exact."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from verify import deadline
+from verify.errors import InputError, located, unknown_name
+from verify.exact import ZERO, Rational, number_text, parse_number
+from verify.networks.assembly import check_size
+from verify.networks.network import Activation, Exact, Head, Layer, Network, Scaler
+from verify.verdict import Json
+
+_NETWORK_KEYS = ("layers", "head", "scaler", "inputs", "outputs", "notes")
+_LAYER_KEYS = ("weights", "bias", "activation", "slope", "rounding")
+_FINAL_ONLY = (Head.SOFTMAX, Head.LOG_SOFTMAX)
+_USUAL_SLOPE = "0.01"
+
+_texts = np.frompyfunc(number_text, 1, 1)
+
+
+def network_to_json(network: Network) -> Json:
+    scaler = network.scaler
+    content = {
+        "inputs": list(network.input_names or ()),
+        "outputs": list(network.output_names or ()),
+        "scaler": scaler and {key: _texts(values).tolist() for key, values in vars(scaler).items()},
+        "layers": [_layer_to_json(layer) for layer in network.layers],
+        "head": network.head and str(network.head),
+        "notes": list(network.notes),
+    }
+    return {key: value for key, value in content.items() if value}
+
+
+def network_text(network: Network) -> str:
+    """The content of a file, with a line for each neuron."""
+
+    def show(value: Any, indent: str) -> str:
+        inner = indent + "  "
+        if isinstance(value, dict):
+            items, ends = [f'"{key}": {show(item, inner)}' for key, item in value.items()], "{}"
+        elif isinstance(value, list) and isinstance(value[0], list | dict):
+            items, ends = [show(item, inner) for item in value], "[]"
+        else:
+            return json.dumps(value, ensure_ascii=False)
+        return f"{ends[0]}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{ends[1]}"
+
+    return show(network_to_json(network), "") + "\n"
+
+
+def parse_network(text: str) -> Network:
+    try:
+        # Numbers stay text, to be read exactly once their place is known.
+        content = json.loads(
+            text, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats
+        )
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError("not a network: its lists are nested too deeply") from None
+    return network_from_json(content)
+
+
+def network_from_json(content: Any) -> Network:
+    if not isinstance(content, dict) or not isinstance(content.get("layers"), list) or not content["layers"]:
+        raise InputError('not a network: expected {"layers": [{"weights": ..., "bias": ..., ...}, ...]}')
+    _check_keys(content, _NETWORK_KEYS)
+    entries, head = list(content["layers"]), content.get("head")
+    if (
+        isinstance(last := entries[-1], dict)
+        and (final := str(last.get("activation")).lower()) in _FINAL_ONLY
+    ):
+        if head not in (None, final):
+            raise InputError(f"the last layer ends in {final}, but the head is {str(head)[:40]}")
+        entries[-1], head = last | {"activation": "linear"}, final
+    if head is not None and head not in tuple(Head):
+        raise unknown_name("head", str(head), map(str, Head))
+    layers = []
+    for number, entry in enumerate(entries, start=1):
+        with located(f"layer {number}"):
+            layers.append(_layer_from_json(entry))
+    network = Network(
+        tuple(layers),
+        head and Head(head),
+        input_names=_strings(content, "inputs"),
+        output_names=_strings(content, "outputs"),
+        notes=_strings(content, "notes") or (),
+    )
+    if content.get("scaler") is None:
+        return network
+    with located("scaler"):
+        return replace(network, scaler=_scaler_from_json(content["scaler"], network.shape[0]))
+
+
+def _layer_to_json(layer: Layer) -> Json:
+    content = {
+        "weights": _texts(layer.weights).tolist(),
+        "bias": _texts(layer.bias).tolist(),
+        "activation": str(layer.activation),
+    }
+    if layer.activation is Activation.LEAKY_RELU:
+        content["slope"] = number_text(layer.slope)
+    if layer.rounding:
+        content["rounding"] = number_text(layer.rounding)
+    return content
+
+
+def _layer_from_json(content: Any) -> Layer:
+    if not isinstance(content, dict) or not isinstance(rows := content.get("weights"), list) or not rows:
+        raise InputError('expected "weights", with one list of numbers per neuron')
+    _check_keys(content, _LAYER_KEYS)
+    check_size(sum(len(row) for row in rows if isinstance(row, list)))
+    weights = [_numbers(row, f"weights, row {number}") for number, row in enumerate(rows, start=1)]
+    for number, row in enumerate(weights, start=1):
+        if len(row) != len(weights[0]):
+            raise InputError(f"weights: row {number} has {len(row)} numbers, but row 1 has {len(weights[0])}")
+    bias = _numbers([0] * len(rows) if content.get("bias") is None else content["bias"], "bias")
+    name = content.get("activation") or "linear"
+    if name in _FINAL_ONLY:
+        raise InputError(f"only the last layer can end in {name}")
+    activation, slope = Activation.named(name), ZERO
+    if activation is Activation.LEAKY_RELU:
+        slope = _number(content.get("slope", _USUAL_SLOPE))
+    elif "slope" in content:
+        raise InputError(f"a {activation} layer has no slope")
+    return Layer(np.array(weights), bias, activation, slope, abs(_number(content.get("rounding", 0))))
+
+
+def _scaler_from_json(content: Any, width: int) -> Scaler:
+    if not isinstance(content, dict) or set(content) != {"factor", "offset"}:
+        raise InputError('expected "factor" and "offset"')
+    factor, offset = _numbers(content["factor"], "factor"), _numbers(content["offset"], "offset")
+    if not len(factor) == len(offset) == width or not factor.all():
+        raise InputError(f"expected {width} non-zero factors and {width} offsets")
+    return Scaler(factor, offset)
+
+
+def _numbers(values: Any, place: str) -> Exact:
+    deadline.check()
+    with located(place):
+        if not isinstance(values, list):
+            raise InputError("expected a list of numbers")
+        return np.fromiter(map(_number, values), dtype=object, count=len(values))
+
+
+def _number(value: Any) -> Rational:
+    if isinstance(value, list | dict):
+        raise InputError("expected a number, not a list or an object")
+    return parse_number(str(value))
+
+
+def _strings(content: Json, key: str) -> tuple[str, ...] | None:
+    if (values := content.get(key)) is None:
+        return None
+    if not isinstance(values, list) or not all(isinstance(value, str) and value for value in values):
+        raise InputError(f'"{key}" must be a list of non-empty strings')
+    return tuple(values)
+
+
+def _check_keys(content: Json, known: tuple[str, ...]) -> None:
+    """A misspelt or foreign key could change the function, so only plain descriptions are passed over."""
+    for key in content:
+        if key not in (*known, "name", "description", "comment"):
+            raise unknown_name("key", key, known)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    content: Json = {}
+    for key, value in pairs:
+        if key in content:
+            raise InputError(f"the key {key[:80]!r} occurs twice")
+        content[key] = value
+    return content

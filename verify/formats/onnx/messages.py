@@ -1,0 +1,115 @@
+"""ONNX's protobuf messages, and the arrays and attributes in them."""
+
+import math
+import sys
+from functools import cache
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
+
+from verify.errors import InputError, located
+from verify.formats import files
+from verify.networks.assembly import check_size
+
+Array = NDArray[Any]
+
+FLOAT, FLOAT16, DOUBLE, BFLOAT16 = 1, 10, 11, 16
+# For each element type, its bytes in `raw_data`, and the field that may hold its values instead.
+ELEMENTS = {
+    FLOAT: ("<f4", "float_data"),
+    2: ("u1", "int32_data"),
+    3: ("i1", "int32_data"),
+    4: ("<u2", "int32_data"),
+    5: ("<i2", "int32_data"),
+    6: ("<i4", "int32_data"),
+    7: ("<i8", "int64_data"),
+    8: ("O", "string_data"),
+    9: ("?", "int32_data"),
+    FLOAT16: ("<f2", "int32_data"),
+    DOUBLE: ("<f8", "double_data"),
+    12: ("<u4", "uint64_data"),
+    13: ("<u8", "uint64_data"),
+    BFLOAT16: ("<u2", "int32_data"),
+}
+NAME_KEYS = ("input_names", "output_names")
+"""The keys of a model's metadata under which a network's names are kept, as JSON lists."""
+_ATTRIBUTE_FIELDS = {1: "f", 2: "i", 3: "s", 4: "t", 5: "g", 6: "floats", 7: "ints", 8: "strings"}
+
+
+@cache
+def schema() -> Any:
+    """The message classes of the `onnx` package, whose own import takes far longer than reading a model."""
+    if "onnx" in sys.modules:
+        return sys.modules["onnx"]
+    package: Any = find_spec("onnx")
+    spec: Any = spec_from_file_location("onnx.onnx_ml_pb2", Path(package.origin).with_name("onnx_ml_pb2.py"))
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def parse_model(content: bytes) -> Any:
+    try:
+        model = schema().ModelProto.FromString(content)
+    except DecodeError:
+        raise InputError("not an ONNX model, or one that is cut short") from None
+    if not model.graph.node or not model.graph.output:
+        raise InputError("not an ONNX model: it holds no graph")
+    return model
+
+
+def attributes(node: Any, folder: Path | None) -> dict[str, Any]:
+    values = {}
+    for attribute in node.attribute:
+        if attribute.type not in _ATTRIBUTE_FIELDS:
+            raise InputError(f"its attribute {attribute.name!r} is of a type that is not supported")
+        field = _ATTRIBUTE_FIELDS[attribute.type]
+        value = getattr(attribute, field)
+        if field == "t":
+            value = tensor_array(value, folder)
+        values[attribute.name] = list(value) if len(field) > 1 else value
+    return values
+
+
+def tensor_array(tensor: Any, folder: Path | None) -> Array:
+    """`folder` is the model's own, where any side file has to be."""
+    with located(f"tensor {tensor.name!r}"):
+        if tensor.data_type not in ELEMENTS or min(tensor.dims, default=0) < 0:
+            raise InputError(f"element type {tensor.data_type} with shape {tensor.dims} is not supported")
+        check_size(math.prod(tensor.dims))
+        layout, field = ELEMENTS[tensor.data_type]
+        raw = _side_bytes(tensor, folder) if tensor.data_location == tensor.EXTERNAL else tensor.raw_data
+        try:
+            if raw:
+                values = np.frombuffer(raw, layout)
+            elif tensor.data_type == FLOAT16:
+                values = np.array(tensor.int32_data, "<u2").view(layout)
+            else:
+                values = np.array(getattr(tensor, field), layout)
+            values = values.reshape(tensor.dims)
+        except (ValueError, OverflowError):
+            raise InputError(f"its data doesn't fit its shape {tensor.dims}") from None
+        return from_bfloat16(values) if tensor.data_type == BFLOAT16 else values
+
+
+def from_bfloat16(bits: Array) -> Array:
+    """A bfloat16 is the upper half of a float32."""
+    return (bits.astype(np.uint32) << 16).view(np.float32)
+
+
+def _side_bytes(tensor: Any, folder: Path | None) -> bytes:
+    entries = {entry.key: str(entry.value) for entry in tensor.external_data}
+    location, offset, length = entries.get("location", ""), entries.get("offset", "0"), entries.get("length")
+    if folder is None:
+        raise InputError(f"its data is in the side file {location!r}; give the model's path")
+    if not location.isprintable() or not (folder / location).resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"its side file {location!r} is outside the model's own folder")
+    if not (folder / location).is_file():
+        raise InputError(f"its side file {location!r} is missing; keep it beside the model")
+    if not all(text.isdecimal() and len(text) < 19 for text in (offset, length or "0")):
+        raise InputError("its place in the side file is malformed")
+    return files.read_bytes(folder / location)[int(offset) :][: int(length) if length else None]

@@ -1,0 +1,95 @@
+"""Write a network as ONNX, whose numbers are floats."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from verify.exact import Rational, rational
+from verify.formats.onnx.messages import DOUBLE, FLOAT, NAME_KEYS, schema
+from verify.networks.network import Activation, Exact, Network, Scaler, exact_array, nearest_floats
+
+_OPSET, _IR_VERSION = 17, 8
+_OPERATORS = {
+    "relu": "Relu",
+    "sigmoid": "Sigmoid",
+    "tanh": "Tanh",
+    "softmax": "Softmax",
+    "log_softmax": "LogSoftmax",
+}
+
+
+def rounded_to_floats(network: Network) -> tuple[Network, Rational]:
+    """The network that `onnx_bytes` really writes, and the most by which any number in it has changed."""
+
+    def rounded(values: Exact) -> Exact:
+        return exact_array(nearest_floats(values))
+
+    layers = tuple(
+        layer.but(
+            weights=rounded(layer.weights), bias=rounded(layer.bias), slope=rational(_float32(layer.slope))
+        )
+        for layer in network.layers
+    )
+    scaler = network.scaler and Scaler(rounded(network.scaler.factor), rounded(network.scaler.offset))
+    result = replace(network, layers=layers, scaler=scaler)
+    changes = [abs(old - new).max() for old, new in zip(_arrays(network), _arrays(result))]
+    changes += [abs(old.slope - new.slope) for old, new in zip(network.layers, layers)]
+    return result, max(changes)
+
+
+def onnx_bytes(network: Network) -> bytes:
+    """In float32 if that holds every number, else in float64. ONNX has every slope in float32."""
+    with np.errstate(over="ignore"):
+        is_single = all(
+            (each == each.astype(np.float32)).all() for each in map(nearest_floats, _arrays(network))
+        )
+    element, layout = (FLOAT, "<f4") if is_single else (DOUBLE, "<f8")
+    model = schema().ModelProto(ir_version=_IR_VERSION, producer_name="nesy-verify")
+    model.opset_import.add(version=_OPSET)
+    graph, current = model.graph, "input"
+    graph.name = "network"
+    for index, (operator, operands, attributes) in enumerate(_nodes(network)):
+        node = graph.node.add(op_type=operator, input=[current], output=[current := f"value_{index}"])
+        for operand in operands:
+            node.input.append(name := f"constant_{len(graph.initializer)}")
+            content = nearest_floats(operand).astype(layout).tobytes()
+            graph.initializer.add(name=name, data_type=element, dims=operand.shape, raw_data=content)
+        for attribute in attributes:
+            node.attribute.add(**attribute)
+    graph.node[-1].output[0] = "output"
+    for ports, name, width in (
+        (graph.input, "input", network.shape[0]),
+        (graph.output, "output", network.shape[-1]),
+    ):
+        shape = {"dim": [{"dim_param": "rows"}, {"dim_value": width}]}
+        ports.add(name=name, type={"tensor_type": {"elem_type": element, "shape": shape}})
+    for key in NAME_KEYS:
+        if names := getattr(network, key):
+            model.metadata_props.add(key=key, value=json.dumps(names))
+    return model.SerializeToString()
+
+
+def _nodes(network: Network) -> Iterator[tuple[str, list[Exact], list[dict[str, Any]]]]:
+    """Each operator in turn, with its constant operands and its attributes."""
+    if network.scaler:
+        yield "Mul", [network.scaler.factor], []
+        yield "Add", [network.scaler.offset], []
+    for layer in network.layers:
+        yield "Gemm", [layer.weights, layer.bias], [{"name": "transB", "type": "INT", "i": 1}]
+        if layer.activation is Activation.LEAKY_RELU:
+            yield "LeakyRelu", [], [{"name": "alpha", "type": "FLOAT", "f": _float32(layer.slope)}]
+        elif layer.activation is not Activation.LINEAR:
+            yield _OPERATORS[layer.activation], [], []
+    if network.head:
+        yield _OPERATORS[network.head], [], []
+
+
+def _arrays(network: Network) -> list[Exact]:
+    return [operand for _, operands, _ in _nodes(network) for operand in operands]
+
+
+def _float32(value: Rational) -> float:
+    return float(np.float32(nearest_floats(np.array(value))))

@@ -1,0 +1,69 @@
+"""CSV as text cells: written safely, and read in the dialects that people save."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from verify.errors import InputError
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = re.compile(r"[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|\d+/\d+)", re.ASCII)
+_QUOTED = re.compile(r'"[^"]*"')
+_SAMPLED_LINES = 20
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def is_number(cell: str) -> bool:
+    """With a decimal point or a decimal comma."""
+    return len(cell) > 1000 or bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `unescaped` removes."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_escaped, row) for row in rows)
+    return text.getvalue()
+
+
+def _escaped(cell: object) -> object:
+    is_risky = isinstance(cell, str) and cell.lstrip("'").startswith(_FORMULA_STARTS) and not is_number(cell)
+    return f"'{cell}" if is_risky else cell
+
+
+def unescaped(cell: str) -> str:
+    return cell.removeprefix("'") if cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
+
+
+def find_delimiter(text: str) -> str:
+    """The one that most of the last lines have, since a title or header above them may hold anything."""
+    last = [
+        line for line in text.rstrip().rsplit("\n", _SAMPLED_LINES)[-_SAMPLED_LINES:] if _is_content(line)
+    ]
+    lines = [_QUOTED.sub("_", line).strip(" ") for line in last if re.search(r"\d", line)]
+    for delimiter in "\t;|, ":
+        if 2 * sum(delimiter in line for line in lines) > len(lines) or delimiter in "".join(lines[-1:]):
+            return delimiter
+    return ","
+
+
+def _is_content(line: str) -> bool:
+    return bool(line.strip()) and not line.startswith("#")
+
+
+def records(text: str, delimiter: str) -> Iterator[Record]:
+    """The records that are not blank."""
+    lines = text.split("\n")
+    stripped = (line.strip(" ") + "\n" for line in lines)
+    reader = csv.reader(stripped, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield Record(reader.line_num, cells)
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: not valid CSV: {error}") from None

@@ -1,0 +1,170 @@
+"""Networks saved as bare tensors, in safetensors or `.npz`. Their activations have to be given."""
+
+import io
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from verify import limits
+from verify.errors import InputError, located
+from verify.networks.assembly import Activate, assemble, check_size
+from verify.networks.network import Activation, Layer, Network
+
+_WEIGHT = re.compile(r"(?<![a-z])(weights?|kernel|coefs?|w)(?![a-z])", re.IGNORECASE)
+_BIAS = re.compile(r"(?<![a-z])(bias(es)?|intercepts?|b)(?![a-z])", re.IGNORECASE)
+_SAFETENSORS_TYPES = {"F16": "<f2", "BF16": "<u2", "F32": "<f4", "F64": "<f8", "I64": "<i8", "I32": "<i4"}
+_BARE_SCORES = "the file doesn't say what follows its last layer, so the outputs are bare scores; see --head"
+
+
+def parse_safetensors(content: bytes) -> dict[str, Any]:
+    from safetensors import SafetensorError, deserialize
+
+    from verify.formats.onnx.messages import from_bfloat16
+
+    try:
+        entries = deserialize(content)
+    except SafetensorError as error:
+        raise InputError(f"not a safetensors file: {error}") from None
+    tensors = {}
+    for name, entry in entries:
+        if entry["dtype"] not in _SAFETENSORS_TYPES:
+            raise InputError(f"the tensor {name!r} has the unsupported type {entry['dtype']}")
+        values = np.frombuffer(entry["data"], _SAFETENSORS_TYPES[entry["dtype"]]).reshape(entry["shape"])
+        tensors[name] = from_bfloat16(values) if entry["dtype"] == "BF16" else values
+    return tensors
+
+
+def parse_npz(content: bytes) -> dict[str, Any]:
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > limits.FILE_BYTES:
+                raise InputError(f"it unpacks to more than {limits.FILE_BYTES >> 20:,} MiB")
+            return {name: np.asarray(archive[name]) for name in archive.files}
+    except Exception as error:  # zipfile, zlib and NumPy each have their own
+        raise InputError(f"not a .npz file of plain arrays: {error}") from None
+
+
+def network_from_tensors(tensors: Mapping[str, Any], activation: str | None) -> Network:
+    """From named weights and biases, such as a state dictionary. Layers go by the numbers in their names."""
+    pairs = _in_order(_paired(tensors))
+    return network_from_pairs(pairs, activation)
+
+
+def network_from_pairs(pairs: Mapping[str, tuple[Any, Any]], activation: str | None) -> Network:
+    """From each layer's weights and bias, in order, by the name of the weights."""
+    if not pairs:
+        raise InputError("it holds no weights")
+    for name, (weights, bias) in pairs.items():
+        if weights.ndim != 2 or any(np.asarray(each).dtype.kind not in "fiuO" for each in (weights, bias)):
+            raise InputError(f"{name!r} is not the matrix of a fully connected layer; export ONNX instead")
+        check_size(weights.size)
+    transposed = _is_transposed(pairs)
+    steps: list[Any] = []
+    for (name, (weights, bias)), after in zip(pairs.items(), _activations(activation, len(pairs))):
+        with located(repr(name)):
+            steps += [
+                Layer.of(weights.T if transposed else weights, bias if bias is None else bias.ravel()),
+                after,
+            ]
+    return assemble(steps, steps[0].shape[1])
+
+
+def _activations(text: str | None, depth: int) -> list[Activate]:
+    """One name for all hidden layers, or one for each, or one for each layer; `leaky_relu:0.2` has a slope."""
+    if text is None and depth > 1:
+        raise InputError(
+            "the activations are not recorded with the weights; give one, as in --activation relu"
+        )
+    steps = []
+    for item in (text or "linear").split(","):
+        name, _, slope = item.partition(":")
+        if (activation := Activation.named(name)) is not Activation.LEAKY_RELU and slope:
+            raise InputError(f"{activation} has no slope")
+        is_leaky = activation is Activation.LEAKY_RELU
+        steps.append(Activate.leaky(slope or "0.01") if is_leaky else Activate(activation))
+    if len(steps) == 1:
+        steps *= depth - 1
+    if len(steps) not in (depth - 1, depth):
+        raise InputError(f"{len(steps)} activations for {depth} layers")
+    return [*steps, Activate(Activation.LINEAR)][:depth]
+
+
+def _paired(tensors: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    if all(re.fullmatch(r"arr_\d{1,9}", name) for name in tensors):
+        return pair_in_turn({name: tensors[name] for name in sorted(tensors, key=_natural)})
+    matrices = {name: _WEIGHT.sub("*", name) for name in tensors if _WEIGHT.search(name)}
+    biases = {_BIAS.sub("*", name): name for name in tensors if name not in matrices}
+    used = {*matrices, *(biases.get(stem) for stem in matrices.values())}
+    if stray := [name for name in tensors if name not in used]:
+        raise InputError(
+            f"{min(stray)!r} is no weight or bias of a fully connected layer; export ONNX instead"
+        )
+    return {name: (tensors[name], tensors.get(biases.get(stem, ""))) for name, stem in matrices.items()}
+
+
+def pair_in_turn(arrays: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """Each matrix with the vector that follows it, if one does."""
+    pairs: dict[str, tuple[Any, Any]] = {}
+    waiting = None
+    for name, values in arrays.items():
+        if values.ndim == 1 and waiting:
+            pairs[waiting], waiting = (arrays[waiting], values), None
+        else:
+            pairs[name], waiting = (values, None), name
+    return pairs
+
+
+def _natural(name: str) -> list[tuple[int, str]]:
+    """So that layer 10 comes after layer 2."""
+    return [(len(part) * part.isdigit(), part) for part in re.split(r"([0-9]+)", name)]
+
+
+def _in_order(pairs: dict[str, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]:
+    """Numbers order the layers of one family, such as fc1 and fc2; only their shapes can order the families."""
+    families: dict[str, list[str]] = {}
+    for name in sorted(pairs, key=_natural):
+        families.setdefault(re.sub(r"_?[0-9]+", "", name), []).append(name)
+    if len(families) > 6:
+        raise InputError("the order of its layers is unclear; number them, or export ONNX")
+    from itertools import chain, permutations
+
+    orders = [{name: pairs[name] for name in chain(*order)} for order in permutations(families.values())]
+    if len(orders) > 1 and all(weights.ndim == 2 for weights, _ in pairs.values()):
+        orders = [order for order in orders if _layouts(order)]
+        if len(orders) != 1:
+            raise InputError("the order of its layers is unclear; number them, or export ONNX")
+    return orders[0]
+
+
+def _layouts(pairs: Mapping[str, tuple[Any, Any]]) -> list[bool]:
+    """Which readings fit the shapes: False for a row per neuron, True for a column per neuron."""
+
+    def fits(transposed: bool) -> bool:
+        width = None
+        for name, (weights, bias) in pairs.items():
+            neurons, inputs = weights.T.shape if transposed else weights.shape
+            if width not in (None, inputs) or (bias is not None and bias.size != neurons):
+                return False
+            width = neurons
+        return True
+
+    return [transposed for transposed in (False, True) if fits(transposed)]
+
+
+def _is_transposed(pairs: Mapping[str, tuple[Any, Any]]) -> bool:
+    layouts = _layouts(pairs)
+    if not layouts:
+        shapes = ", ".join(f"{name} {list(weights.shape)}" for name, (weights, _) in list(pairs.items())[:8])
+        raise InputError(f"the weights and biases don't form a chain of layers: {shapes}")
+    if len(layouts) == 1:
+        return layouts[0]
+    if all(re.search("kernel|coef", name) for name in pairs):
+        return True
+    if all(name.endswith("weight") for name in pairs):
+        return False
+    raise InputError(
+        "the shapes don't tell whether a neuron is a row or a column of its matrix; name the matrices "
+        "`0.weight`, `1.weight`, … for rows, or `0.kernel`, `1.kernel`, … for columns"
+    )
