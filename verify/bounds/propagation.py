@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.bounds.relaxation import Curve, Lines, Span
-from verify.bounds.rounding import HUGE, dots, error, least_on_box, magnitude
+from verify.bounds.rounding import HUGE, TINY, dots, error, least_on_box, magnitude
 from verify.bounds.subject import FloatNetwork
 from verify.networks.network import Floats, Network
 
@@ -30,6 +30,10 @@ class Stage:
     reach: Floats
     """At least the sum of the absolute values of all that a neuron adds up."""
     terms: int
+
+    @cached_property
+    def slope_ranges(self) -> tuple[Span, Span]:
+        return self.curve.slope_ranges(self.low, self.high)
 
     @cached_property
     def lines(self) -> Lines:
@@ -61,7 +65,7 @@ class Relaxed:
         sizes = np.abs(weights).T
         middle, radius = (low + high) / 2 @ weights.T + layer.bias, (high - low) / 2 @ sizes
         passed = magnitude(low, high)
-        reach = passed @ sizes + np.abs(layer.bias)
+        reach = passed @ sizes + (np.abs(layer.bias) + TINY)
         if not (reach.max() < HUGE and passed.max(initial=0) < HUGE):
             raise OverflowError
         radius += error(self.network.terms, reach)

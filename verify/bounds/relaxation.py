@@ -65,9 +65,20 @@ class Curve(ABC):
     def contact(self, slope: Floats, upper: Floats, low: Floats, high: Floats) -> Floats:
         """Where the line with a slope from those ranges touches f; `upper` is 1 for upper lines, else 0."""
 
+    @abstractmethod
+    def _chord(self, low: Floats, high: Floats) -> Floats:
+        """The slope of the line through both ends."""
+
     def lines(self, low: Floats, high: Floats) -> Lines:
         lower, upper = self.usual_slopes(low, high)
         return Lines(lower, self.least(1.0, lower, low, high), upper, -self.least(-1.0, -upper, low, high))
+
+    def gap(self, low: Floats, high: Floats) -> Floats:
+        """Roughly, the greatest distance between the best lower and upper lines."""
+        chord = self._chord(low, high)
+        ends = [self.contact(chord, np.full_like(low, side), low, high) for side in (0, 1)]
+        gap = np.abs(self.value(ends[1]) - self.value(ends[0]) - chord * (ends[1] - ends[0]))
+        return gap * self.bends(low, high)
 
     def image(self, low: Floats, high: Floats) -> Span:
         return self.least(1.0, 0.0, low, high), -self.least(-1.0, 0.0, low, high)

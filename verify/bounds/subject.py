@@ -5,6 +5,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
 from verify.bounds.relaxation import Curve, curve_of
+from verify.bounds.rounding import HUGE
 from verify.exact import Interval, Rational
 from verify.networks.evaluate import enclose_scores
 from verify.networks.network import Floats, Network
@@ -53,6 +54,10 @@ class FloatNetwork:
             )
             for layer, columns in zip(network.folded.layers, pairwise(ends))
         ]
+        for layer, exact in zip(self.layers, network.layers):
+            leak_fits = not exact.slope or 1 / HUGE < abs(exact.slope) < HUGE
+            if not (leak_fits and -HUGE < layer.weights.min() and layer.weights.max() < HUGE):
+                raise OverflowError
         self.terms = max(network.shape) + 4 * len(self.layers)
         """The most roundings that any summand of a bound goes through."""
 

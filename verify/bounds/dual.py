@@ -1,0 +1,89 @@
+"""The rigorous bound that a choice of Lagrange multipliers gives, and narrowing neurons with such bounds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.bounds.ascent import Choice, ascend, mixture, usual_tilts
+from verify.networks.goal import Goal
+from verify.bounds.propagation import Indices, Relaxed, Stage
+from verify.bounds.rounding import TINY, dots, error, least_on_box, magnitude
+from verify.bounds.subject import FloatNetwork
+from verify.formats.split_tree import Lemmas, Sparse
+from verify.networks.network import Floats
+
+import os
+
+_LEMMA_STEPS = int(os.environ.get("LS", 20))
+_LEMMA_BLOCK = 64
+
+
+class Dual(NamedTuple):
+    """In each row, the mixture of excesses is at least slopes · inputs + offsets."""
+
+    slopes: Floats
+    offsets: Floats
+    weights: Floats
+    multipliers: Floats
+    """By variable; NaN where it is the usual one."""
+    gains: Floats
+    """By variable: the factor on the neuron's value after its activation."""
+    size: Floats
+    """Of all that was added up, which rounding errors are in proportion to."""
+
+
+def evaluate(relaxed: Relaxed, owners: Indices, goal: Goal, choice: Choice) -> Dual:
+    weights = mixture(choice.mix).astype(np.float64)
+    on_scores = goal.scores[:, relaxed.live]
+    sizes = (
+        magnitude(*relaxed.values) @ np.abs(on_scores).T
+        + magnitude(*relaxed.box) @ np.abs(goal.inputs).T
+        + np.abs(goal.bounds)
+    )
+    size, offsets, gains = dots(weights, sizes[owners]) + TINY, -weights @ goal.bounds, weights @ on_scores
+    all_multipliers, all_gains = np.full(choice.tilts.shape, np.nan), np.zeros(choice.tilts.shape)
+    for stage in reversed(relaxed.stages):
+        multipliers, unusual = _multipliers(stage, owners, gains, choice)
+        least = stage.curve.least(gains, multipliers, stage.low[owners], stage.high[owners])
+        offsets += least.sum(axis=1) + multipliers @ stage.bias
+        size += np.abs(least).sum(axis=1) + dots(np.abs(multipliers), stage.reach[owners])
+        all_multipliers[:, stage.columns] = np.where(unusual, multipliers, np.nan)
+        all_gains[:, stage.columns] = gains
+        gains = multipliers @ stage.weights
+    offsets -= error(relaxed.network.terms + len(goal.bounds), size)
+    return Dual(gains + weights @ goal.inputs, offsets, weights, all_multipliers, all_gains, size)
+
+
+def _multipliers(stage: Stage, owners: Indices, gains: Floats, choice: Choice) -> tuple[Floats, Floats]:
+    upper, (lower_range, upper_range) = gains < 0, stage.slope_ranges
+    first, last = (np.where(upper, up[owners], down[owners]) for down, up in zip(lower_range, upper_range))
+    tilts, pushes = (values.take(stage.columns, axis=1) for values in (choice.tilts, choice.pushes))
+    return gains * (first + tilts * (last - first)) + pushes, (first != last) | (pushes != 0)
+
+
+def refine(network: FloatNetwork, low: Floats, high: Floats) -> tuple[Relaxed, list[Lemmas]]:
+    """Relax one node, optimising each bound of each bent neuron by itself. The lemmas prove them."""
+    relaxed, lemmas = Relaxed(network, low, high), []
+    for _ in network.layers:
+        stage = relaxed.extend()
+        relaxed.narrow(stage, *np.nonzero(stage.curve.bends(stage.low, stage.high)))
+        bent = np.flatnonzero(stage.curve.bends(stage.low, stage.high)) if relaxed.stages else np.arange(0)
+        for start in range(0, len(bent), _LEMMA_BLOCK):
+            lemmas.append(_optimise(relaxed, stage, bent[start : start + _LEMMA_BLOCK]))
+        relaxed.append(stage)
+    return relaxed, lemmas
+
+
+def _optimise(relaxed: Relaxed, stage: Stage, neurons: Indices) -> Lemmas:
+    count, layer = 2 * len(neurons), relaxed.network.layers[len(relaxed.stages)]
+    signed = np.vstack([layer.weights[neurons], -layer.weights[neurons]])
+    bounds = np.concatenate([-layer.bias[neurons], layer.bias[neurons]])
+    goal = Goal(np.zeros((count, relaxed.network.inputs)), signed, bounds, np.eye(count, dtype=bool))
+    owners, tilts = np.zeros(count, np.intp), usual_tilts(relaxed).repeat(count, axis=0)
+    start = Choice(tilts, np.zeros_like(tilts), np.where(goal.members, 0, -np.inf).astype(np.float32))
+    choice = ascend(relaxed, owners, goal, start, np.zeros(relaxed.low.shape, bool), _LEMMA_STEPS)
+    dual = evaluate(relaxed, owners, goal, choice)
+    low, negated_high = np.split(least_on_box(dual.slopes, dual.offsets, *relaxed.box), 2)
+    stage.low[0, neurons] = np.maximum(stage.low[0, neurons], low)
+    stage.high[0, neurons] = np.minimum(stage.high[0, neurons], -negated_high)
+    return Lemmas(stage.columns[neurons], Sparse.of(dual.multipliers))
