@@ -1,5 +1,63 @@
-from verify.cli.commands import Commands
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+from verify.cli.commands import Commands, add_box, add_engine, add_reading, add_tau
+
+
+class _SecondNetworkAndProperty(argparse.Action):
+    """Of two files after the network, the first is a second network."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: str | Sequence[Any] | None,
+        option_string: str | None = None,
+    ) -> None:
+        if len(values or ()) > 2:
+            parser.error("too many files: give one or two networks, then the property")
+        namespace.other, namespace.property = [None, None, *(values or ())][-2:]
 
 
 def register(commands: Commands) -> None:
-    pass
+    add_check_arguments(
+        check := commands.add_check(
+            "check",
+            "does a VNN-LIB property or a rule hold for every input?",
+            example="""net.onnx --names rows.csv --rule '(y0 | "petal length" <= 0.2)'""",
+        )
+    )
+    check.add_argument(
+        "--result", metavar="FILE", help="write VNN-LIB's sat or unsat, and the counterexample"
+    )
+    add_engine(check, "auto", "z3")
+
+    explain = commands.add_check(
+        "explain",
+        "a minimal set of feature conditions that guarantees a row's class",
+        example="net.onnx rows.csv --row 0",
+    )
+    explain.add_argument("network", metavar="NET")
+    explain.add_argument("rows", metavar="ROWS.csv")
+    explain.add_argument(
+        "--row", type=int, required=True, metavar="N", help="0 is the first row after any header"
+    )
+    add_box(explain)
+    add_reading(explain)
+
+
+def add_check_arguments(parser: argparse.ArgumentParser) -> None:
+    """What `check` asks, which `encode check` takes too."""
+    parser.add_argument("network", metavar="NET", help="a network, or formulas or terms of degree at most 1")
+    parser.add_argument(
+        "property",
+        nargs="*",
+        action=_SecondNetworkAndProperty,
+        metavar="PROPERTY.vnnlib",
+        help="what must never happen; a query on two networks follows the second one's file",
+    )
+    parser.add_argument("--rule", metavar="'(B|A)'", help="instead of a property: B holds wherever A does")
+    add_tau(parser, required=False)
+    add_box(parser)
+    add_reading(parser)

@@ -1,0 +1,57 @@
+"""A question as a subject of the search: networks bounded against each other, with their heads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from verify.bounds.subject import FloatNetwork
+from verify.exact import Interval, Rational
+from verify.networks.condition import Condition
+from verify.networks.enclosure import Enclosure
+from verify.networks.evaluate import apply_head
+from verify.networks.network import Floats, Head
+from verify.networks.question import Question
+
+
+class QuestionSubject:
+    def __init__(self, question: Question, condition: Condition) -> None:
+        self._question, self._enclosure = question, Enclosure(question, condition)
+        self._sources = {key: FloatNetwork(source) for key, source in question.sources.items()}
+
+    def scores(self, rows: Floats) -> Floats:
+        return self._question.estimate(rows)
+
+    def enclose(self, point: Sequence[Rational], bits: int) -> list[Interval]:
+        return self._question.enclose(point, bits)
+
+    def gradient(self, rows: Floats, weights: Floats) -> Floats:
+        total = np.zeros_like(rows)
+        for key, source in self._sources.items():
+            wiring = list(self._question.wiring[key[0]])
+            own = np.zeros((len(rows), source.exact.shape[-1]))
+            for signal, column in zip(self._question.signals, weights.T):
+                if signal[:2] == key:
+                    own[:, signal.position] += column
+            if head := source.exact.head:
+                own = _through_head(head, apply_head(head, source.scores(rows[:, wiring])), own)
+            np.add.at(total.T, wiring, source.gradient(rows[:, wiring], own).T)
+        return total
+
+    def bound(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        least, slopes, influence = self._enclosure.bound(low, high)
+        # The slopes alone decide where to split once nothing is loose any more.
+        merits = np.nan_to_num(influence[:, None] + abs(slopes))
+        return least, np.copysign(merits, slopes) / np.where(high > low, high - low, np.inf)[:, None]
+
+
+def _through_head(head: Head, outputs: Floats, weights: Floats) -> Floats:
+    """The gradient by the scores, given that by the outputs."""
+    match head:
+        case Head.SIGMOID:
+            return weights * outputs * (1 - outputs)
+        case Head.TANH:
+            return weights * (1 - outputs**2)
+        case Head.SOFTMAX:
+            return outputs * (weights - (weights * outputs).sum(axis=1, keepdims=True))
+        case Head.LOG_SOFTMAX:
+            return weights - np.exp(outputs) * weights.sum(axis=1, keepdims=True)

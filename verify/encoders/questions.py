@@ -1,0 +1,22 @@
+"""A question's plain encoding, for any outside solver."""
+
+from verify.encoders.joining import join
+from verify.encoders.properties import encode_cases
+from verify.encoders.thresholds import pull_back
+from verify.errors import InputError
+from verify.networks.condition import comparisons
+from verify.networks.question import Question
+
+_ROUNDED = (
+    "; A threshold on an output was rounded outwards by less than 1e-50, so only unsat is conclusive.\n"
+)
+
+
+def encode_question(question: Question) -> str:
+    wide, narrow = pull_back(question, widen=True), pull_back(question, widen=False)
+    joined = join(wide)
+    if joined is None or not joined[0].is_piecewise_linear:
+        raise InputError("SMT-LIB has no sigmoid, tanh or softmax, and this question can't do without")
+    pairs = zip(wide.cases, narrow.cases)
+    exact = all(comparisons(first.condition) == comparisons(second.condition) for first, second in pairs)
+    return ("" if exact else _ROUNDED) + encode_cases(*joined)

@@ -1,0 +1,164 @@
+"""Read a rule such as `(setosa | "petal length" <= 2.5)`: `.cl`'s connectives over names and comparisons."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from verify import deadline
+from verify.beliefs.proposition import Kind, Proposition
+from verify.beliefs.threshold import whole_numbers
+from verify.errors import InputError, unknown_name
+from verify.exact import ONE, parse_number
+from verify.formats import linear
+from verify.formats.cl import parse_proposition
+from verify.formats.connectives import Reader
+from verify.formats.linear import CONSTANT, OPPOSITE, Linear, Variable
+from verify.graph import fold
+from verify.networks.condition import AllOf, AnyOf, Condition, negate
+
+THRESHOLD_STEPS = 50_000
+"""The most partial sums that one threshold premise may have."""
+
+_QUOTED = r'"(?:[^"]|"")*+"'
+_PIECE = rf'(?:{_QUOTED}|!=|/(?![/*])|[^\s(),;!|"/\[\]])'
+_ATOM = rf'{_PIECE}(?:\s*+{_PIECE})*+|\[(?:[^\]\["]++|{_QUOTED})*+\]'
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?!\w)"
+_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "−": "-"}
+
+
+class Truth(NamedTuple):
+    """Where a proposition is true and where it is false. An ambiguous neuron's atom is neither."""
+
+    true: Condition
+    false: Condition
+
+    @classmethod
+    def two_valued(cls, condition: Condition) -> "Truth":
+        return cls(condition, negate(condition))
+
+
+class Vocabulary(NamedTuple):
+    numbers: Mapping[str, Variable]
+    """The names that can be compared."""
+    atoms: Mapping[str, Truth]
+    """The names that can stand alone."""
+
+
+def parse_rule(text: str, vocabulary: Vocabulary) -> Condition:
+    """Where the rule is broken: its premise is true and its consequent is not."""
+    reader = Reader(text, _ATOM, _Atoms(vocabulary).read)
+    rule = reader.conditional()
+    reader.finish()
+    truths = fold([rule.consequent, rule.premise], _truth)
+    return AllOf((truths[rule.premise].true, negate(truths[rule.consequent].true)))
+
+
+class _Atoms:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._numbers, self._atoms = vocabulary
+        # Names with spaces or hyphens need no quotes, if they are spelt exactly.
+        loose = (name for name in {*self._numbers, *self._atoms} if re.fullmatch(r"\w.*[\s.-].*\w", name))
+        known = "".join(rf"{re.escape(name)}(?!\w)|" for name in sorted(loose, key=len, reverse=True))
+        self._token = re.compile(rf"{_QUOTED}|{known}{_NUMBER}|\w+|[<>=!]=|\S")
+
+    def read(self, text: str) -> Proposition:
+        if text.startswith("["):
+            threshold = parse_proposition(text)
+            return fold([threshold], self._resolve)[threshold]
+        tokens = [_SPELLINGS.get(token, token) for token in self._token.findall(text)]
+        if len(tokens) == 1:
+            return self._named(_unquoted(tokens[0]))
+        places = [place for place, token in enumerate(tokens) if token in OPPOSITE]
+        if not places:
+            raise unknown_name("name", text, [*self._atoms, *self._numbers])
+        sides = [self._sum(tokens[start + 1 : end]) for start, end in zip([-1, *places], [*places, None])]
+        parts = map(linear.compare, sides, (tokens[place] for place in places), sides[1:])
+        return Proposition(Kind.ATOM, (), Truth.two_valued(AllOf(tuple(parts))))
+
+    def _named(self, name: str) -> Proposition:
+        if name in self._atoms:
+            return Proposition(Kind.ATOM, (), self._atoms[name])
+        if name in self._numbers:
+            raise InputError(
+                f"{name!r} is a number: compare it with one, or give --tau to ask if it is active"
+            )
+        raise unknown_name("name", name, [*self._atoms, *self._numbers])
+
+    def _resolve(self, node: Proposition, args: list[Proposition]) -> Proposition:
+        if node.op is Kind.ATOM:
+            return self._named(node.payload)
+        return Proposition(node.op, tuple(args), node.payload)
+
+    def _sum(self, tokens: list[str]) -> Linear:
+        terms: list[Linear] = []
+        operator, sign = "+", ONE
+        for token in tokens:
+            if not operator and token in ("+", "-", "*", "/"):
+                operator, sign = ("+", -ONE) if token == "-" else (token, ONE)
+            elif not operator:
+                raise InputError(
+                    f"expected an operator before {token[:40]!r}; put a name with spaces in quotes"
+                )
+            elif token in ("+", "-"):
+                sign = -sign if token == "-" else sign
+            else:
+                value = linear.scale(self._value(token), sign)
+                combine = linear.multiply if operator == "*" else linear.divide
+                terms.append(value if operator == "+" else combine(terms.pop(), value))
+                operator = ""
+        if operator:
+            raise InputError("each side of a comparison must end in a name or a number")
+        return linear.add(terms)
+
+    def _value(self, token: str) -> Linear:
+        if re.fullmatch(_NUMBER, token):
+            return {CONSTANT: parse_number(token)}
+        if (name := _unquoted(token)) not in self._numbers:
+            raise unknown_name("feature or output", name, self._numbers)
+        return {self._numbers[name]: ONE}
+
+
+def _unquoted(token: str) -> str:
+    return token[1:-1].replace('""', '"') if token.startswith('"') else token
+
+
+def _truth(node: Proposition, args: list[Truth]) -> Truth:
+    """Kleene's three-valued connectives."""
+    trues, falses = tuple(arg.true for arg in args), tuple(arg.false for arg in args)
+    match node.op:
+        case Kind.ATOM:
+            return node.payload
+        case Kind.NOT:
+            return Truth(falses[0], trues[0])
+        case Kind.AND:
+            return Truth(AllOf(trues), AnyOf(falses))
+        case Kind.OR:
+            return Truth(AnyOf(trues), AllOf(falses))
+        case Kind.THRESHOLD:
+            weights, bound = whole_numbers(node.payload)
+            return Truth(
+                _at_least(trues, weights, bound), _at_least(falses, weights, sum(weights) - bound + 1)
+            )
+
+
+def _at_least(parts: Sequence[Condition], weights: Sequence[int], bound: int) -> Condition:
+    """A decision diagram over the parts, heaviest first, with a node for each amount that is still needed."""
+    order = sorted(zip(weights, parts), key=lambda pair: -pair[0])
+    remaining = list(accumulate((weight for weight, _ in reversed(order)), initial=0))[::-1]
+    levels, steps = [{bound}], 0
+    for (weight, _), most in zip(order, remaining):
+        deadline.check()
+        levels.append({need - gain for need in levels[-1] if 0 < need <= most for gain in (0, weight)})
+        if (steps := steps + len(levels[-1])) > THRESHOLD_STEPS:
+            raise InputError(f"a threshold in a rule may have at most {THRESHOLD_STEPS:,} partial sums")
+    nodes: dict[int, Condition] = {}
+    for depth, needs in reversed(list(enumerate(levels))):
+        below, nodes = nodes, {}
+        for need in needs:
+            if 0 < need <= remaining[depth]:
+                weight, part = order[depth]
+                nodes[need] = AnyOf((AllOf((part, below[need - weight])), below[need]))
+            else:
+                nodes[need] = AllOf(()) if need <= 0 else AnyOf(())
+    return nodes[bound]
