@@ -1,13 +1,14 @@
 """Rescale a sigmoid network so that every neuron lies in [0, 1], and name its neurons."""
 
-import re
+from itertools import chain, islice
 
 from verify.errors import InputError
 from verify.exact import HALF, Box, Number, Rational, as_typed, brief
+from verify.formats.cl_writer import plain_names
 from verify.networks.network import Activation, Head, Layer, Network
 from verify.networks.stages import has_softmax, sigmoid_stages
 
-Atoms = tuple[tuple[str, ...], ...]
+Names = tuple[tuple[str, ...], ...]
 """One name per neuron, layer by layer: the inputs first, the outputs last."""
 
 
@@ -47,23 +48,18 @@ def to_logistic(network: Network) -> Network:
     return Network(tuple(layers), head, None, network.input_names, network.output_names)
 
 
-def name_atoms(logistic: Network) -> Atoms:
-    """The user's names, made distinct and fit for `.cl`. Hidden neurons are h1_0, h1_1, ..., h2_0, ..."""
-    taken = {"Top", "Bottom", "signature", "conditionals"}
-
-    def claim(name: str, prefix: str) -> str:
-        stem = re.sub(r"[^\w-]+", "_", name).strip("_")
-        free = stem = stem if stem[:1].isalpha() else f"{prefix}_{stem}"
-        copies = 1
-        while free in taken:
-            free = f"{stem}_{(copies := copies + 1)}"
-        taken.add(free)
-        return free
-
-    inputs = tuple(claim(name, "x") for name in logistic.inputs)
-    outputs = tuple(claim(name, "class") for name in logistic.outputs)
+def name_neurons(logistic: Network) -> Names:
+    """The user's names for inputs and outputs. Hidden neurons are h1_0, h1_1, ..., h2_0, ..."""
     hidden = (
-        tuple(claim(f"h{depth}_{index}", "h") for index in range(width))
+        tuple(f"h{depth}_{index}" for index in range(width))
         for depth, width in enumerate(logistic.shape[1:-1], start=1)
     )
+    return (logistic.inputs, *hidden, logistic.outputs)
+
+
+def name_atoms(names: Names) -> Names:
+    """The same names, made distinct and fit for any reader of `.cl`. In a clash, the user's name stays."""
+    by_priority = (names[0], names[-1], *names[1:-1])
+    plain = iter(plain_names(chain(*by_priority)))
+    inputs, outputs, *hidden = (tuple(islice(plain, len(layer))) for layer in by_priority)
     return (inputs, *hidden, outputs)

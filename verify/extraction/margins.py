@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from verify import deadline
 from verify.beliefs.proposition import BOTTOM, TOP, Proposition, Threshold, all_of, any_of, at_least
 from verify.exact import ZERO, Rational, at_least_log
-from verify.extraction.rounding import float_log, nearest_floats, sum_error
+from verify.extraction.rounding import filter_floats, float_log, sum_error
 from verify.networks.network import Exact, Floats, Layer
 
 States = NDArray[np.int8]
@@ -18,6 +18,8 @@ States = NDArray[np.int8]
 Flags = NDArray[np.bool_]
 
 ACTIVE, INACTIVE, UNDECIDED = 1, -1, 0
+STATE_WORDS = ("undecided", "active", "inactive")
+"""Indexed by state."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ class Margins:
 
     @cached_property
     def _floats(self) -> tuple[Floats, Floats, Floats, Floats]:
-        gains, floor, log = nearest_floats(self.gains), nearest_floats(self.floor), float_log(self.odds)
+        gains, floor, log = filter_floats(self.gains), filter_floats(self.floor), float_log(self.odds)
         with np.errstate(all="ignore"):
             error = sum_error(gains.sum(axis=1) + abs(floor) + log, gains.shape[1])
         if_active, if_inactive = (np.where(self.helpful == state, gains, 0).T for state in (ACTIVE, INACTIVE))

@@ -1,15 +1,17 @@
-"""Floats that may filter a comparison: outside these error bounds they agree with exact arithmetic."""
+"""Floats that may filter a comparison: beyond these error bounds, they agree with exact arithmetic."""
 
 import numpy as np
 
+from verify import deadline
 from verify.exact import Interval, Rational, enclose_log
-from verify.networks.network import Exact, Floats
+from verify.networks.float_tanh import TANH_ERROR, float_tanh
+from verify.networks.network import Exact, Floats, Head, Network
 
 _LARGEST = Rational(2) ** 1000
 
 
-def nearest_floats(values: Exact) -> Floats:
-    """A number too large for a float becomes NaN, which decides no comparison."""
+def filter_floats(values: Exact) -> Floats:
+    """The nearest floats. A number too large for one becomes NaN, which decides no comparison."""
     try:
         return values.astype(np.float64)
     except OverflowError:
@@ -28,3 +30,27 @@ def sum_error(magnitude: Floats, terms: int) -> Floats:
     the bound itself. The absolute part covers underflow, even if the other factor is the largest float.
     """
     return (terms + 4) * 2.0**-51 * (magnitude + 2)
+
+
+@np.errstate(all="ignore")
+def outputs_with_error(logistic: Network, rows: Floats) -> tuple[Floats, Floats]:
+    """The outputs of an all-logistic network, and error bounds with room for a few more roundings."""
+    values, error = rows, np.zeros(rows.shape[1])
+    for layer in logistic.layers:
+        deadline.check()
+        weights, bias = filter_floats(layer.weights).T, filter_floats(layer.bias)
+        scores = values @ weights + bias
+        error = error @ abs(weights) + sum_error(abs(values) @ abs(weights) + abs(bias), len(weights))
+        # σ's slope is at most ¼, and a softmax moves by at most half the largest error. Both are doubled here.
+        if layer is logistic.layers[-1] and logistic.head is Head.SOFTMAX:
+            spread = 8 * (len(bias) + 1) * TANH_ERROR
+            return _softmax(scores), error.max(axis=1, keepdims=True) + spread
+        values, error = (1 + float_tanh(scores / 2)) / 2, error / 2 + TANH_ERROR
+    return values, error
+
+
+def _softmax(scores: Floats) -> Floats:
+    """exp(d) = (1 + t)/(1 − t) for t = tanh(d/2). For d ≤ 0, that at most doubles the error of t."""
+    halves = float_tanh((scores - scores.max(axis=1, keepdims=True)) / 2)
+    powers = (1 + halves) / (1 - halves)
+    return powers / powers.sum(axis=1, keepdims=True)

@@ -8,43 +8,67 @@ import numpy as np
 from verify import deadline
 from verify.errors import Undecided
 from verify.exact import Interval, Rational
-from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, Flags, States
+from verify.extraction.rounding import outputs_with_error
 from verify.extraction.sufficient import Extraction
+from verify.formats.rows import Rows
 from verify.networks.evaluate import enclose_head, enclose_scores
-from verify.networks.network import Head, Layer, Network, exact_array
+from verify.networks.network import Head, Network, exact_array
+from verify.networks.stages import has_softmax
 
 _MOST_BITS = 2**14
 
 
+def input_states(extraction: Extraction, rows: Rows) -> States:
+    active = _compare_scaled(extraction.network, rows, 1 - extraction.tau) >= 0
+    return active.astype(np.int8) - (_compare_scaled(extraction.network, rows, extraction.tau) <= 0)
+
+
+def outside(network: Network, rows: Rows) -> Flags:
+    """The rows that don't scale into [0, 1], of which the belief base guarantees nothing."""
+    return ((_compare_scaled(network, rows, 0) < 0) | (_compare_scaled(network, rows, 1) > 0)).any(axis=1)
+
+
+def network_states(extraction: Extraction, rows: Rows) -> States:
+    """The states of the outputs, as the network itself computes them."""
+    if not extraction.tau:
+        return np.zeros((len(rows), extraction.network.shape[-1]), np.int8)
+    logistic = replace(extraction.logistic, scaler=extraction.network.scaler).folded
+    outputs, error = outputs_with_error(logistic, rows.floats)
+    surplus = abs(outputs - 0.5) - (0.5 - float(extraction.tau))
+    states = (surplus > 0) * np.where(outputs > 0.5, ACTIVE, INACTIVE).astype(np.int8)
+    for row in np.flatnonzero(~(abs(surplus) > error).all(axis=1)).tolist():
+        states[row] = network_states_at(extraction, rows.exact(row))
+    return states
+
+
 def input_states_at(extraction: Extraction, point: Sequence[Rational]) -> States:
     """The states of one input, given in the user's units."""
-    scaled, tau = _scaled(extraction.network, point), extraction.tau
-    return np.array([_state(Interval(value, value), tau) for value in scaled], dtype=np.int8)
+    scaler = extraction.network.scaler
+    scaled = exact_array(point) * scaler.factor + scaler.offset if scaler else point
+    return np.array([_state(Interval(value, value), extraction.tau) for value in scaled], dtype=np.int8)
 
 
 def network_states_at(extraction: Extraction, point: Sequence[Rational]) -> States:
-    """The states of the outputs at one input, by tightening enclosures until they tell."""
-    network, tau = _centred(extraction.logistic), extraction.tau
+    """The states of the outputs at one input, by tightening enclosures of the original network until they tell."""
+    network, tau, bits = _centred(extraction.network), extraction.tau, 64
     if not tau:
         return np.zeros(network.shape[-1], dtype=np.int8)
-    scaled, bits = _scaled(extraction.network, point), 64
     while bits <= _MOST_BITS:
         deadline.check()
-        scores = enclose_scores(network, scaled, bits)
-        outputs = enclose_head(network.head, scores, bits)
-        if network.head is Head.SOFTMAX and not any(map(any, scores)):
-            share = Rational(1, len(scores))  # the one rational value of a softmax, which can equal τ
-            outputs = [Interval(share, share)] * len(scores)
-        states = [_state(output, tau) for output in outputs]
+        states = [_state(output, tau) for output in _enclose_rescaled(network, point, bits)]
         if None not in states:
             return np.array(states, dtype=np.int8)
         bits *= 4
     raise Undecided(f"an output is within 2^-{_MOST_BITS} of tau or 1 - tau, so its state can't be told")
 
 
-def _scaled(network: Network, point: Sequence[Rational]) -> list[Rational]:
-    scaler = network.scaler
-    return list(exact_array(point) * scaler.factor + scaler.offset if scaler else point)
+def _compare_scaled(network: Network, rows: Rows, level: Rational) -> States:
+    """The sign of each scaled value minus the level."""
+    levels = [Rational(level)] * network.shape[0]
+    if network.scaler is None:
+        return rows.compare(levels)
+    return rows.compare(network.scaler.unscale(levels)) * np.sign(network.scaler.factor).astype(np.int8)
 
 
 def _state(value: Interval, tau: Rational) -> int | None:
@@ -55,11 +79,24 @@ def _state(value: Interval, tau: Rational) -> int | None:
     return UNDECIDED if tau < value.low and value.high < 1 - tau else None
 
 
-def _centred(logistic: Network) -> Network:
+def _centred(network: Network) -> Network:
     """Under softmax, take the first score from all of them, so that equal scores are exactly 0."""
-    if logistic.head is not Head.SOFTMAX:
-        return logistic
-    *hidden, last = logistic.layers
-    return replace(
-        logistic, layers=(*hidden, Layer(last.weights - last.weights[0], last.bias - last.bias[0]))
-    )
+    if not has_softmax(network):
+        return network
+    *hidden, last = network.layers
+    centred = last.but(weights=last.weights - last.weights[0], bias=last.bias - last.bias[0])
+    return replace(network, layers=(*hidden, centred))
+
+
+def _enclose_rescaled(network: Network, point: Sequence[Rational], bits: int) -> list[Interval]:
+    """The outputs as values in [0, 1]."""
+    scores = enclose_scores(network, point, bits)
+    if not has_softmax(network):
+        steepness = 2 if network.head is Head.TANH else 1
+        return enclose_head(
+            Head.SIGMOID, [Interval(steepness * low, steepness * high) for low, high in scores], bits
+        )
+    if any(map(any, scores)):
+        return enclose_head(Head.SOFTMAX, scores, bits)
+    share = Rational(1, len(scores))  # the one rational value of a softmax, which can equal τ
+    return [Interval(share, share)] * len(scores)

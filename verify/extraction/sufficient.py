@@ -7,7 +7,7 @@ from itertools import chain
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import BOTTOM, Kind, Proposition, atom
 from verify.exact import Box, Number, Rational
-from verify.extraction.logistic import Atoms, covered_box, name_atoms, to_logistic, tolerance
+from verify.extraction.logistic import Names, covered_box, name_atoms, name_neurons, to_logistic, tolerance
 from verify.extraction.margins import Margins, layer_margins
 from verify.networks.network import Head, Network
 
@@ -44,8 +44,12 @@ class Extraction:
         return covered_box(self.network)
 
     @cached_property
-    def atoms(self) -> Atoms:
-        return name_atoms(self.logistic)
+    def names(self) -> Names:
+        return name_neurons(self.logistic)
+
+    @cached_property
+    def atoms(self) -> Names:
+        return name_atoms(self.names)
 
     @cached_property
     def margins(self) -> tuple[tuple[Margins, Margins], ...]:
@@ -81,4 +85,6 @@ def _unless_unsatisfiable(premise: Proposition) -> Proposition:
     """A softmax class may be able to beat each rival, but not all at once."""
     if premise.op is not Kind.AND or not premise.args:
         return premise
-    return premise
+    from verify.solvers.worlds import Solver  # only a softmax needs a solver
+
+    return BOTTOM if Solver().solve([premise]) is None else premise

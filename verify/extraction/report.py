@@ -1,0 +1,153 @@
+"""An extracted base as a result: its rules for people, its conditionals for programs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from verify.beliefs.base import BeliefBase
+from verify.beliefs.proposition import Proposition
+from verify.errors import unknown_name
+from verify.exact import brief, number_text
+from verify.extraction.counting import Count, count_minimal
+from verify.extraction.minimal import minimal_sets
+from verify.extraction.rules import Rulebook, Rules
+from verify.extraction.sufficient import Extraction
+from verify.formats.cl_writer import base_text, conditional_text
+from verify.text import counted
+from verify.verdict import Json, Result
+
+_SHOWN_LINES, _SHOWN_RULES, _SHOWN_CONDITIONS = 28, 3, 6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExtractedBase(Result):
+    """A belief base of a network. This is all there is to a synaptic one."""
+
+    extraction: Extraction
+    base: BeliefBase
+    notes: tuple[str, ...] = ()
+
+    @property
+    def written(self) -> BeliefBase:
+        """The base as `.cl` and JSON give it."""
+        return self.base
+
+    def text(self) -> str:
+        """The content of a `.cl` file."""
+        pairs = zip(chain(*self.extraction.atoms), chain(*self.extraction.names))
+        legend = (f"{atom} is {name}" for atom, name in pairs if atom != name)
+        return base_text(self.written, [self._headline(), *self._file_notes(), *legend])
+
+    def lines(self) -> list[str]:
+        notes = (f"note: {note}" for note in self.notes)
+        return [self._headline(), *(f"  {line}" for line in (*self._body(), *notes))]
+
+    def to_json(self) -> Json:
+        return {
+            "kind": self.base.name,
+            "tau": number_text(self.extraction.tau),
+            "box": self.extraction.box.to_json(),
+            "atoms": dict(zip(chain(*self.extraction.atoms), chain(*self.extraction.names))),
+            "conditionals": [conditional_text(conditional) for conditional in self.written.conditionals],
+            "notes": [*self.notes, *self._file_notes()],
+        }
+
+    def _headline(self) -> str:
+        return f"{counted(len(self.base.conditionals), 'conditional')} of the {self.base.name} synaptic base"
+
+    def _body(self) -> list[str]:
+        conditionals = self.base.conditionals
+        rest = len(conditionals) - _SHOWN_LINES
+        return [
+            *map(conditional_text, conditionals[:_SHOWN_LINES]),
+            *([f"… and {rest:,} more; -o BASE.cl writes them all"] if rest > 0 else []),
+            f"these follow only the weights' signs; `audit --claim {self.base.name}-faithful` shows where they fail",
+        ]
+
+    def _file_notes(self) -> list[str]:
+        return []
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SufficientBase(ExtractedBase):
+    """The base of sufficient (in)activators. In `base`, each premise is made of threshold constraints."""
+
+    rules: int | None = None
+    """How many rules to show of every state. By default, a few of as many states as fit on a screen."""
+    count: bool = False
+    to_file: bool = False
+
+    def minimal_sets(self, neuron: str, *, active: bool = True) -> Iterator[dict[str, bool]]:
+        """A neuron's minimal sufficient activators, or inactivators, lazily and shortest first."""
+        book = self.rulebook
+        sets = (sorted(map(book.state, found)) for found in minimal_sets(self._premise(neuron, active)))
+        return ({book.name(state): state.active for state in states} for states in sets)
+
+    def count_minimal_sets(self, neuron: str, *, active: bool = True) -> Count:
+        """How many there are: `low == high` where counting exactly is feasible."""
+        return count_minimal(self._premise(neuron, active))
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        return Rulebook(self.extraction)
+
+    @cached_property
+    def written(self) -> BeliefBase:
+        """With its premises listed as plain `.cl`, unless they are too long."""
+        return self.rulebook.listed() or self.base
+
+    def to_json(self) -> Json:
+        return super().to_json() | {"rules": [self._rules_json(rules) for rules in self._shortest()]}
+
+    def _premise(self, neuron: str, active: bool) -> Proposition:
+        layers = zip(self.extraction.names[1:], self.extraction.layers)
+        known = {key: each for layer in layers for name, each in zip(*layer) for key in (each.name, name)}
+        if neuron not in known:
+            raise unknown_name("neuron", neuron, known)
+        return known[neuron].activating if active else known[neuron].inactivating
+
+    def _shortest(self) -> Iterator[Rules]:
+        most = _SHOWN_RULES if self.rules is None else self.rules
+        return (self.rulebook.shortest(*pair, most, count=self.count) for pair in self.rulebook.premises())
+
+    def _headline(self) -> str:
+        size, tau = counted(len(self.base.conditionals), "conditional"), brief(self.extraction.tau)
+        return f"{size} on {counted(len(self.base.signature), 'atom')} at tau = {tau}"
+
+    def _body(self) -> list[str]:
+        lines: list[str] = []
+        for shown, rules in enumerate(self._shortest()):
+            if self.rules is None and len(lines) >= _SHOWN_LINES:
+                rest = counted(len(self.base.conditionals) - shown, "more conditional")
+                lines.append(f"… and {rest}; --rules N shows the N shortest rules of each")
+                break
+            lines += self._rules_lines(rules)
+        if not any(neuron.conditionals for neuron in self.extraction.layers[-1]):
+            lines.append("no output has a rule, so this base classifies nothing; a larger tau may give some")
+        return [*lines, f"box: {self.extraction.box}", *(self._file_notes() if self.to_file else [])]
+
+    def _rules_lines(self, rules: Rules) -> list[str]:
+        most = _SHOWN_CONDITIONS if self.rules is None else None
+        heading = f"{self.rulebook.name(rules.effect)} is {'active' if rules.effect.active else 'inactive'}"
+        body = [self.rulebook.condition(causes, most) for causes in rules.causes]
+        if not rules.complete and rules.count:
+            body.append(f"… {rules.count} minimal rules in all")
+        elif not rules.complete:
+            body.append("… and by other rules" if body else "by rules that are not listed")
+        return [f"{heading} {body[0]}"] if len(body) == 1 else [heading, *(f"  {line}" for line in body)]
+
+    def _rules_json(self, rules: Rules) -> Json:
+        return {
+            "neuron": self.rulebook.name(rules.effect),
+            "state": "active" if rules.effect.active else "inactive",
+            "shortest": [
+                [self.rulebook.describe(state) for state in sorted(causes)] for causes in rules.causes
+            ],
+            "complete": rules.complete,
+        } | ({"count": [str(end) for end in rules.count]} if rules.count else {})
+
+    def _file_notes(self) -> list[str]:
+        if self.written is not self.base:
+            return []
+        return ["the premises are too long to list, so they are written in the threshold extension of .cl"]

@@ -1,0 +1,122 @@
+"""A base as rules that people can read: in the user's names and units, or as plain `.cl`."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from verify import deadline
+from verify.beliefs.base import BeliefBase, Conditional
+from verify.beliefs.proposition import BOTTOM, Kind, Proposition, all_of, any_of
+from verify.errors import Undecided
+from verify.exact import Interval, Rational, number_text
+from verify.extraction.counting import Count, count_minimal
+from verify.extraction.minimal import minimal_sets
+from verify.extraction.sufficient import Extraction
+
+MOST_SETS, MOST_LITERALS = 2_000, 500_000
+"""A base counts as too long to list if one premise has more minimal sets, or all have more literals."""
+_EFFORT = 1_000_000
+
+
+class State(NamedTuple):
+    """A neuron being active or inactive. Layer 0 is the inputs."""
+
+    layer: int
+    position: int
+    active: bool
+
+
+class Rules(NamedTuple):
+    """The shortest minimal sets of one premise, each with its weightiest states first."""
+
+    effect: State
+    causes: list[list[State]]
+    complete: bool
+    count: Count | None
+    """Of all the minimal sets, if that was asked for."""
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    extraction: Extraction
+
+    def premises(self) -> list[tuple[State, Proposition]]:
+        """Each state that has a conditional, with its premise; the outputs first."""
+        return [
+            (State(depth, position, active), premise)
+            for depth, layer in reversed(list(enumerate(self.extraction.layers, start=1)))
+            for position, neuron in enumerate(layer)
+            for active, premise in ((True, neuron.activating), (False, neuron.inactivating))
+            if premise is not BOTTOM
+        ]
+
+    def shortest(self, effect: State, premise: Proposition, most: int, *, count: bool = False) -> Rules:
+        causes, complete = [], False
+        with suppress(Undecided):
+            for literals in islice(minimal_sets(premise, _EFFORT), most + 1):
+                causes.append([self.state(literal) for literal in literals])
+            complete = len(causes) <= most
+        deadline.check()
+        return Rules(effect, causes[:most], complete, count_minimal(premise) if count else None)
+
+    def listed(self) -> BeliefBase | None:
+        """The base as the paper writes it, each premise a disjunction, unless that is too long."""
+        base, conditionals, literals = self.extraction.base, [], 0
+        for conditional in base.conditionals:
+            sets = []
+            try:
+                for found in minimal_sets(conditional.premise, _EFFORT):
+                    sets.append(all_of(sorted(found, key=self.state)))
+                    literals += len(found)
+                    if len(sets) > MOST_SETS or literals > MOST_LITERALS:
+                        return None
+            except Undecided:
+                deadline.check()
+                return None
+            conditionals.append(Conditional(conditional.consequent, any_of(sets)))
+        return replace(base, conditionals=tuple(conditionals))
+
+    def name(self, state: State) -> str:
+        return self.extraction.names[state.layer][state.position]
+
+    def describe(self, state: State) -> str:
+        """Such as `petal length ≥ 5.13`, or for a later neuron `h1_0` or `not h1_0`."""
+        name, scaler = self.name(state), self.extraction.network.scaler
+        if state.layer:
+            return name if state.active else f"not {name}"
+        rising = scaler is None or scaler.factor[state.position] > 0
+        side = self._box[state.position]
+        return f"{name} {_end_of(side, self.extraction.tau, upper=state.active == rising)}"
+
+    def condition(self, causes: list[State], most: int | None = None) -> str:
+        """Such as `if h1_0 and not h1_2`, with at most so many of the weightiest states spelt out."""
+        shown = sorted(causes[:most])
+        rest = [f"{len(causes) - len(shown):,} more"] if len(causes) > len(shown) else []
+        return f"if {' and '.join([*map(self.describe, shown), *rest])}" if causes else "always"
+
+    def state(self, literal: Proposition) -> State:
+        active = literal.op is Kind.ATOM
+        return State(*self._places[(literal if active else ~literal).payload], active)
+
+    @cached_property
+    def _box(self) -> tuple[Interval, ...]:
+        return self.extraction.box
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[int, int]]:
+        layers = enumerate(self.extraction.atoms)
+        return {name: (depth, position) for depth, names in layers for position, name in enumerate(names)}
+
+
+def _end_of(side: Interval, tau: Rational, *, upper: bool) -> str:
+    """The last τ of a range, as `≥ 5.13`. A long number is rounded into that part, so the rule stays true."""
+    reach = tau * side.width
+    limit = side.high - reach if upper else side.low + reach
+    if reach and len(number_text(limit)) > 8:
+        magnitude = math.log10(int(reach.numerator)) - math.log10(int(reach.denominator))
+        step = Rational(10) ** (math.floor(magnitude) - 3) * (-1 if upper else 1)
+        limit = limit // step * step
+    return f"{'≥' if upper else '≤'} {number_text(limit)}"

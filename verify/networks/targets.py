@@ -1,0 +1,92 @@
+"""What it takes for a neuron to be active or inactive (Definition 2), in its parents' own values.
+
+The checks of an extracted base read the network through this module, which the extractor doesn't use.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from verify.exact import ONE, UNIT, Box, Interval, Rational, at_least_log
+from verify.networks.network import Activation, Exact, Head, Layer, Network, exact_array
+from verify.networks.stages import has_softmax, sigmoid_stages
+
+
+@dataclass(frozen=True)
+class Parents:
+    """The values of one layer: they lie in `span`, and have a state within τ of its width from either end."""
+
+    span: Interval
+    tau: Rational
+
+    @property
+    def reach(self) -> Rational:
+        """How far a state keeps a value from the other end."""
+        return (1 - self.tau) * self.span.width
+
+    def box(self, states: Sequence[bool | None]) -> Box:
+        """The values that are left if the parents are active (True), inactive (False) or free (None)."""
+        low, high = self.span
+        sides = {
+            True: Interval(low + self.reach, high),
+            False: Interval(low, high - self.reach),
+            None: self.span,
+        }
+        return Box(sides[state] for state in states)
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """One neuron takes one state if all, or else any, of the forms `weights @ parents + bias` reach ln(`odds`).
+
+    For a softmax class that is only a sufficient condition, with one form per rival.
+    """
+
+    parents: Parents
+    weights: Exact
+    bias: Exact
+    odds: Rational
+    needs_all: bool
+
+    def reached_at(self, values: Sequence[Rational]) -> bool:
+        return self._reached(self.weights @ exact_array(values))
+
+    def reached_on(self, box: Box) -> bool:
+        """Whether the forms' least values suffice."""
+        low, high = exact_array(box).T
+        return self._reached(np.minimum(self.weights * low, self.weights * high).sum(axis=1))
+
+    def _reached(self, sums: Exact) -> bool:
+        return (all if self.needs_all else any)(at_least_log(form, self.odds) for form in sums + self.bias)
+
+
+def targets(network: Network, tau: Rational) -> list[list[dict[bool, Target]]]:
+    """For each neuron of each layer after the inputs, what makes it active (True) and inactive (False)."""
+    *hidden, last = sigmoid_stages(network)
+    functions = [
+        *(stage.activation for stage in hidden),
+        Head.SOFTMAX if has_softmax(network) else network.head,
+    ]
+    layers, parents = [], Parents(UNIT, tau)
+    for stage, function in zip((*hidden, last), map(str, functions)):
+        layers.append(
+            [
+                {active: _target(parents, stage, function, position, active) for active in (True, False)}
+                for position in range(len(stage.bias))
+            ]
+        )
+        parents = Parents(Interval(-ONE, ONE) if function == Activation.TANH else UNIT, tau)
+    return layers
+
+
+def _target(parents: Parents, stage: Layer, function: str, position: int, active: bool) -> Target:
+    if not parents.tau:  # no sigmoid is ever 0 or 1
+        return Target(parents, stage.weights[:0], stage.bias[:0], ONE, needs_all=False)
+    weights, bias, odds = stage.weights[[position]], stage.bias[[position]], 1 / parents.tau - 1
+    if function == Head.SOFTMAX:
+        weights = weights - np.delete(stage.weights, position, axis=0)
+        bias = bias - np.delete(stage.bias, position)
+        odds *= len(bias) if active else 1
+    factor = (1 if active else -1) * (2 if function == Activation.TANH else 1)  # tanh(z) = 2σ(2z) − 1
+    return Target(parents, factor * weights, factor * bias, odds, needs_all=active)
