@@ -31,6 +31,7 @@ from verify.text import aligned, counted
 from verify.verdict import Json, Result
 
 _SHOWN_ROWS, _SHOWN_NAMES = 20, 13
+_ROWS_AT_ONCE = 2048
 _EXACT_OPERATIONS = 300_000
 """What about a second of exact evaluation buys."""
 
@@ -109,9 +110,7 @@ def evaluate(
     table = load_rows(rows, loaded)
     with np.errstate(all="ignore"):
         scores = (
-            float_scores(loaded, table.floats)
-            if isinstance(loaded, Network)
-            else _symbolic_scores(loaded, table)
+            _network_scores(loaded, table) if isinstance(loaded, Network) else _symbolic_scores(loaded, table)
         )
         outputs = apply_head(loaded.head, scores)
     for row, _ in np.argwhere(~np.isfinite(outputs))[:1]:
@@ -122,8 +121,13 @@ def evaluate(
     return result
 
 
+def _network_scores(network: Network, rows: Rows) -> Floats:
+    chunks = np.split(rows.floats, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+    return np.concatenate([float_scores(network, chunk) for chunk in chunks])
+
+
 def _symbolic_scores(model: SymbolicModel[Any], rows: Rows) -> Floats:
-    """Wide scales can cancel all the digits of a float, so floats are used only if a sample bears them out."""
+    """Wide scales can cancel all of a float's digits, so floats count only if a sample bears them out."""
 
     def exactly(indices: Any) -> Floats:
         return nearest_floats(
@@ -133,9 +137,7 @@ def _symbolic_scores(model: SymbolicModel[Any], rows: Rows) -> Floats:
     lows, highs = zip(*model.box)
     for row, column in np.argwhere((rows.compare(lows) < 0) | (rows.compare(highs) > 0))[:1]:
         given, each = brief(rows.exact(row)[column]), model.inputs[column]
-        raise InputError(
-            f"{rows.place(row)}: {each.name} = {given} is outside the model's range {each.range}"
-        )
+        raise InputError(f"{rows.place(row)}: {each.name} = {given} is outside its range {each.range}")
     affordable = max(2, _EXACT_OPERATIONS // describe(model).size)
     if len(rows) > affordable:
         scores = symbolic.float_scores(model, rows.floats)
@@ -162,7 +164,9 @@ def _parameters(network: Network) -> int:
 def _network_lines(network: Network) -> list[str]:
     lines = [f"network {'-'.join(map(str, network.shape))}, with {_parameters(network):,} weights and biases"]
     if network.scaler:
-        lines.append(f"scaler: takes raw units, and maps {network.scaler.unit_preimage()} onto [0, 1]")
+        factor, offset = nearest_floats(network.scaler.factor), nearest_floats(network.scaler.offset)
+        shown = [f"{a:.4g}·{name} {b:+.4g}" for name, a, b in zip(network.inputs[:3], factor, offset)]
+        lines.append(f"scaler, from raw units: {', '.join(shown)}{', …' * (len(factor) > 3)}")
     return lines + [
         f"layer {number}: {_layer_line(layer)}" for number, layer in enumerate(network.layers, start=1)
     ]

@@ -9,7 +9,7 @@ from verify.errors import InputError, located, unknown_name
 from verify.exact import Box, Interval, Number, as_typed
 from verify.formats import files
 from verify.formats.models import Model as Model
-from verify.formats.models import read_model
+from verify.formats.models import input_names, read_model
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import SymbolicModel
 from verify.networks.network import Head, Network
@@ -67,7 +67,8 @@ def load_network(
 
 
 def load_rows(source: RowSource, model: Model) -> "Rows":
-    from verify.formats.rows import Rows, parse_rows, rows_in_memory
+    from verify.formats.rows import Rows, rows_in_memory
+    from verify.formats.rows_csv import parse_rows
 
     if isinstance(source, Rows):
         return source
@@ -76,14 +77,6 @@ def load_rows(source: RowSource, model: Model) -> "Rows":
     text = files.read_text(source)
     with located(source):
         return parse_rows(text, input_names(model))
-
-
-def input_names(model: Model) -> tuple[str, ...]:
-    return model.inputs if isinstance(model, Network) else tuple(each.name for each in model.inputs)
-
-
-def output_names(model: Model) -> tuple[str, ...]:
-    return model.outputs if isinstance(model, Network) else tuple(each.name for each in model.outputs)
 
 
 def resolve_box(box: BoxSource, *models: Model) -> Box:
@@ -139,7 +132,7 @@ def _check_within_ranges(box: Box, model: SymbolicModel[Any]) -> None:
 def _read_names(names: files.FileName | Sequence[str], network: Network) -> tuple[str, ...]:
     if not isinstance(names, str | os.PathLike):
         return tuple(map(str, names))
-    from verify.formats.rows import parse_names
+    from verify.formats.rows_csv import parse_names
 
     text = files.read_text(names)
     with located(names):

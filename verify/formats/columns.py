@@ -8,36 +8,48 @@ from verify.errors import InputError
 from verify.formats.table import is_number
 from verify.text import counted
 
-_INDEX_NAME = re.compile(r"|#|id|idx|index|row|row[ _]?(id|no|number)|no\.?|nr\.?|unnamed: ?\d+")
-_LABEL_NAME = re.compile(r"(label|target|class|species|outcome|diagnosis)(e?s)?([ _]?(\d+|names?))?")
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "?", "-", "inf", "infinity"}
+SAMPLED_ROWS = 200
 
 Column = Sequence[str]
-"""The first cells of a column, below its header."""
+"""A column's cells in the first rows."""
+Choice = tuple[list[int], tuple[str, ...]]
+"""The column of each input, and a note on whatever the table itself doesn't make plain."""
+
+_INDEX_NAME = re.compile(r"|#|id|idx|index|row( ?(id|no|number))?|unnamed: ?\d+")
+_LABEL_NAME = re.compile(r"(label|target|class|species|outcome|diagnosis)(e?s)?( ?(\d+|names?))?")
+_MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|#?n/a|null|none|\?", re.IGNORECASE)
+_WHOLE = re.compile(r"\s*(-?[0-9]{1,18})(?:[.,]0*(?:e\+00)?)?\s*")
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell holds a number, or stands where one is missing."""
-    text = cell.strip().lower()
-    return is_number(text) or (bool(text) and text.lstrip("+-") in _MISSING and text != "-")
+    """Whether a cell holds a number, or says that one is missing."""
+    return is_number(cell) or bool(_MISSING.fullmatch(cell.strip()))
 
 
-def choose_columns(
-    header: Sequence[str] | None, columns: Sequence[Column], inputs: Sequence[str]
-) -> tuple[list[int], tuple[str, ...]]:
-    """The column of each input, and a note on any choice that the file itself doesn't make plain."""
+def is_row_names(column: Column) -> bool:
+    return _is_text(column) or (_whole_numbers(column) is not None and len(set(column)) == len(column) > 1)
+
+
+def shared_names(header: Sequence[str], inputs: Sequence[str]) -> int:
+    return len(set(map(_key, header)) & set(map(_key, inputs)))
+
+
+def choose_columns(header: Sequence[str] | None, columns: Sequence[Column], inputs: Sequence[str]) -> Choice:
+    """By name if the header has all the inputs' names, else in order, without any index and label."""
     if header and (by_name := _by_name(header, inputs)):
         return by_name, ()
-    chosen, notes = _by_position(header, columns, len(inputs))
-    is_default = all(re.fullmatch(r"x_?\d+", name, re.IGNORECASE) for name in inputs)
-    if header and not is_default:
-        keys = list(map(_key, header))
-        if any(_key(name) in keys and keys[column] != _key(name) for name, column in zip(inputs, chosen)):
-            missing = next(name for name in inputs if _key(name) not in keys)
-            raise InputError(f"the header names some of the model's inputs, but not {missing!r}")
-        if any(keys[column] != _key(name) for name, column in zip(inputs, chosen)):
-            notes += ("the header doesn't have the model's input names, so the columns are taken in order",)
-    return chosen, notes
+    keys = list(map(_key, header or ()))
+    chosen, notes = _in_order(keys, columns, len(inputs))
+    if not keys or all(re.fullmatch(r"x_?\d+", name, re.IGNORECASE) for name in inputs):
+        return chosen, notes
+    present = set(keys)
+    if any(_key(name) in present and _key(name) != keys[column] for name, column in zip(inputs, chosen)):
+        missing = next(name for name in inputs if _key(name) not in present)
+        raise InputError(f"the header names some of the model's inputs, but not {missing!r}")
+    return chosen, (
+        *notes,
+        "the header doesn't name all the model's inputs, so the columns are taken in order",
+    )
 
 
 def _key(name: str) -> str:
@@ -51,35 +63,25 @@ def _by_name(header: Sequence[str], inputs: Sequence[str]) -> list[int] | None:
             places.setdefault(spell(name), []).append(column)
         found = [places.get(spell(name), []) for name in inputs]
         if all(found):
-            if repeated := next((name for name, each in zip(inputs, found) if len(each) > 1), None):
-                raise InputError(f"the header has several columns named {repeated!r}")
-            if len({each[0] for each in found}) < len(inputs):
-                raise InputError("the header doesn't tell the model's inputs apart")
-            return [each[0] for each in found]
+            chosen = [column for columns in found for column in columns]
+            if len(chosen) > len(inputs) or len(set(chosen)) < len(inputs):
+                raise InputError("the header has a name twice, so it doesn't tell which column to take")
+            return chosen
     return None
 
 
-def _by_position(
-    header: Sequence[str] | None, columns: Sequence[Column], width: int
-) -> tuple[list[int], tuple[str, ...]]:
-    names = [name.strip().lower() for name in header] if header else []
+def _in_order(keys: list[str], columns: Sequence[Column], width: int) -> Choice:
     kept = list(range(len(columns)))
-    while kept and not any(map(str.strip, [*columns[kept[-1]], *names[kept[-1] :][:1]])):
+    while kept and not "".join([*columns[kept[-1]], *keys[kept[-1] : kept[-1] + 1]]).strip():
         kept.pop()  # left by a delimiter at the end of each line
-    if names:
-        kept = [i for i in kept if not _LABEL_NAME.fullmatch(names[i]) and (i or names[i])]
-    if names and len(kept) > width:
-        kept = [i for i in kept if not _INDEX_NAME.fullmatch(names[i])]
-    if len(kept) > width:
-        kept = [i for i in kept if not _is_text(columns[i])]
-    if names and len(kept) == width + 1 and names[kept[-1]] == "y":
-        kept.pop()
-    notes: tuple[str, ...] = ()
-    if len(kept) > width and _is_counter(columns[kept[0]]):
-        notes += (f"column {kept.pop(0) + 1} counts the rows, so it is left out",)
-    if len(kept) == width + 1 and (label := _label_at_an_end(columns, kept)) is not None:
-        kept.remove(label)
-        notes += (f"column {label + 1} is taken for a label, and left out",)
+    if keys:
+        kept = _without_named_extras(kept, keys, width)
+    notes = []
+    while len(kept) > width and (
+        extra := _extra_at_an_end(columns[kept[0]], columns[kept[-1]], len(kept) - width)
+    ):
+        end, reason = extra
+        notes.append(f"column {kept.pop(end) + 1} is left out, since it looks like {reason}")
     if len(kept) != width:
         aside = f", with {len(columns) - len(kept)} more left out" if len(kept) < len(columns) else ""
         advice = "; remove the others, or head them `label` or `index`" if len(kept) > width else ""
@@ -87,28 +89,42 @@ def _by_position(
             f"the model has {counted(width, 'input')}, but the rows have "
             f"{counted(len(kept), 'column')} of features{aside}{advice}"
         )
-    return kept, notes
+    return kept, tuple(notes)
+
+
+def _without_named_extras(kept: list[int], keys: list[str], width: int) -> list[int]:
+    """A first column named as an index or a last named as a label is no feature. Others may be: `class`."""
+    if kept and _INDEX_NAME.fullmatch(keys[kept[0]]):
+        kept = kept[1:]
+    if kept and (_LABEL_NAME.fullmatch(keys[kept[-1]]) or (keys[kept[-1]] == "y" and len(kept) > width)):
+        kept = kept[:-1]
+    features = [i for i in kept if not (_LABEL_NAME.fullmatch(keys[i]) or _INDEX_NAME.fullmatch(keys[i]))]
+    return features if len(kept) > width else kept
+
+
+def _extra_at_an_end(first: Column, last: Column, surplus: int) -> tuple[int, str] | None:
+    """Which end, 0 or −1, holds no feature, if the cells make that plain, and what it holds."""
+    if _is_text(first) or _is_text(last):
+        return (-1, "a label") if _is_text(last) else (0, "a label or an index")
+    firsts, lasts = _whole_numbers(first), _whole_numbers(last)
+    # A few rows can count up by chance, so they must not have a rival at the other end.
+    if firsts and _counts_up(firsts) and (len(firsts) >= 8 or surplus > 1 or not lasts):
+        return 0, "an index"
+    if surplus > 1 or not lasts:
+        return None
+    if not firsts or len(set(firsts)) == 1 < len(set(lasts)):
+        return -1, "a label"
+    return (0, "a label") if len(set(lasts)) == 1 < len(set(firsts)) and len(lasts) >= 8 else None
 
 
 def _is_text(column: Column) -> bool:
-    return any(map(str.strip, column)) and not any(map(is_number, column))
+    return any(map(str.strip, column)) and not any(map(is_value, column))
 
 
 def _whole_numbers(column: Column) -> list[int] | None:
-    matches = [re.fullmatch(r"\s*(-?[0-9]{1,18})(?:[.,]0*(?:e\+?00?)?)?\s*", cell) for cell in column]
+    matches = list(map(_WHOLE.fullmatch, column))
     return [int(match[1]) for match in matches if match] if all(matches) else None
 
 
-def _is_counter(column: Column) -> bool:
-    values = _whole_numbers(column) or []
-    return len(values) >= 3 and values[0] in (0, 1) and all(b == a + 1 for a, b in pairwise(values))
-
-
-def _label_at_an_end(columns: Sequence[Column], kept: list[int]) -> int | None:
-    """A label is a whole number and, if both ends are, it is the one that varies."""
-    first, last = _whole_numbers(columns[kept[0]]), _whole_numbers(columns[kept[-1]])
-    if last and not first:
-        return kept[-1]
-    if last and first and (len(set(first)) == 1) != (len(set(last)) == 1):
-        return kept[0] if len(set(last)) == 1 else kept[-1]
-    return None
+def _counts_up(values: list[int]) -> bool:
+    return len(values) > 1 and values[0] in (0, 1) and all(b == a + 1 for a, b in pairwise(values))

@@ -34,9 +34,9 @@ def network_in_memory(model: Any, activation: str | None) -> Network:
     )
 
 
-def _pairs(items: Any) -> dict[str, tuple[Any, Any]]:
+def _pairs(items: Any) -> tensors.Pairs:
     """From [(weights, bias), …], or from [weights, bias, weights, bias, …]."""
-    flat = []
+    flat: list[Any] = []
     for item in items:
         is_pair = isinstance(item, list | tuple) and len(item) == 2 and _array(item[0]).ndim == 2
         flat += item if is_pair else [item]
@@ -150,4 +150,6 @@ def _torch_step(module: Any, width: int) -> Step:
             shift = 0 if module.bias is None else _array(module.bias)
             mean, variance = _array(module.running_mean), _array(module.running_var)
             return Scale.batch_norm(width, gain, shift, mean, variance, module.eps)
-    raise InputError("it is not supported" if name else f"only a plain Sequential can be read; {_EXPORT}")
+    raise InputError(
+        "this module is not supported" if name else f"only a plain Sequential can be read; {_EXPORT}"
+    )

@@ -48,6 +48,14 @@ def read_model(name: files.FileName, activation: str | None = None) -> Model:
             raise
 
 
+def input_names(model: Model) -> tuple[str, ...]:
+    return model.inputs if isinstance(model, Network) else tuple(each.name for each in model.inputs)
+
+
+def output_names(model: Model) -> tuple[str, ...]:
+    return model.outputs if isinstance(model, Network) else tuple(each.name for each in model.outputs)
+
+
 def model_to_json(model: Model) -> Json:
     if isinstance(model, Network):
         return {"network": network_to_json(model)}

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from verify import deadline
 from verify.errors import InputError, located, unknown_name
 from verify.exact import ZERO, Rational, number_text, parse_number
+from verify.formats.table import is_number
 from verify.networks.assembly import check_size
 from verify.networks.network import Activation, Exact, Head, Layer, Network, Scaler
 from verify.verdict import Json
@@ -80,6 +82,8 @@ def network_from_json(content: Any) -> Network:
     layers = []
     for number, entry in enumerate(entries, start=1):
         with located(f"layer {number}"):
+            if number < len(entries) and isinstance(entry, dict) and "activation" not in entry:
+                raise InputError('a hidden layer needs an "activation", which may be "linear"')
             layers.append(_layer_from_json(entry))
     network = Network(
         tuple(layers),
@@ -117,7 +121,7 @@ def _layer_from_json(content: Any) -> Layer:
         if len(row) != len(weights[0]):
             raise InputError(f"weights: row {number} has {len(row)} numbers, but row 1 has {len(weights[0])}")
     bias = _numbers([0] * len(rows) if content.get("bias") is None else content["bias"], "bias")
-    name = content.get("activation") or "linear"
+    name = content.get("activation", "linear")
     if name in _FINAL_ONLY:
         raise InputError(f"only the last layer can end in {name}")
     activation, slope = Activation.named(name), ZERO
@@ -160,9 +164,10 @@ def _strings(content: Json, key: str) -> tuple[str, ...] | None:
 
 
 def _check_keys(content: Json, known: tuple[str, ...]) -> None:
-    """A misspelt or foreign key could change the function, so only plain descriptions are passed over."""
-    for key in content:
-        if key not in (*known, "name", "description", "comment"):
+    """A misspelt key, or a foreign one with numbers, could change the function. Remarks are passed over."""
+    for key in sorted(content.keys() - {*known, "version", "metadata"}):
+        is_remark = isinstance(content[key], str) and not is_number(content[key])
+        if not is_remark or get_close_matches(key.lower(), known, cutoff=0.75):
             raise unknown_name("key", key, known)
 
 

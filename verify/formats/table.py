@@ -9,7 +9,7 @@ from typing import NamedTuple
 from verify.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NUMBER = re.compile(r"[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|\d+/\d+)", re.ASCII)
+_NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?|\d+/\d+)", re.ASCII)
 _QUOTED = re.compile(r'"[^"]*"')
 _SAMPLED_LINES = 20
 
@@ -21,7 +21,7 @@ class Record(NamedTuple):
 
 def is_number(cell: str) -> bool:
     """With a decimal point or a decimal comma."""
-    return len(cell) > 1000 or bool(_NUMBER.fullmatch(cell.strip()))
+    return bool(_NUMBER.fullmatch(cell.strip()))
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
@@ -41,26 +41,20 @@ def unescaped(cell: str) -> str:
 
 
 def find_delimiter(text: str) -> str:
-    """The one that most of the last lines have, since a title or header above them may hold anything."""
-    last = [
-        line for line in text.rstrip().rsplit("\n", _SAMPLED_LINES)[-_SAMPLED_LINES:] if _is_content(line)
-    ]
-    lines = [_QUOTED.sub("_", line).strip(" ") for line in last if re.search(r"\d", line)]
+    """The one that most of the last lines have, since the lines above the rows may hold anything."""
+    last = text.rstrip().rsplit("\n", _SAMPLED_LINES)[-_SAMPLED_LINES:]
+    lines = [_QUOTED.sub("_", line).strip(" ") for line in last if line.strip() and not line.startswith("#")]
+    lines = [line for line in lines if re.search(r"\d", line)] or lines
     for delimiter in "\t;|, ":
         if 2 * sum(delimiter in line for line in lines) > len(lines) or delimiter in "".join(lines[-1:]):
             return delimiter
     return ","
 
 
-def _is_content(line: str) -> bool:
-    return bool(line.strip()) and not line.startswith("#")
-
-
 def records(text: str, delimiter: str) -> Iterator[Record]:
     """The records that are not blank."""
-    lines = text.split("\n")
-    stripped = (line.strip(" ") + "\n" for line in lines)
-    reader = csv.reader(stripped, delimiter=delimiter, skipinitialspace=True)
+    lines = (line.strip(" ") + "\n" for line in text.split("\n"))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             if any(map(str.strip, cells)):

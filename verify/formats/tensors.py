@@ -3,28 +3,31 @@
 import io
 import re
 from collections.abc import Mapping
+from itertools import chain, permutations
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
-from verify import limits
 from verify.errors import InputError, located
+from verify.formats.onnx.messages import from_bfloat16
 from verify.networks.assembly import Activate, assemble, check_size
 from verify.networks.network import Activation, Layer, Network
+
+Pairs = dict[str, tuple[Any, Any]]
+"""Each layer's weights and its bias or None, by the name of the weights."""
 
 _WEIGHT = re.compile(r"(?<![a-z])(weights?|kernel|coefs?|w)(?![a-z])", re.IGNORECASE)
 _BIAS = re.compile(r"(?<![a-z])(bias(es)?|intercepts?|b)(?![a-z])", re.IGNORECASE)
 _SAFETENSORS_TYPES = {"F16": "<f2", "BF16": "<u2", "F32": "<f4", "F64": "<f8", "I64": "<i8", "I32": "<i4"}
-_BARE_SCORES = "the file doesn't say what follows its last layer, so the outputs are bare scores; see --head"
+_MOST_FAMILIES = 6
 
 
 def parse_safetensors(content: bytes) -> dict[str, Any]:
     from safetensors import SafetensorError, deserialize
 
-    from verify.formats.onnx.messages import from_bfloat16
-
     try:
-        entries = deserialize(content)
+        entries = deserialize(content)  # type: ignore[no-untyped-call]
     except SafetensorError as error:
         raise InputError(f"not a safetensors file: {error}") from None
     tensors = {}
@@ -38,22 +41,21 @@ def parse_safetensors(content: bytes) -> dict[str, Any]:
 
 def parse_npz(content: bytes) -> dict[str, Any]:
     try:
+        check_size(sum(member.file_size for member in ZipFile(io.BytesIO(content)).infolist()) // 8)
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > limits.FILE_BYTES:
-                raise InputError(f"it unpacks to more than {limits.FILE_BYTES >> 20:,} MiB")
             return {name: np.asarray(archive[name]) for name in archive.files}
+    except InputError:
+        raise
     except Exception as error:  # zipfile, zlib and NumPy each have their own
         raise InputError(f"not a .npz file of plain arrays: {error}") from None
 
 
 def network_from_tensors(tensors: Mapping[str, Any], activation: str | None) -> Network:
     """From named weights and biases, such as a state dictionary. Layers go by the numbers in their names."""
-    pairs = _in_order(_paired(tensors))
-    return network_from_pairs(pairs, activation)
+    return network_from_pairs(_in_order(_paired(tensors)), activation)
 
 
-def network_from_pairs(pairs: Mapping[str, tuple[Any, Any]], activation: str | None) -> Network:
-    """From each layer's weights and bias, in order, by the name of the weights."""
+def network_from_pairs(pairs: Pairs, activation: str | None) -> Network:
     if not pairs:
         raise InputError("it holds no weights")
     for name, (weights, bias) in pairs.items():
@@ -72,7 +74,7 @@ def network_from_pairs(pairs: Mapping[str, tuple[Any, Any]], activation: str | N
 
 
 def _activations(text: str | None, depth: int) -> list[Activate]:
-    """One name for all hidden layers, or one for each, or one for each layer; `leaky_relu:0.2` has a slope."""
+    """One name for all hidden layers, or a list with one for each; `leaky_relu:0.2` has a slope."""
     if text is None and depth > 1:
         raise InputError(
             "the activations are not recorded with the weights; give one, as in --activation relu"
@@ -91,7 +93,7 @@ def _activations(text: str | None, depth: int) -> list[Activate]:
     return [*steps, Activate(Activation.LINEAR)][:depth]
 
 
-def _paired(tensors: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+def _paired(tensors: Mapping[str, Any]) -> Pairs:
     if all(re.fullmatch(r"arr_\d{1,9}", name) for name in tensors):
         return pair_in_turn({name: tensors[name] for name in sorted(tensors, key=_natural)})
     matrices = {name: _WEIGHT.sub("*", name) for name in tensors if _WEIGHT.search(name)}
@@ -104,9 +106,9 @@ def _paired(tensors: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
     return {name: (tensors[name], tensors.get(biases.get(stem, ""))) for name, stem in matrices.items()}
 
 
-def pair_in_turn(arrays: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+def pair_in_turn(arrays: Mapping[str, Any]) -> Pairs:
     """Each matrix with the vector that follows it, if one does."""
-    pairs: dict[str, tuple[Any, Any]] = {}
+    pairs: Pairs = {}
     waiting = None
     for name, values in arrays.items():
         if values.ndim == 1 and waiting:
@@ -121,39 +123,37 @@ def _natural(name: str) -> list[tuple[int, str]]:
     return [(len(part) * part.isdigit(), part) for part in re.split(r"([0-9]+)", name)]
 
 
-def _in_order(pairs: dict[str, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]:
-    """Numbers order the layers of one family, such as fc1 and fc2; only their shapes can order the families."""
+def _in_order(pairs: Pairs) -> Pairs:
+    """Numbers order a family of layers, such as fc1 and fc2; only their shapes can order the families."""
     families: dict[str, list[str]] = {}
     for name in sorted(pairs, key=_natural):
         families.setdefault(re.sub(r"_?[0-9]+", "", name), []).append(name)
-    if len(families) > 6:
-        raise InputError("the order of its layers is unclear; number them, or export ONNX")
-    from itertools import chain, permutations
-
-    orders = [{name: pairs[name] for name in chain(*order)} for order in permutations(families.values())]
-    if len(orders) > 1 and all(weights.ndim == 2 for weights, _ in pairs.values()):
-        orders = [order for order in orders if _layouts(order)]
-        if len(orders) != 1:
-            raise InputError("the order of its layers is unclear; number them, or export ONNX")
+    arrangements = permutations(families.values()) if len(families) <= _MOST_FAMILIES else ()
+    orders = [{name: pairs[name] for name in chain(*arrangement)} for arrangement in arrangements]
+    if len(orders) != 1:
+        orders = list(filter(_layouts, orders))
+    if len(orders) != 1:
+        raise InputError("the names and shapes don't show one order of the layers; export ONNX instead")
     return orders[0]
 
 
-def _layouts(pairs: Mapping[str, tuple[Any, Any]]) -> list[bool]:
+def _layouts(pairs: Pairs) -> list[bool]:
     """Which readings fit the shapes: False for a row per neuron, True for a column per neuron."""
 
     def fits(transposed: bool) -> bool:
         width = None
-        for name, (weights, bias) in pairs.items():
+        for weights, bias in pairs.values():
             neurons, inputs = weights.T.shape if transposed else weights.shape
             if width not in (None, inputs) or (bias is not None and bias.size != neurons):
                 return False
             width = neurons
         return True
 
-    return [transposed for transposed in (False, True) if fits(transposed)]
+    is_dense = all(weights.ndim == 2 for weights, _ in pairs.values())
+    return [transposed for transposed in (False, True) if is_dense and fits(transposed)]
 
 
-def _is_transposed(pairs: Mapping[str, tuple[Any, Any]]) -> bool:
+def _is_transposed(pairs: Pairs) -> bool:
     layouts = _layouts(pairs)
     if not layouts:
         shapes = ", ".join(f"{name} {list(weights.shape)}" for name, (weights, _) in list(pairs.items())[:8])

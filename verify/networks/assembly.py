@@ -3,13 +3,13 @@
 Each scaling is multiplied into a neighbouring layer, exactly. Those that come first become the scaler.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from verify import limits
+from verify import deadline, limits
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Interval, Rational, enclose_sqrt, float_above
 from verify.networks.network import (
@@ -94,6 +94,7 @@ def assemble(steps: Iterable[Step], width: int) -> Network:
         width = layer.shape[0]
 
     for step in steps:
+        deadline.check()
         is_open = bool(layers) and layers[-1].activation is Activation.LINEAR
         if head:
             raise InputError(f"{head} can only be the last step of a network")
@@ -114,11 +115,11 @@ def assemble(steps: Iterable[Step], width: int) -> Network:
     return Network(tuple(layers), head, scaler)
 
 
-def name_classes(network: Network, labels: Iterable[Any]) -> Network:
+def name_classes(network: Network, labels: Sequence[Any]) -> Network:
     """Name the outputs for a classifier's labels. A binary classifier's one output is its second class."""
-    names = [str(label) for label in labels]
-    if names == [str(index) for index in range(len(names))]:
+    if list(labels) == list(range(len(labels))):
         return network
+    names = list(map(str, labels))
     names = [f"class_{name}" if name.lstrip("-").replace(".", "").isdigit() else name for name in names]
     if network.shape[-1] == 1 and len(names) == 2:
         del names[0]

@@ -13,13 +13,23 @@ from verify.exact import (
     enclose_sigmoid,
     enclose_tanh,
 )
-from verify.networks.network import Activation, Exact, Floats, Head, Layer, Network, exact_array
+from verify.networks.network import (
+    Activation,
+    Exact,
+    Floats,
+    Head,
+    Layer,
+    Network,
+    exact_array,
+    nearest_floats,
+)
 
 _ENCLOSURES = {"sigmoid": enclose_sigmoid, "tanh": enclose_tanh}
 
 
 def sigmoid(values: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -values))
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-values))
 
 
 def activate(layer: Layer, values: Floats) -> Floats:
@@ -47,7 +57,9 @@ def apply_head(head: str | None, scores: Floats) -> Floats:
 
 def float_scores(network: Network, rows: Floats) -> Floats:
     values = rows
-    for layer in network.folded.layers:
+    if network.scaler:
+        values = rows * nearest_floats(network.scaler.factor) + nearest_floats(network.scaler.offset)
+    for layer in network.layers:
         values = activate(layer, values @ layer.float_weights.T + layer.float_bias)
     return values
 

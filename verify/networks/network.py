@@ -1,7 +1,7 @@
 """A stack of fully connected layers, meaning the real-valued function of its exact numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
@@ -89,7 +89,7 @@ class Layer:
     """activation(weights @ x + bias), with one row of weights per neuron."""
 
     weights: _ExactOnDemand = _ExactOnDemand()
-    bias: Exact = field()
+    bias: Exact  # type: ignore[misc]  # mypy takes the descriptor above for a default
     activation: Activation = Activation.LINEAR
     slope: Rational = ZERO
     """Of a leaky ReLU below zero."""

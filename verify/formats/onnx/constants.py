@@ -49,6 +49,10 @@ def _expand(data: Array, shape: Array) -> Array:
     return np.broadcast_to(data, sizes)
 
 
+def _shape(data: Array, start: int = 0, end: int | None = None) -> Array:
+    return np.array(data.shape[start:end], np.int64)
+
+
 MOVES: dict[str, Callable[..., Array]] = {
     "Expand": _expand,
     "Flatten": flatten,
@@ -62,13 +66,18 @@ MOVES: dict[str, Callable[..., Array]] = {
 }
 """The operators that only move the elements of their first input."""
 
+MEASURES: dict[str, Callable[..., Array]] = {
+    "Shape": _shape,
+    "Size": lambda data: np.array(data.size, np.int64),
+}
+
 
 def _constant(**value: Any) -> Array:
     [(kind, content)] = value.items()
     return np.asarray(content, np.float32 if kind.startswith("value_float") else None)
 
 
-def _cast(data: Array, to: int, saturate: int = 1, round_mode: bytes = b"") -> Array:
+def cast(data: Array, to: int, saturate: int = 1, round_mode: bytes = b"") -> Array:
     if to not in ELEMENTS or to == BFLOAT16:
         raise InputError(f"a cast to element type {to} is not supported")
     return data.astype(ELEMENTS[to][0])
@@ -80,8 +89,10 @@ def _concat(*parts: Array, axis: int) -> Array:
 
 
 # Importing the reference evaluator takes longer than most whole jobs, so the usual operators do without it.
-_COMMON: dict[str, Callable[..., Array]] = MOVES | {
-    "Cast": _cast,
+_COMMON: dict[str, Callable[..., Array]] = {
+    **MOVES,
+    **MEASURES,
+    "Cast": cast,
     "CastLike": lambda data, like, saturate=1: data.astype(like.dtype),
     "Concat": _concat,
     "Constant": _constant,

@@ -11,9 +11,25 @@ from verify.networks.assembly import Scale, Step, check_size
 from verify.networks.network import Head, Layer
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Trail:
+    """The steps so far, linked backwards so that all the tensors of a long chain share them."""
+
+    last: Step | None = None
+    before: "Trail | None" = None
+    weights: int = 0
+
+    def steps(self) -> list[Step]:
+        found, trail = [], self
+        while trail.last and trail.before:
+            found.append(trail.last)
+            trail = trail.before
+        return found[::-1]
+
+
 @dataclass(frozen=True, eq=False)
 class Flow:
-    """A batch of rows, each taken through the same `steps` to `width` values.
+    """A batch of rows, each taken along the same `trail` to `width` values.
 
     `cells` has the tensor's shape and says what stands where: row · width + column. Operators that move data
     are run on it, so any that would mix rows, or drop or repeat a value, is found out.
@@ -21,12 +37,15 @@ class Flow:
 
     cells: Array
     width: int
-    steps: tuple[Step, ...] = ()
+    trail: Trail = Trail()
 
     def then(self, step: Step) -> "Flow":
-        if self.steps and isinstance(self.steps[-1], Head):
-            raise InputError(f"it computes on after the {self.steps[-1]}, which has to come last")
-        return replace(self, steps=(*self.steps, step))
+        if isinstance(self.trail.last, Head):
+            raise InputError(f"it computes on after the {self.trail.last}, which has to come last")
+        check_size(
+            weights := self.trail.weights + self.width * (step.shape[0] if isinstance(step, Layer) else 1)
+        )
+        return replace(self, trail=Trail(step, self.trail, weights))
 
     def moved(self, cells: Array) -> "Flow":
         if not np.array_equal(np.sort(cells, axis=None), np.arange(self.cells.size)):

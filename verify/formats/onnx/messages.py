@@ -37,6 +37,7 @@ ELEMENTS = {
 }
 NAME_KEYS = ("input_names", "output_names")
 """The keys of a model's metadata under which a network's names are kept, as JSON lists."""
+_LISTS = ("floats", "ints", "strings")
 _ATTRIBUTE_FIELDS = {1: "f", 2: "i", 3: "s", 4: "t", 5: "g", 6: "floats", 7: "ints", 8: "strings"}
 
 
@@ -62,54 +63,70 @@ def parse_model(content: bytes) -> Any:
     return model
 
 
-def attributes(node: Any, folder: Path | None) -> dict[str, Any]:
-    values = {}
-    for attribute in node.attribute:
-        if attribute.type not in _ATTRIBUTE_FIELDS:
-            raise InputError(f"its attribute {attribute.name!r} is of a type that is not supported")
-        field = _ATTRIBUTE_FIELDS[attribute.type]
-        value = getattr(attribute, field)
-        if field == "t":
-            value = tensor_array(value, folder)
-        values[attribute.name] = list(value) if len(field) > 1 else value
-    return values
-
-
-def tensor_array(tensor: Any, folder: Path | None) -> Array:
-    """`folder` is the model's own, where any side file has to be."""
-    with located(f"tensor {tensor.name!r}"):
-        if tensor.data_type not in ELEMENTS or min(tensor.dims, default=0) < 0:
-            raise InputError(f"element type {tensor.data_type} with shape {tensor.dims} is not supported")
-        check_size(math.prod(tensor.dims))
-        layout, field = ELEMENTS[tensor.data_type]
-        raw = _side_bytes(tensor, folder) if tensor.data_location == tensor.EXTERNAL else tensor.raw_data
-        try:
-            if raw:
-                values = np.frombuffer(raw, layout)
-            elif tensor.data_type == FLOAT16:
-                values = np.array(tensor.int32_data, "<u2").view(layout)
-            else:
-                values = np.array(getattr(tensor, field), layout)
-            values = values.reshape(tensor.dims)
-        except (ValueError, OverflowError):
-            raise InputError(f"its data doesn't fit its shape {tensor.dims}") from None
-        return from_bfloat16(values) if tensor.data_type == BFLOAT16 else values
-
-
 def from_bfloat16(bits: Array) -> Array:
     """A bfloat16 is the upper half of a float32."""
     return (bits.astype(np.uint32) << 16).view(np.float32)
 
 
-def _side_bytes(tensor: Any, folder: Path | None) -> bytes:
-    entries = {entry.key: str(entry.value) for entry in tensor.external_data}
-    location, offset, length = entries.get("location", ""), entries.get("offset", "0"), entries.get("length")
-    if folder is None:
-        raise InputError(f"its data is in the side file {location!r}; give the model's path")
-    if not location.isprintable() or not (folder / location).resolve().is_relative_to(folder.resolve()):
-        raise InputError(f"its side file {location!r} is outside the model's own folder")
-    if not (folder / location).is_file():
-        raise InputError(f"its side file {location!r} is missing; keep it beside the model")
-    if not all(text.isdecimal() and len(text) < 19 for text in (offset, length or "0")):
-        raise InputError("its place in the side file is malformed")
-    return files.read_bytes(folder / location)[int(offset) :][: int(length) if length else None]
+class Decoder:
+    """For a model in `folder`, the only place where its side files may be."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._read = cache(files.read_bytes)
+
+    def attributes(self, node: Any) -> dict[str, Any]:
+        values = {}
+        for attribute in node.attribute:
+            if attribute.type not in _ATTRIBUTE_FIELDS:
+                raise InputError(f"its attribute {attribute.name!r} is of a type that is not supported")
+            field = _ATTRIBUTE_FIELDS[attribute.type]
+            value = getattr(attribute, field)
+            values[attribute.name] = (
+                self.array(value) if field == "t" else list(value) if field in _LISTS else value
+            )
+        return values
+
+    def array(self, tensor: Any) -> Array:
+        with located(f"tensor {tensor.name!r}"):
+            if tensor.data_type not in ELEMENTS or min(tensor.dims, default=0) < 0:
+                raise InputError(f"element type {tensor.data_type} with shape {tensor.dims} is not supported")
+            check_size(math.prod(tensor.dims))
+            raw = self._side_bytes(tensor) if tensor.data_location == tensor.EXTERNAL else tensor.raw_data
+            try:
+                values = _elements(tensor, raw).reshape(tensor.dims)
+            except (ValueError, OverflowError):
+                raise InputError(f"its data doesn't fit its shape {tensor.dims}") from None
+        return from_bfloat16(values) if tensor.data_type == BFLOAT16 else values
+
+    def _side_bytes(self, tensor: Any) -> memoryview:
+        entries = {entry.key: str(entry.value) for entry in tensor.external_data}
+        offset, length = entries.get("offset", "0"), entries.get("length")
+        if not all(text.isdecimal() and len(text) < 19 for text in (offset, length or "0")):
+            raise InputError("its place in the side file is malformed")
+        content = memoryview(self._read(self._side_file(entries.get("location", ""))))
+        return content[int(offset) :][: int(length) if length else None]
+
+    def _side_file(self, location: str) -> Path:
+        if self._folder is None:
+            raise InputError(f"its data is in the side file {location!r}; give the path of the model's file")
+        try:
+            path = (self._folder / location).resolve()
+            if not path.is_relative_to(self._folder.resolve()):
+                problem = "is outside the model's own folder"
+            elif path.is_file():
+                return path
+            else:
+                problem = "is missing; keep it beside the model"
+        except (OSError, ValueError, RuntimeError):
+            problem = "has no usable name"
+        raise InputError(f"its side file {location[:200]!r} {problem}")
+
+
+def _elements(tensor: Any, raw: bytes | memoryview) -> Array:
+    layout, field = ELEMENTS[tensor.data_type]
+    if raw:
+        return np.frombuffer(raw, layout)
+    if tensor.data_type == FLOAT16:
+        return np.array(tensor.int32_data, "<u2").view(layout)
+    return np.array(getattr(tensor, field), layout)

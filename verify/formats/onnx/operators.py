@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from verify.errors import InputError
-from verify.exact import ZERO, rational
+from verify.exact import rational
 from verify.formats.onnx.constants import flatten
-from verify.formats.onnx.flow import BothClasses, Flow
+from verify.formats.onnx.flow import BothClasses, Flow, Trail
 from verify.formats.onnx.messages import Array
 from verify.networks.assembly import Activate, Scale
 from verify.networks.network import Activation, Head, exact_array
@@ -127,9 +127,9 @@ def _normalising(head: Head, *, old: bool = False) -> Callable[..., Flow]:
 
 
 def _log(flow: Flow) -> Flow:
-    if flow.steps[-1:] != (Head.SOFTMAX,):
+    if flow.trail.last is not Head.SOFTMAX:
         raise InputError("a logarithm is supported only straight after softmax")
-    return replace(flow, steps=(*flow.steps[:-1], Head.LOG_SOFTMAX))
+    return replace(flow, trail=replace(flow.trail, last=Head.LOG_SOFTMAX))
 
 
 def _dropout(flow: Flow, ratio: Any = 0.5, training_mode: Any = False, seed: int = 0) -> Flow:
@@ -141,11 +141,10 @@ def _dropout(flow: Flow, ratio: Any = 0.5, training_mode: Any = False, seed: int
 def both_classes(*parts: Any, axis: int) -> BothClasses | None:
     """What joining these tensors gives, if they are 1 − p and p for a sigmoid output p."""
     match parts:
-        case [Flow(steps=[*shared, Scale() as last]) as negative, Flow(width=1) as positive]:
-            is_complement = (last.factor[0], last.offset[0], last.rounding) == (-1, 1, ZERO)
+        case [Flow(trail=Trail(Scale() as scale, before)) as negative, Flow(width=1) as positive]:
+            is_complement = before is positive.trail and (*scale.factor, *scale.offset) == (-1, 1)
             side_by_side = axis in (1, -1) and negative.cells.shape[1:] == positive.cells.shape[1:] == (1,)
-            is_probability = shared[-1:] == [Activate(Activation.SIGMOID)]
-            if is_complement and side_by_side and is_probability and tuple(shared) == positive.steps:
+            if is_complement and side_by_side and positive.trail.last == Activate(Activation.SIGMOID):
                 return BothClasses(positive)
     return None
 

@@ -82,8 +82,10 @@ def _only_input(graph: Any) -> Any:
 
 
 class _Run:
+    """One pass over a graph, which gives each tensor a `Value`."""
+
     def __init__(self, model: Any, source: Any, folder: Path | None) -> None:
-        self.graph, self.source, self.folder = model.graph, source, folder
+        self.graph, self.source, self.decoder = model.graph, source, messages.Decoder(folder)
         self.opsets = {each.domain: each.version for each in model.opset_import}
         self.opsets.setdefault("", self.opsets.get("ai.onnx", 1))
         self.values: dict[str, Value] = {"": None}
@@ -93,7 +95,7 @@ class _Run:
         self.values[self.source.name] = start
         with np.errstate(all="ignore"):
             results = self._run(self.graph)
-        network = assemble(self._only_flow(results).steps, start.width)
+        network = assemble(self._only_flow(results).trail.steps(), start.width)
         if len(self.labels) not in (network.shape[-1], max(network.shape[-1], 2)):
             return network
         labels = [each.decode(errors="replace") if isinstance(each, bytes) else each for each in self.labels]
@@ -106,7 +108,7 @@ class _Run:
             origins = (f"comes from {each.origin}" for each in results if isinstance(each, Decision))
             raise InputError(f"the graph gives no scores: its output {next(origins, 'ignores the input')}")
         (name, flow), *others = flows.items()
-        if any(other.steps != flow.steps for _, other in others):
+        if any(other.trail is not flow.trail for _, other in others):
             raise InputError(f"the graph has several outputs, {', '.join(map(repr, flows))}; export only one")
         if (flow.cells.ravel() != np.arange(flow.cells.size)).any():
             raise InputError(f"the output {name!r} is reordered after the last layer")
@@ -114,7 +116,7 @@ class _Run:
 
     def _run(self, graph: Any) -> list[Value]:
         for tensor in graph.initializer:
-            self.values[tensor.name] = messages.tensor_array(tensor, self.folder)
+            self.values[tensor.name] = self.decoder.array(tensor)
         for number, node in enumerate(graph.node, start=1):
             deadline.check()
             place = f"node {repr(node.name) if node.name else number} ({node.op_type})"
@@ -137,17 +139,13 @@ class _Run:
         if node.domain not in _DOMAINS:
             raise InputError(f"operators of the domain {node.domain!r} are not supported")
         inputs: list[Any] = [self._value(name) for name in node.input]
-        attributes = messages.attributes(node, self.folder)
+        attributes = self.decoder.attributes(node)
         varying = [each for each in inputs if isinstance(each, Flow | BothClasses | Decision)]
         if not varying and node.op_type == "If":
             return self._run(attributes["then_branch" if inputs[0].item() else "else_branch"])
-        if node.op_type == "CastLike" and isinstance(inputs[0], np.ndarray) and varying:
-            return [inputs[0].astype(messages.ELEMENTS[self._element_type][0])]
         if not varying:
             return constants.fold(node, inputs, attributes, self.opsets)
-        if all(isinstance(each, Decision) for each in varying) and not node.op_type.startswith(
-            ("If", "Loop")
-        ):
+        if all(isinstance(each, Decision) for each in varying):
             if node.op_type == "ArrayFeatureExtractor" and isinstance(inputs[0], np.ndarray):
                 self.labels = inputs[0].ravel().tolist()
             return varying[:1] * len(node.output)
@@ -161,7 +159,7 @@ class _Run:
                 "only a plain chain of layers is supported"
             )
         if node.op_type == "BatchNormalization" and any(node.output[1:]):
-            attributes["training_mode"] = 1
+            attributes["training_mode"] = 1  # how it is said before opset 14
         return [self._advance(node.op_type, inputs, attributes)]
 
     def _advance(self, operator: str, inputs: list[Any], attributes: dict[str, Any]) -> Value:
@@ -176,14 +174,14 @@ class _Run:
             self._element_type,
         ):
             raise InputError("it casts to a type that loses precision")
+        if operator == "CastLike" and isinstance(first, np.ndarray):
+            return constants.cast(first, self._element_type)
         if operator in ("Cast", "Identity"):
             return first
         if any(isinstance(each, BothClasses) for each in inputs):
             raise InputError("it computes on after the class probabilities, which have to come last")
-        if operator == "Shape":
-            return np.array(first.cells.shape[attributes.get("start") : attributes.get("end")], np.int64)
-        if operator == "Size":
-            return np.array(first.cells.size, np.int64)
+        if operator in constants.MEASURES:
+            return constants.MEASURES[operator](first.cells, **attributes)
         if operator in constants.MOVES:
             return first.moved(constants.MOVES[operator](first.cells, *inputs[1:], **attributes))
         if operator not in table:
