@@ -5,19 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from verify.api.loading import (
-    Model,
-    ModelSource,
-    Names,
-    RowSource,
-    input_names,
-    load,
-    load_rows,
-    output_names,
-)
+from verify.api.loading import ModelSource, Names, RowSource, load, load_rows
 from verify.errors import InputError
 from verify.exact import brief, number_text
 from verify.formats import files
+from verify.formats.models import Model, input_names, output_names
 from verify.formats.rows import Rows
 from verify.formats.table import csv_text
 from verify.fuzzy import evaluate as symbolic
