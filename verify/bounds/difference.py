@@ -12,6 +12,8 @@ from verify.networks.evaluate import apply_head
 from verify.networks.network import Floats, Head
 from verify.networks.question import Question
 
+_WORTHWHILE_GAIN = 4
+
 
 class QuestionSubject:
     def __init__(self, question: Question, condition: Condition) -> None:
@@ -42,6 +44,19 @@ class QuestionSubject:
         # The slopes alone decide where to split once nothing is loose any more.
         merits = np.nan_to_num(influence[:, None] + abs(slopes))
         return least, np.copysign(merits, slopes) / np.where(high > low, high - low, np.inf)[:, None]
+
+
+def pairing_pays(question: Question) -> bool:
+    """Whether the networks are so alike that bounding their difference beats the tighter bounds on each."""
+    if len(question.networks) == 1 or not question.cases:
+        return False
+    box, condition = question.cases[0]
+    low, high = np.array(box, dtype=np.float64).T[:, None]
+    paired, apart = (
+        -Enclosure(question, condition, paired=each).bound(low, high).least.min(initial=0)
+        for each in (True, False)
+    )
+    return bool(_WORTHWHILE_GAIN * paired < apart)
 
 
 def _through_head(head: Head, outputs: Floats, weights: Floats) -> Floats:

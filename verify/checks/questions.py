@@ -2,18 +2,22 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
+from verify import deadline
+from verify.bounds.difference import QuestionSubject, pairing_pays
 from verify.bounds.search import search
 from verify.checks.properties import check_cases
 from verify.encoders.joining import join
 from verify.encoders.thresholds import pull_back
 from verify.errors import Undecided
+from verify.evidence.properties import PropertyCertificate
 from verify.evidence.queries import QuestionCertificate, QuestionWitness, fails_at
-from verify.evidence.witness import Point, simplify_point
+from verify.evidence.witness import InputWitness, Point, simplify_point
+from verify.networks.condition import Case
+from verify.networks.network import Network
 from verify.networks.question import Question
 from verify.verdict import Status, Verdict
-
-NOT_LINEAR = "Z3 takes only questions that are linear in the scores of piecewise-linear networks"
 
 
 def answer(question: Question, *, engine: str = "auto") -> Verdict:
@@ -39,22 +43,35 @@ def refutation(question: Question, point: Point, method: str) -> Verdict | None:
 
 def _decide(question: Question, rounded: Question, engine: str) -> Verdict | None:
     joined = join(rounded)
+    if engine == "auto":
+        try:
+            if joined is None or pairing_pays(rounded):
+                return _by_enclosures(question, rounded)
+        except Undecided:  # on the joined network, Z3 may yet close what holds with equality
+            if joined is None or not deadline.remaining():
+                raise
+        except OverflowError:
+            pass
     if joined is None:
-        if engine == "z3":
-            raise Undecided(NOT_LINEAR)
-        return _by_enclosures(question, rounded)
-    verdict = check_cases(*joined, engine=engine)
-    if verdict.refuted:
+        limit = "floats of ordinary size" if engine == "auto" else "comparisons that are linear in the scores"
+        raise Undecided(f"this engine needs {limit}")
+    return _on_one_network(question, *joined, engine)
+
+
+def _on_one_network(question: Question, network: Network, cases: list[Case], engine: str) -> Verdict | None:
+    verdict = check_cases(network, cases, engine=engine)
+    if isinstance(verdict.counterexample, InputWitness):
         return refutation(question, verdict.counterexample.point, verdict.method)
-    certify = verdict.certify
-    return replace(
-        verdict, certify=certify and (lambda: QuestionCertificate(question, True, certify().trees))
-    )
+    if verdict.certify is None:
+        return verdict
+
+    def certify() -> QuestionCertificate:
+        return QuestionCertificate(question, True, cast(PropertyCertificate, verdict.evidence()).trees)
+
+    return replace(verdict, certify=certify)
 
 
 def _by_enclosures(question: Question, rounded: Question) -> Verdict | None:
-    from verify.bounds.difference import QuestionSubject
-
     trees = []
     for box, condition in rounded.cases:
         outcome = search(QuestionSubject(rounded, condition), box, condition)

@@ -12,7 +12,7 @@ from verify.errors import InputError, unknown_name
 from verify.exact import ONE, parse_number
 from verify.formats import linear
 from verify.formats.cl import parse_proposition
-from verify.formats.connectives import Reader
+from verify.formats.connectives import CONSTANTS, Reader
 from verify.formats.linear import CONSTANT, OPPOSITE, Linear, Variable
 from verify.graph import fold
 from verify.networks.condition import AllOf, AnyOf, Condition, negate
@@ -52,6 +52,11 @@ def parse_rule(text: str, vocabulary: Vocabulary) -> Condition:
     reader.finish()
     truths = fold([rule.consequent, rule.premise], _truth)
     return AllOf((truths[rule.premise].true, negate(truths[rule.consequent].true)))
+
+
+def rule_name(name: str) -> str:
+    """A name as a rule spells it."""
+    return name if name.isidentifier() and name not in CONSTANTS else '"' + name.replace('"', '""') + '"'
 
 
 class _Atoms:

@@ -29,8 +29,9 @@ class Excess(NamedTuple):
 
 
 class Enclosure:
-    def __init__(self, question: Question, condition: Condition) -> None:
-        self._question = question
+    def __init__(self, question: Question, condition: Condition, *, paired: bool = True) -> None:
+        """Unless `paired`, each network is bounded on its own."""
+        self._question, self._paired = question, paired
         parts, count = comparisons(condition), len(question.input_names)
         self._weights = np.zeros((len(parts), count + len(question.signals)))
         self._bias = np.array([-float(part.bound) for part in parts])
@@ -70,7 +71,8 @@ class Enclosure:
                 else:
                     key = (stage if stage <= score_stage(network) else None, function, values.radius.shape)
                     argument, values = values, apply(function, values, twins.get(key), symbols)
-                    twins.setdefault(key, Twin(argument, values))
+                    if self._paired:
+                        twins.setdefault(key, Twin(argument, values))
                     noise = abs(values.terms[:, argument.terms.shape[1] :]).sum(axis=1) / argument.spread
                     influence += (abs(argument.terms[:, sides]) @ noise[..., None])[..., 0]
                 values = stages[number, stage] = self._clamped(values, self._ends.get((number, stage), []))

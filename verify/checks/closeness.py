@@ -1,0 +1,63 @@
+"""Approximate equivalence: outputs within a distance of each other, or the same class."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from verify import deadline
+from verify.checks.questions import answer, refutation
+from verify.encoders.classes import is_multilabel
+from verify.encoders.pairs import closeness, same_class
+from verify.evidence.queries import fails_at
+from verify.evidence.witness import simplify_point
+from verify.exact import Box, Rational
+from verify.networks.evaluate import float_scores
+from verify.networks.network import Floats, Network
+from verify.verdict import Verdict
+
+_SEGMENTS = 128
+_HALVINGS = 56
+
+
+def check_close(
+    first: Network, second: Network, box: Box, epsilon: Rational, *, engine: str = "auto"
+) -> Verdict:
+    """Proved if no output, after the head, differs by more than epsilon. Raises `Undecided`."""
+    return answer(closeness(first, second, box, epsilon), engine=engine)
+
+
+def check_same_class(first: Network, second: Network, box: Box, *, engine: str = "auto") -> Verdict:
+    """Proved if both networks give every input of the box the same class. Raises `Undecided`."""
+    question = same_class(first, second, box)
+    if engine == "auto" and (row := _disagreement(first, second, box)) is not None:
+        point = [min(max(Rational(value), low), high) for value, (low, high) in zip(row.tolist(), box)]
+        simple = simplify_point(point, box, partial(fails_at, question))
+        if (verdict := refutation(question, simple, "bisection of a class boundary")) is not None:
+            return verdict
+    return answer(question, engine=engine)
+
+
+def _disagreement(first: Network, second: Network, box: Box) -> Floats | None:
+    """Similar networks disagree in a thin sheet along a boundary, which bisecting across it can't miss."""
+    low, high = np.array(box, dtype=np.float64).T
+    shares = np.random.default_rng(0).uniform(-0.5, 1.5, (2, _SEGMENTS, len(box))).clip(0, 1)
+    near, far = low + shares * (high - low)
+    start = _classes(first, near)
+    rows = far
+    for _ in range(_HALVINGS):
+        deadline.check()
+        classes = _classes(first, rows)
+        if (differ := (classes != _classes(second, rows)).any(axis=1)).any():
+            return rows[differ.argmax()]
+        crossed = (classes != start).any(axis=1, keepdims=True)
+        near, far = np.where(crossed, near, rows), np.where(crossed, rows, far)
+        rows = (near + far) / 2
+    return None
+
+
+def _classes(network: Network, rows: Floats) -> NDArray[np.bool_]:
+    scores = float_scores(network, rows)
+    return (
+        scores > 0 if is_multilabel(network) else np.eye(scores.shape[1], dtype=bool)[scores.argmax(axis=1)]
+    )
