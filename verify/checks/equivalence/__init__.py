@@ -1,0 +1,1 @@
+"""Are two models the same function on a box? The checker sees the two models, and no hints."""

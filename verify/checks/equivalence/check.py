@@ -1,0 +1,114 @@
+"""Decide equivalence, through the normal form or with plain Z3. Both raise `Undecided`."""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from verify import deadline
+from verify.checks.equivalence.certify import certify, certify_at_once
+from verify.checks.equivalence.hunt import Differ, Hunter, sample
+from verify.checks.equivalence.simulation import exact_point
+from verify.checks.equivalence.stage import Stage
+from verify.encoders.arithmetic import encode_network
+from verify.encoders.plain import encode_scores
+from verify.encoders.smtlib import Script, any_of
+from verify.errors import Undecided, unknown_name
+from verify.evidence.equivalence.difference import Difference
+from verify.evidence.equivalence.question import Question
+from verify.graph import building
+from verify.networks.network import Network
+from verify.verdict import Status, Verdict
+
+ENGINES = ("normal-form", "z3")
+NORMAL_FORM, PLAIN = "normal form", "plain Z3"
+
+_HEAD_TRIALS = 8
+_FLOAT_NOISE = 1e-9
+_QUICK_SECONDS = 20.0
+
+
+def check_equivalent(question: Question, engine: str = "normal-form") -> Verdict:
+    if engine not in ENGINES:
+        raise unknown_name("engine", engine, ENGINES)
+    if question.heads_differ and (witness := _tell_heads_apart(question)):
+        heads = " and ".join(model.head or "bare scores" for model in question.models)
+        return _refuted(witness, "evaluation", f"the models end in {heads}, so their outputs are compared")
+    if question.heads_differ and (question.has_softmax or engine == "z3"):
+        raise Undecided("the models have different heads, and agree on every input that was tried")
+    return _by_plain_z3(question) if engine == "z3" else _by_normal_form(question)
+
+
+def quick_proof(question: Question) -> Verdict | None:
+    """A proof of equivalence, if the models look equal in floats and one is found soon."""
+    if question.heads_differ or not question.float_gaps(sample(question.box)).max() < _FLOAT_NOISE:
+        return None
+    with suppress(Undecided), deadline.limit(min(_QUICK_SECONDS, deadline.remaining() / 2) or None):
+        if (verdict := _by_normal_form(question)).proved:
+            return verdict
+    return None
+
+
+def encode_plainly(question: Question) -> tuple[Script, list[str]]:
+    """The whole question as one script, and the symbols of its inputs."""
+    if question.heads_differ:
+        raise Undecided("real arithmetic can't compare models with different heads")
+    script = Script("unsat: the two models are equivalent on the box; sat: they differ at the x values")
+    inputs = [script.bounded(side) for side in question.box]
+    left, right = (
+        encode_network(script, model, inputs)
+        if isinstance(model, Network)
+        else encode_scores(script, model, inputs)
+        for model in question.models
+    )
+    left, right = (question.compared(scores, "(- {} {})".format) for scores in (left, right))
+    script.require(any_of(f"(not (= {a} {b}))" for a, b in zip(left, right)))
+    return script, inputs
+
+
+def _by_plain_z3(question: Question) -> Verdict:
+    from verify.solvers.smt import solve
+
+    script, inputs = encode_plainly(question)
+    if (values := solve(script)) is None:
+        return Verdict(Status.PROVED, PLAIN, certify=partial(certify_at_once, question))
+    return _refuted(Difference(question, tuple(values[symbol] for symbol in inputs)), PLAIN)
+
+
+@building()
+def _by_normal_form(question: Question) -> Verdict:
+    stage, lowerings = Stage.first(question)
+    tools: set[str] = set()
+    try:
+        if stage.pairs:
+            stage = _settle(question, stage, tools)
+    except Differ as found:
+        return _refuted(found.witness, f"{NORMAL_FORM} and search")
+    *others, last = [NORMAL_FORM, *sorted(tools)]
+    method = f"{', '.join(others)} and {last}" if others else last
+    return Verdict(Status.PROVED, method, certify=partial(certify, question, lowerings, stage))
+
+
+def _settle(question: Question, stage: Stage, tools: set[str]) -> Stage:
+    """Cheapest first: simulation, then the stronger rules, then lemmas until nothing is left."""
+    from verify.checks.equivalence.sweep import Sweep
+
+    samples = sample(question.box)
+    Hunter(question, stage, samples).try_floats(samples, promise=np.arange(len(samples)))
+    while (stage := stage.rebuilt()).pairs:
+        hunter = Hunter(question, stage, samples)
+        sweep = Sweep(stage, hunter)
+        sweep.run()
+        tools |= sweep.tools
+        samples = hunter.samples
+    return stage
+
+
+def _tell_heads_apart(question: Question) -> Difference | None:
+    points = (exact_point(point, question.box) for point in sample(question.box)[:_HEAD_TRIALS])
+    return next((witness for point in points if (witness := Difference(question, point)).gap), None)
+
+
+def _refuted(witness: Difference, method: str, *notes: str) -> Verdict:
+    witness.check()
+    return Verdict(Status.REFUTED, method, notes=notes, counterexample=witness)

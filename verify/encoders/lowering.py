@@ -1,0 +1,161 @@
+"""Networks, formulas and terms into the normal form. A truncation that bounds show to be idle is dropped."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
+from itertools import chain
+from typing import Any, NamedTuple
+
+from verify import deadline
+from verify.encoders.normal_form import (
+    UNITY,
+    NormalForm,
+    Value,
+    add,
+    bounded,
+    bounds,
+    subtract,
+    times,
+)
+from verify.errors import InputError
+from verify.exact import ONE, ZERO, Interval
+from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.model import SymbolicModel
+from verify.fuzzy.term import Operation
+from verify.graph import building, postorder
+from verify.networks.network import Activation, Layer, Network
+
+Model = Network | SymbolicModel[Any]
+
+_TRUE: Value = (ONE, UNITY)
+_NODES_PER_CHECK = 4096
+
+
+class Cut(NamedTuple):
+    """A place in a model whose value is a multiple of one unit plus a number."""
+
+    place: Hashable
+    """A node, a (layer, neuron) pair, or the index of a result."""
+    value: Value
+    fetched: list[int]
+
+
+class Lowering:
+    """One model in a normal form. The results are its scores, or `with_head` its sigmoid or tanh outputs."""
+
+    @building()
+    def __init__(self, graph: NormalForm, model: Model, with_head: bool = False) -> None:
+        self.cuts: list[Cut] = []
+        self._graph, self._cited = graph, len(graph.fetched)
+        inputs = [graph.value(index) for index, _ in enumerate(graph.box, start=1)]
+        scores = self._network(model, inputs) if isinstance(model, Network) else self._symbolic(model, inputs)
+        head = (
+            {"sigmoid": graph.sigmoid, "tanh": graph.tanh}[model.head] if with_head and model.head else None
+        )
+        self.results = [
+            self._cut(index, head(score) if head else score) for index, score in enumerate(scores)
+        ]
+
+    def _cut(self, place: Hashable, value: Value) -> Value:
+        value = self._graph.share(value)
+        self.cuts.append(Cut(place, value, self._graph.fetched[self._cited :]))
+        self._cited = len(self._graph.fetched)
+        return value
+
+    def _network(self, network: Network, values: list[Value]) -> list[Value]:
+        if scaler := network.scaler:
+            scaled = zip(scaler.factor, values, scaler.offset)
+            values = [add([times(factor, x), (offset, UNITY)]) for factor, x, offset in scaled]
+        for depth, (layer, readers) in enumerate(zip(network.layers, (*network.shape[2:], 1))):
+            parents, values = values, []
+            for index, (row, bias) in enumerate(zip(layer.weights.tolist(), layer.bias)):
+                deadline.check()
+                parts = [(weight * factor, part) for weight, (factor, part) in zip(row, parents) if weight]
+                value = self._activate(layer, add([*parts, (bias, UNITY)]))
+                is_cut = readers > 1 or len(self._graph.fetched) > self._cited
+                values.append(self._cut((depth, index), value) if is_cut else value)
+        return values
+
+    def _activate(self, layer: Layer, total: Value) -> Value:
+        graph = self._graph
+        match layer.activation:
+            case Activation.LINEAR:
+                return total
+            case Activation.RELU:
+                return graph.relu(total)
+            case Activation.LEAKY_RELU:
+                return subtract(graph.relu(total), times(layer.slope, graph.relu(times(-ONE, total))))
+            case Activation.SIGMOID:
+                return graph.sigmoid(total)
+            case Activation.TANH:
+                return graph.tanh(total)
+
+    def _symbolic(self, model: SymbolicModel[Any], inputs: list[Value]) -> list[Value]:
+        roots = [output.body for output in model.outputs]
+        named = {}
+        for each, x, side in zip(model.inputs, inputs, self._graph.box):
+            if isinstance(roots[0], Formula) and not all(map(each.scale.holds, side)):
+                raise InputError(f"the scale {each.scale} of {each.name!r} must contain its inputs {side}")
+            shifted = subtract(x, (each.scale.low, UNITY)) if each.scale.low else x
+            named[each.name] = times(1 / each.scale.width, shifted)
+        values = self._nodes(roots, named)
+        return [add([times(y.scale.width, values[y.body]), (y.scale.low, UNITY)]) for y in model.outputs]
+
+    def _nodes(self, roots: list[Any], named: Mapping[str, Value]) -> dict[Any, Value]:
+        graph, fetched = self._graph, self._graph.fetched
+        nodes = list(postorder(roots))
+        uses = Counter(chain(roots, chain.from_iterable(node.args for node in nodes)))
+        values: dict[Any, Value] = {}
+        for start in range(0, len(nodes), _NODES_PER_CHECK):
+            deadline.check()
+            for node in nodes[start : start + _NODES_PER_CHECK]:
+                if not node.args:
+                    values[node] = (
+                        _named(named, node.payload) if type(node.payload) is str else (node.payload, UNITY)
+                    )
+                    continue
+                value = _RULES[node.op](graph, *map(values.__getitem__, node.args))
+                is_cut = uses[node] > 1 or len(fetched) > self._cited
+                values[node] = self._cut(node, value) if is_cut else value
+        return values
+
+
+def _named(named: Mapping[str, Value], name: str) -> Value:
+    if name not in named:
+        raise InputError(f"{name!r} is not an input of the model")
+    return named[name]
+
+
+def _minimum(graph: NormalForm, least: Value, *others: Value) -> Value:
+    for other in others:
+        known = Interval(*map(min, bounds(least), bounds(other)))
+        least = graph.share(bounded(subtract(least, graph.relu(subtract(least, other))), known))
+    return least
+
+
+def _maximum(graph: NormalForm, *values: Value) -> Value:
+    return times(-ONE, _minimum(graph, *(times(-ONE, value) for value in values)))
+
+
+def _iff(graph: NormalForm, a: Value, b: Value) -> Value:
+    """1 − |d| = 1 + d − 2·ReLU(d), with d = a − b."""
+    difference = subtract(a, b)
+    low, high = bounds(difference)
+    known = Interval(ONE - max(-low, high), ONE - max(ZERO, low, -high))
+    return graph.share(bounded(add([_TRUE, difference, times(-2 * ONE, graph.relu(difference))]), known))
+
+
+_RULES: Mapping[Connective | Operation, Callable[..., Value]] = {
+    Connective.NOT: lambda _, a: subtract(_TRUE, a),
+    Connective.PRODUCT: NormalForm.product,
+    Connective.STRONG_AND: lambda graph, *values: graph.relu(add([*values, (ONE - len(values), UNITY)])),
+    Connective.STRONG_OR: lambda graph, *values: graph.capped(add(list(values))),
+    Connective.MINUS: lambda graph, a, b: graph.relu(subtract(a, b)),
+    Connective.MIN: _minimum,
+    Connective.MAX: _maximum,
+    Connective.IMPLIES: lambda graph, a, b: graph.capped(add([_TRUE, (-a[0], a[1]), b])),
+    Connective.PRODUCT_IMPLIES: NormalForm.residuum,
+    Connective.IFF: _iff,
+    Operation.SUM: lambda _, *values: add(list(values)),
+    Operation.PRODUCT: NormalForm.product,
+    Operation.RELU: NormalForm.relu,
+}

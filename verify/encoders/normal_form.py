@@ -1,0 +1,313 @@
+"""The normal form: one shared graph of *units*, each a function of affine forms over earlier units.
+
+A unit is found again whenever an equal one is asked for, so the equal parts of two models merge, as in
+SAT sweeping for circuits. The rules are listed and proved in encodings/normal-form.md.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from enum import Enum, auto
+from typing import Any, NamedTuple, TypeAlias
+
+import gmpy2
+
+from verify import limits
+from verify.errors import Undecided
+from verify.exact import HALF, ONE, ZERO, Box, Interval, Rational
+
+Form: TypeAlias = dict[int, Rational]
+"""A coefficient, never zero, for each of some units."""
+
+CONSTANT = 0
+"""The unit whose value is 1. The inputs are the units that follow it."""
+
+_LONG_BOUND_BITS = 2048
+_LONGEST_PRODUCT_BITS = 7 * limits.NUMBER_DIGITS
+
+
+class Kind(Enum):
+    GIVEN = auto()
+    SUM = auto()
+    """Stands for its argument, so that a sum with many uses is not copied into each."""
+    RELU = auto()
+    TANH = auto()
+    PRODUCT = auto()
+    RESIDUUM = auto()
+    """1 if a ≤ b, else b/a."""
+
+
+class Unit(NamedTuple):
+    kind: Kind
+    arguments: tuple[Form, ...]
+    bounds: Interval
+    depth: int
+
+    @property
+    def parents(self) -> set[int]:
+        return set().union(*self.arguments)
+
+
+class Sum:
+    """One unit, or parts that are not yet multiplied out, with bounds on the box.
+
+    A long chain of additions therefore costs its length, although every link has its bounds checked.
+    """
+
+    __slots__ = ("high", "low", "parts", "unit")
+
+    def __init__(self, low: Rational, high: Rational, parts: "list[Value]", unit: int | None = None) -> None:
+        self.low, self.high, self.parts, self.unit = low, high, parts, unit
+
+
+Value: TypeAlias = tuple[Rational, Sum]
+"""A factor times a sum."""
+
+UNITY = Sum(ONE, ONE, [], CONSTANT)
+
+
+def times(factor: Rational, value: Value) -> Value:
+    return factor * value[0], value[1]
+
+
+def add(parts: list[Value]) -> Value:
+    low = high = ZERO
+    for factor, part in parts:
+        least, most = (part.low, part.high) if factor > ZERO else (part.high, part.low)
+        if least:
+            low += factor * least
+        if most:
+            high += factor * most
+    return (low, UNITY) if low == high else (ONE, Sum(low, high, parts))
+
+
+def subtract(a: Value, b: Value) -> Value:
+    return add([a, (-b[0], b[1])])
+
+
+def bounds(value: Value) -> Interval:
+    factor, part = value
+    low, high = factor * part.low, factor * part.high
+    return Interval(low, high) if factor > ZERO else Interval(high, low)
+
+
+def bounded(value: Value, known: Interval) -> Value:
+    """The same value, with bounds that are known from its meaning."""
+    return (known.low, UNITY) if known.low == known.high else (ONE, Sum(known.low, known.high, [value]))
+
+
+def flatten(value: Value) -> Form:
+    form: Form = {}
+    stack = [(ONE, [value])]
+    while stack:
+        outer, parts = stack.pop()
+        for factor, part in parts:
+            if (unit := part.unit) is None:
+                stack.append((outer * factor, part.parts))
+            elif unit in form:
+                form[unit] += outer * factor
+            else:
+                form[unit] = outer * factor
+    return form if all(form.values()) else {unit: factor for unit, factor in form.items() if factor}
+
+
+def combine(*scaled: tuple[Rational, Form]) -> Form:
+    """The sum of factor · form."""
+    total: Form = {}
+    for factor, form in scaled:
+        for unit, coefficient in form.items():
+            total[unit] = total.get(unit, ZERO) + factor * coefficient
+    return {unit: coefficient for unit, coefficient in total.items() if coefficient}
+
+
+def without(form: Form, unit: int) -> Form:
+    rest = dict(form)
+    rest.pop(unit, None)
+    return rest
+
+
+class NormalForm:
+    """Takes time linear in the models, and merges what is equal up to order and positive scale."""
+
+    def __init__(self, box: Box) -> None:
+        self.box = box
+        self.units = [Unit(Kind.GIVEN, (), side, 0) for side in (Interval(ONE, ONE), *box)]
+        self.fetched: list[int] = []
+        """Every unit that was asked for, new or found again, in order. Certificates cite these."""
+        self._table: dict[Hashable, int] = {}
+
+    def value(self, unit: int) -> Value:
+        low, high = self.units[unit].bounds
+        return (low, UNITY) if low == high else (ONE, Sum(low, high, [], unit))
+
+    def share(self, value: Value) -> Value:
+        """The same value, made cheap to use many times."""
+        if value[1].unit is not None and value[0]:
+            return value
+        form, known = flatten(value), _shortened(bounds(value))
+        offset = form.get(CONSTANT, ZERO)
+        varying = without(form, CONSTANT)
+        if not varying:
+            return offset, UNITY
+        if len(varying) == 1:
+            [(unit, ratio)] = varying.items()
+        else:
+            unit = self._fetch(direction(varying), Kind.SUM, (form,), known)
+            ratio = self._ratio(form, unit)
+            offset -= ratio * self.units[unit].arguments[0].get(CONSTANT, ZERO)
+        multiple = _multiple(ratio, unit, Interval(known.low - offset, known.high - offset))
+        return (ONE, Sum(*known, [multiple, (offset, UNITY)])) if offset else multiple
+
+    def relu(self, value: Value) -> Value:
+        low, high = bounds(value)
+        if high <= ZERO:
+            return ZERO, UNITY
+        if low >= ZERO:
+            return value
+        form = flatten(value)
+        if form.keys() <= {CONSTANT}:
+            return max(ZERO, form.get(CONSTANT, ZERO)), UNITY
+        known = _shortened(Interval(ZERO, high))
+        unit = self._fetch(self._relu_key(form), Kind.RELU, (form,), known)
+        ratio = self._ratio(form, unit)
+        if ratio > ZERO:
+            return _multiple(ratio, unit, known)
+        return bounded(add([value, times(-ratio, self.value(unit))]), known)
+
+    def tanh(self, value: Value) -> Value:
+        form = flatten(value)
+        if not form:
+            return ZERO, UNITY
+        sign = ONE if form[max(form)] > ZERO else -ONE
+        form = combine((sign, form))
+        unit = self._fetch(frozenset(form.items()), Kind.TANH, (form,), Interval(-ONE, ONE))
+        return times(sign, self.value(unit))
+
+    def sigmoid(self, value: Value) -> Value:
+        return add([(HALF, UNITY), times(HALF, self.tanh(times(HALF, value)))])
+
+    def product(self, a: Value, b: Value) -> Value:
+        """With a = αA + c and b = βB + d, the unit is AB, and ab = αβ·AB + d·a + c·b − cd."""
+        if a[1] is not UNITY and b[1] is not UNITY:
+            a, b = self.share(a), self.share(b)
+        if a[1] is UNITY or b[1] is UNITY:
+            return _within_limits(a[0] * b[0]), (b[1] if a[1] is UNITY else a[1])
+        (alpha, left, c, left_bounds), (beta, right, d, right_bounds) = _factored(a), _factored(b)
+        key = frozenset([frozenset(left.items()), frozenset(right.items())])
+        known = _interval_product(left_bounds, right_bounds)
+        unit = self._fetch(key, Kind.PRODUCT, (left, right), known)
+        core = _within_limits(alpha * beta), Sum(*known, [], unit)
+        whole = add([core, times(d, a), times(c, b), (-c * d, UNITY)])
+        return bounded(whole, _interval_product(bounds(a), bounds(b)))
+
+    def residuum(self, a: Value, b: Value) -> Value:
+        """Of two values in [0, 1]. It is piecewise linear if the first is constant."""
+        a, b = self.share(a), self.share(b)
+        if bounds(a).high <= bounds(b).low or (a[1] is UNITY and not a[0]):
+            return ONE, UNITY
+        if a[1] is UNITY:
+            return self.capped(times(1 / a[0], self.relu(b)))
+        forms = flatten(a), flatten(b)
+        key = tuple(frozenset(form.items()) for form in forms)
+        return self.value(self._fetch(key, Kind.RESIDUUM, forms, Interval(ZERO, ONE)))
+
+    def capped(self, value: Value) -> Value:
+        """min(1, value)."""
+        if value[0] * (value[1].high if value[0] > ZERO else value[1].low) <= ONE:
+            return value
+        return subtract((ONE, UNITY), self.relu(subtract((ONE, UNITY), value)))
+
+    def cone(self, units: Iterable[int], parents: Callable[[int], Iterable[int]] | None = None) -> list[int]:
+        """These units and all that they depend on, in order."""
+        seen = set(units)
+        stack = list(seen)
+        while stack:
+            unit = stack.pop()
+            new = set(parents(unit) if parents else self.units[unit].parents) - seen
+            seen |= new
+            stack += new
+        return sorted(seen)
+
+    def _relu_key(self, form: Form) -> Hashable:
+        return direction(form), form[max(form)] > ZERO
+
+    def _fetch(self, key: Hashable, kind: Kind, arguments: tuple[Form, ...], known: Interval) -> int:
+        """A unit keeps the arguments that it was first asked for with, which are a model's own numbers."""
+        unit = self._table.setdefault((kind, key), len(self.units))
+        if unit == len(self.units):
+            depth = max(self.units[parent].depth for form in arguments for parent in form)
+            self.units.append(Unit(kind, arguments, known, depth + 1))
+        self.fetched.append(unit)
+        return unit
+
+    def _ratio(self, form: Form, unit: int) -> Rational:
+        lead = max(form)
+        return form[lead] / self.units[unit].arguments[0][lead]
+
+
+class FlatForm(NormalForm):
+    """Also multiplies sums out and merges ReLU(−t) with ReLU(t). That finds more, and can cost more."""
+
+    def share(self, value: Value) -> Value:
+        return add([times(factor, self.value(unit)) for unit, factor in flatten(value).items()])
+
+    def relu(self, value: Value) -> Value:
+        return super().relu(self.share(value))
+
+    def _relu_key(self, form: Form) -> Hashable:
+        return direction(form)
+
+    def copy(self, unit: Unit, images: Mapping[int, Value]) -> Value:
+        """Another graph's unit, given the values here of its parents."""
+        rules: dict[Kind, Callable[..., Value]] = {
+            Kind.SUM: self.share,
+            Kind.RELU: self.relu,
+            Kind.TANH: self.tanh,
+            Kind.PRODUCT: self.product,
+            Kind.RESIDUUM: self.residuum,
+        }
+        return rules[unit.kind](*(substitute(form, images) for form in unit.arguments))
+
+
+def substitute(form: Form, images: Mapping[int, Value]) -> Value:
+    return add([times(factor, images[unit]) for unit, factor in form.items()])
+
+
+def direction(form: Form) -> Hashable:
+    """The same for all nonzero multiples of a form."""
+    scale = 1 / form[max(form)]
+    return frozenset(zip(form, [scale * coefficient for coefficient in form.values()]))
+
+
+def _multiple(factor: Rational, unit: int, known: Interval) -> Value:
+    """factor · unit, which lies within `known`."""
+    return factor, Sum(*sorted((known.low / factor, known.high / factor)), [], unit)
+
+
+def _factored(value: Value) -> tuple[Rational, Form, Rational, Interval]:
+    """α, A, c and the bounds of A, where the value is αA + c and A's last coefficient is 1."""
+    form = flatten(value)
+    offset, lead = form.pop(CONSTANT, ZERO), form[max(form)]
+    ends = sorted((end - offset) / lead for end in bounds(value))
+    return lead, combine((1 / lead, form)), offset, Interval(*ends)
+
+
+def _interval_product(a: Interval, b: Interval) -> Interval:
+    corners = [_within_limits(x * y) for x in a for y in b]
+    return _shortened(Interval(min(corners), max(corners)))
+
+
+def _shortened(known: Interval) -> Interval:
+    """Bounds get longer with every layer. Rounding long ones outwards keeps deep models cheap."""
+    if all(end.numerator.bit_length() <= _LONG_BOUND_BITS for end in known):
+        return known
+    ends: list[Any] = []
+    for end, direction in zip(known, (gmpy2.RoundDown, gmpy2.RoundUp)):
+        with gmpy2.context(precision=128, round=direction):
+            ends.append(Rational(gmpy2.mpfr(end)))
+    return Interval(*ends)
+
+
+def _within_limits(product: Rational) -> Rational:
+    """Repeated squaring doubles the length of a number at each step."""
+    if product.numerator.bit_length() + product.denominator.bit_length() > _LONGEST_PRODUCT_BITS:
+        raise Undecided(f"a product has numbers of more than {limits.NUMBER_DIGITS:,} digits")
+    return product

@@ -1,0 +1,93 @@
+"""A proof of equivalence as a chain of small SMT-LIB obligations. encodings/equivalence.md specifies it."""
+
+import re
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Self
+
+from verify import deadline
+from verify.encoders.obligations import SYMBOL, assertions_of, obligation
+from verify.errors import Rejected
+from verify.evidence.base import Evidence
+from verify.evidence.equivalence.circuit import Circuit
+from verify.evidence.equivalence.question import Question
+from verify.solvers.smt import solve
+from verify.text import counted
+from verify.verdict import Json
+
+_ALPHABET = re.compile(r"[a-z0-9_.()+\-*/<= ]+")
+_NOT_BRACKETS = re.compile(r"[^()]+")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EquivalenceCertificate(Evidence):
+    kind = "equivalence.certificate"
+
+    question: Question
+    definitions: dict[str, str]
+    """New symbols, each an expression in the inputs and the symbols before it."""
+    obligations: list[str]
+    """Each derives one claim from the models' equations, the definitions and the claims before it."""
+
+    def check(self) -> str:
+        circuit = Circuit(self.question)
+        known = {*circuit.facts.values(), *self._defining_equations(set(circuit.facts))}
+        for number, script in enumerate(self.obligations, start=1):
+            premises, claim = _parts(script, number)
+            if not known.issuperset(premises):
+                raise Rejected(
+                    f"obligation {number} assumes what neither the models nor its forerunners give"
+                )
+            known.add(claim)
+        if circuit.goal not in known:
+            raise Rejected("no obligation concludes that the models agree")
+        for number, script in enumerate(self.obligations, start=1):
+            deadline.report(f"{number - 1} of {len(self.obligations)} obligations checked")
+            _discharge(script, number)
+        count = counted(len(self.obligations), "obligation")
+        return f"the two models are equivalent on {self.question.box}, by {count} that Z3 accepts"
+
+    def _defining_equations(self, symbols: set[str]) -> list[str]:
+        """A symbol that is new, and is defined from old ones only, can't exclude any input."""
+        for symbol, expression in self.definitions.items():
+            is_new = SYMBOL.fullmatch(symbol) and symbol not in symbols
+            if not (is_new and _is_expression(expression) and symbols.issuperset(SYMBOL.findall(expression))):
+                raise Rejected(f"{symbol[:40]!r} is not a new symbol that is defined from earlier ones")
+            symbols.add(symbol)
+        return [f"(= {symbol} {expression})" for symbol, expression in self.definitions.items()]
+
+    def to_json(self) -> Json:
+        definitions = [list(each) for each in self.definitions.items()]
+        return self.question.to_json() | {"definitions": definitions, "obligations": self.obligations}
+
+    @classmethod
+    def from_json(cls, content: Json) -> Self:
+        return cls(Question.from_json(content), dict(content["definitions"]), list(content["obligations"]))
+
+
+def _parts(script: str, number: int) -> tuple[list[str], str]:
+    """The premises and the claim of a script that holds nothing else."""
+    *premises, negation = assertions_of(script) or [""]
+    claim = negation.removeprefix("(not ").removesuffix(")")
+    if not _is_expression(claim) or script != obligation(premises, claim):
+        raise Rejected(f"obligation {number} is not a list of premises and one negated claim")
+    return premises, claim
+
+
+def _is_expression(text: str) -> bool:
+    """Exactly one, so that nothing can reach outside the place where it is put."""
+    if not _ALPHABET.fullmatch(text):
+        return False
+    if not (text.startswith("(") and text.endswith(")")):
+        return not re.search(r"[() ]", text)
+    *inner, last = accumulate(1 if bracket == "(" else -1 for bracket in _NOT_BRACKETS.sub("", text))
+    return last == 0 and min(inner) > 0
+
+
+def _discharge(script: str, number: int) -> None:
+    try:
+        holds = solve(script) is None
+    except RuntimeError as error:
+        raise Rejected(f"obligation {number}: {error}") from None
+    if not holds:
+        raise Rejected(f"the claim of obligation {number} does not follow from its premises")

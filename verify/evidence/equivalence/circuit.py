@@ -1,0 +1,115 @@
+"""Two models as equations, one per neuron or connective: all that a certificate may take for granted."""
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+from verify import deadline
+from verify.encoders.obligations import input_symbol
+from verify.encoders.smtlib import all_of, linear, real, total, within
+from verify.errors import Rejected
+from verify.evidence.equivalence.question import Question
+from verify.exact import ONE, ZERO, Rational
+from verify.formats.models import Model
+from verify.fuzzy.evaluate import apply
+from verify.fuzzy.formula import Connective
+from verify.fuzzy.model import SymbolicModel
+from verify.fuzzy.term import Operation
+from verify.graph import building, fold
+from verify.networks.network import Network
+
+_CONNECTIVES: Mapping[Connective | Operation, Callable[..., str]] = {
+    Connective.NOT: "(- 1.0 {})".format,
+    Connective.PRODUCT: "(* {} {})".format,
+    Connective.STRONG_AND: lambda *all_: f"(relu (- {total(all_)} {len(all_) - 1}.0))",
+    Connective.STRONG_OR: lambda *all_: f"(cap {total(all_)})",
+    Connective.MINUS: "(relu (- {} {}))".format,
+    Connective.MIN: lambda *all_: reduce("(- {1} (relu (- {1} {0})))".format, all_),
+    Connective.MAX: lambda *all_: reduce("(+ {1} (relu (- {0} {1})))".format, all_),
+    Connective.IMPLIES: "(cap (+ (- 1.0 {}) {}))".format,
+    Connective.PRODUCT_IMPLIES: "(residuum {} {})".format,
+    Connective.IFF: "(- 1.0 (relu (- {0} {1})) (relu (- {1} {0})))".format,
+    Operation.SUM: lambda *all_: total(all_),
+    Operation.PRODUCT: "(* {} {})".format,
+    Operation.RELU: "(relu {})".format,
+}
+_ACTIVATIONS = {
+    "linear": "{z}",
+    "relu": "(relu {z})",
+    "leaky_relu": "(- (relu {z}) (* {slope} (relu (- {z}))))",
+    "sigmoid": "(* 0.5 (+ 1.0 (squash (* 0.5 {z}))))",
+    "tanh": "(squash {z})",
+}
+
+
+class Wire(NamedTuple):
+    """A factor times a symbol, or without a symbol a number. Weights so need no equations of their own."""
+
+    factor: Rational
+    symbol: str = ""
+
+    def __str__(self) -> str:
+        if not self.symbol:
+            return real(self.factor)
+        return self.symbol if self.factor == ONE else f"(* {real(self.factor)} {self.symbol})"
+
+
+class Circuit:
+    @building()
+    def __init__(self, question: Question) -> None:
+        if question.heads_differ and question.has_softmax:
+            raise Rejected("no certificate compares softmax with another head")
+        inputs = [input_symbol(index) for index in range(len(question.box))]
+        self.facts = {x: within(x, side) for x, side in zip(inputs, question.box)}
+        """For each input its range, and for every other symbol its equation."""
+        self.wires: list[dict[Hashable, Wire]] = []
+        """For each model, the wire of each node, (layer, neuron) pair and index of a result."""
+        left, right = (self._results(model, inputs, question.heads_differ) for model in question.models)
+        left, right = (question.compared(results, "(- {} {})".format) for results in (left, right))
+        self.goal = all_of(f"(= {a} {b})" for a, b in zip(left, right))
+
+    def _define(self, expression: str) -> str:
+        symbol = f"{'lr'[len(self.wires) - 1]}{len(self.facts)}"
+        self.facts[symbol] = f"(= {symbol} {expression})"
+        return symbol
+
+    def _results(self, model: Model, inputs: list[str], with_head: bool) -> list[str]:
+        self.wires.append({})
+        scores = self._network(model, inputs) if isinstance(model, Network) else self._symbolic(model, inputs)
+        head = _ACTIVATIONS[model.head if with_head and model.head else "linear"]
+        results = [self._define(head.format(z=score)) for score in scores]
+        self.wires[-1] |= {index: Wire(ONE, symbol) for index, symbol in enumerate(results)}
+        return results
+
+    def _network(self, network: Network, values: list[str]) -> list[str]:
+        if scaler := network.scaler:
+            scaled = zip(scaler.factor, values, scaler.offset)
+            values = [self._define(linear([(factor, x)], offset)) for factor, x, offset in scaled]
+        for depth, layer in enumerate(network.layers):
+            deadline.check()
+            totals = [linear(zip(row, values), bias) for row, bias in zip(layer.weights, layer.bias)]
+            activation, slope = _ACTIVATIONS[layer.activation], real(layer.slope)
+            values = [self._define(activation.format(z=z, slope=slope)) for z in totals]
+            self.wires[-1] |= {(depth, index): Wire(ONE, symbol) for index, symbol in enumerate(values)}
+        return values
+
+    def _symbolic(self, model: SymbolicModel[Any], inputs: list[str]) -> list[str]:
+        names = {
+            each.name: self._define(linear([(1 / each.scale.width, x)], -each.scale.low / each.scale.width))
+            for each, x in zip(model.inputs, inputs)
+        }
+
+        def wire(node: Any, operands: list[Wire]) -> Wire:
+            if not operands:
+                return Wire(ONE, names[node.payload]) if isinstance(node.payload, str) else Wire(node.payload)
+            if node.op in (Connective.PRODUCT, Operation.PRODUCT):
+                (a, left), (b, right) = operands
+                if not (left and right):
+                    return Wire(a * b, left or right) if a and b else Wire(ZERO)
+            if not any(symbol for _, symbol in operands):
+                return Wire(apply(node.op, [factor for factor, _ in operands]))
+            return Wire(ONE, self._define(_CONNECTIVES[node.op](*map(str, operands))))
+
+        wires = self.wires[-1]
+        wires |= fold([output.body for output in model.outputs], wire)
+        return [linear([(y.scale.width, str(wires[y.body]))], y.scale.low) for y in model.outputs]

@@ -1,0 +1,138 @@
+"""Networks and terms to formulas of linear size. docs/translations.md gives the constructions.
+
+Each signal is its *scale* times the value of a formula P ⊖ M, where P joins the positive parts of its
+argument by ⊕ and M the negative ones. The scale is so large that neither ⊕ ever truncates.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+import gmpy2
+
+from verify import deadline
+from verify.errors import InputError, unknown_name
+from verify.exact import ONE, ZERO, Box, Interval, Rational
+from verify.fuzzy.formula import Connective, Formula, atom, strong_or
+from verify.fuzzy.model import Input, Output, SymbolicModel
+from verify.fuzzy.term import Term
+from verify.graph import building
+from verify.networks.network import Network
+from verify.translations.constants import HalfConstants, set_bits
+from verify.translations.signals import Affine, Signal, Signals
+
+_Scales = dict[Signal, Rational]
+
+
+class Logic(NamedTuple):
+    multiplies_atoms: bool
+    has_rationals: bool
+
+
+LOGICS = {
+    "rpl-product": Logic(multiplies_atoms=True, has_rationals=True),
+    "rpl": Logic(multiplies_atoms=False, has_rationals=True),
+    "lpi": Logic(multiplies_atoms=True, has_rationals=False),
+    "lpi-constants": Logic(multiplies_atoms=False, has_rationals=False),
+}
+
+
+@building()
+def to_formulas(model: Network | SymbolicModel[Term], box: Box, logic: str) -> SymbolicModel[Formula]:
+    if logic not in LOGICS:
+        raise unknown_name("logic", logic, LOGICS)
+    signals = Signals.of(model, box)
+    multiplies_atoms, has_rationals = LOGICS[logic]
+    if not multiplies_atoms and any(signal.factors for signal in signals.inner):
+        raise InputError(f"the logic {logic} holds only models of degree 1; choose rpl-product or lpi")
+    scales = _product_scales(signals) if multiplies_atoms else _integer_scales(signals)
+    writer = _Writer(scales, _rational if has_rationals else HalfConstants(), multiplies_atoms)
+
+    def scale(signal: Signal, base: Rational) -> Interval:
+        return Interval(base, base + scales[signal])
+
+    names = [[getattr(each, "name", each) for each in side] for side in (model.inputs, model.outputs)]
+    formulas = writer.write(signals, names[0])
+    return SymbolicModel(
+        tuple(Input(name, side, scale(*x)) for name, side, x in zip(names[0], box, signals.inputs)),
+        tuple(Output(name, formulas[y.signal], scale(*y)) for name, y in zip(names[1], signals.outputs)),
+        head=model.head and str(model.head),
+        logic=logic,
+        definitions={signal.name: formulas[signal] for signal in signals.inner if signal.name},
+    )
+
+
+def _product_scales(signals: Signals) -> _Scales:
+    """From the inputs forwards: powers of two that put every coefficient into [0, 1]."""
+    scales = {signal: signal.high or ONE for signal, _ in signals.inputs}
+    for signal in signals.inner:
+        if signal.argument is None:
+            scales[signal] = scales[signal.factors[0]] * scales[signal.factors[1]]
+        else:
+            coefficients = (abs(weight) * scales[source] for weight, source in signal.argument.parts)
+            scales[signal] = _doubled_to(max([signal.gain, *coefficients]) or ONE)
+    return scales
+
+
+def _integer_scales(signals: Signals) -> _Scales:
+    """From the outputs backwards: scales that make every coefficient an integer."""
+    scales: _Scales = {}
+    denominators: dict[Signal, set[int]] = defaultdict(set)
+    for signal in [*reversed(signals.inner), *(signal for signal, _ in signals.inputs)]:
+        deadline.check()
+        common = Rational(gmpy2.lcm(1, *denominators.pop(signal, ())))
+        scales[signal] = scale = common * _doubled_to(max(signal.gain, signal.high, common) / common)
+        for weight, source in signal.argument.parts if signal.argument else ():
+            denominators[source].add((weight / scale).denominator)
+    return scales
+
+
+def _doubled_to(least: Rational) -> Rational:
+    """The least power of two that is at least this."""
+    power = Rational(2) ** (least.numerator.bit_length() - least.denominator.bit_length())
+    return power if power >= least else 2 * power
+
+
+def _rational(value: Rational) -> Formula:
+    return Formula(Connective.CONSTANT, (), value)
+
+
+class _Writer:
+    def __init__(self, scales: _Scales, number: Callable[[Rational], Formula], by_product: bool) -> None:
+        self._scales, self._number = scales, number
+        self._multiple = self._by_product if by_product else self._by_doubling
+        self._doublings: dict[Formula, list[Formula]] = {}
+        self._formulas: dict[Signal, Formula] = {}
+
+    def write(self, signals: Signals, names: list[str]) -> dict[Signal, Formula]:
+        formulas = self._formulas
+        formulas |= {signal: atom(name) for name, (signal, _) in zip(names, signals.inputs)}
+        for signal in signals.inner:
+            deadline.check()
+            if signal.argument is None:
+                formulas[signal] = formulas[signal.factors[0]] * formulas[signal.factors[1]]
+            else:
+                formulas[signal] = self._relu(signal.argument, self._scales[signal])
+        return formulas
+
+    def _relu(self, argument: Affine, scale: Rational) -> Formula:
+        positive: list[Formula] = []
+        negative: list[Formula] = []
+        for weight, source in argument.parts:
+            side = positive if weight > ZERO else negative
+            side += self._multiple(abs(weight) * self._scales[source] / scale, self._formulas[source])
+        if offset := argument.offset / scale:
+            (positive if offset > ZERO else negative).append(self._number(abs(offset)))
+        return strong_or(positive) - strong_or(negative) if negative else strong_or(positive)
+
+    def _by_product(self, coefficient: Rational, formula: Formula) -> list[Formula]:
+        if coefficient == ONE:
+            return [formula]
+        return [Formula(Connective.PRODUCT, (self._number(coefficient), formula))]
+
+    def _by_doubling(self, coefficient: Rational, formula: Formula) -> list[Formula]:
+        """The summands of n·φ: some of φ, φ ⊕ φ, and so on, which all multiples of φ share."""
+        doublings, count = self._doublings.setdefault(formula, [formula]), int(coefficient)
+        while len(doublings) < count.bit_length():
+            doublings.append(doublings[-1] + doublings[-1])
+        return [doublings[bit] for bit in set_bits(count)]

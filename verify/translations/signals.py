@@ -1,0 +1,186 @@
+"""Networks and terms as *signals*: values that are never negative, so that a scaled truth value holds each.
+
+A signal is an input less its least value, a product of two signals, or the ReLU of an affine combination of
+signals. A value of either sign is a signal plus a number. None of this is shared with the checker.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from verify import deadline
+from verify.errors import InputError
+from verify.exact import ONE, ZERO, Box, Interval, Rational
+from verify.fuzzy.model import SymbolicModel
+from verify.fuzzy.term import Operation, Term
+from verify.graph import postorder
+from verify.networks.network import Activation, Layer, Network
+
+_BOUND_BITS = 32
+_SCALE_BITS = 4
+_MOST_COPIED_PARTS = 32
+
+
+@dataclass(eq=False)
+class Signal:
+    """An input if it has no `factors` and no `argument`."""
+
+    high: Rational
+    """A bound on its value."""
+    argument: "Affine | None" = None
+    factors: "tuple[Signal, ...]" = ()
+    gain: Rational = ZERO
+    """A bound on the sum of the argument's positive parts, and on that of its negative parts."""
+    name: str = ""
+
+
+class Affine(NamedTuple):
+    parts: list[tuple[Rational, Signal]]
+    offset: Rational
+
+    def times(self, factor: Rational) -> "Affine":
+        return Affine([(factor * weight, signal) for weight, signal in self.parts], factor * self.offset)
+
+    def reach(self) -> Interval:
+        """Bounds on the sum of the parts."""
+        low = high = ZERO
+        for weight, signal in self.parts:
+            if weight > ZERO:
+                high += weight * signal.high
+            else:
+                low += weight * signal.high
+        return Interval(low, high)
+
+
+class Shifted(NamedTuple):
+    """The value signal + base."""
+
+    signal: Signal
+    base: Rational
+
+    @property
+    def affine(self) -> Affine:
+        return Affine([(ONE, self.signal)], self.base)
+
+
+@dataclass
+class Signals:
+    """Each signal comes after those that it reads."""
+
+    inputs: list[Shifted]
+    inner: list[Signal] = field(default_factory=list)
+    outputs: list[Shifted] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, model: Network | SymbolicModel[Term], box: Box) -> "Signals":
+        signals = cls([Shifted(Signal(side.width), side.low) for side in box])
+        scores = _from_network(signals, model) if isinstance(model, Network) else _from_terms(signals, model)
+        signals.outputs = [signals.shifted(score) for score in scores]
+        return signals
+
+    def relu(self, argument: Affine, name: str = "") -> Signal:
+        deadline.check()
+        (low, high), offset = argument.reach(), argument.offset
+        gain = max(high + max(offset, ZERO), -low - min(offset, ZERO))
+        bound = round_up(max(high + offset, ZERO), _BOUND_BITS)
+        self.inner.append(Signal(bound, argument, gain=gain, name=name))
+        return self.inner[-1]
+
+    def shifted(self, value: Affine, name: str = "") -> Shifted:
+        base = -round_up(-value.reach().low - value.offset, _SCALE_BITS)
+        return Shifted(self.relu(Affine(value.parts, value.offset - base), name), base)
+
+    def single(self, value: Affine) -> Affine:
+        """The same value with one part, so that it is cheap to use again."""
+        return value if len(value.parts) < 2 else self.shifted(value).affine
+
+    def product(self, left: Affine, right: Affine) -> Affine:
+        left, right = self.single(left), self.single(right)
+        [(v, a)], [(w, b)] = left.parts, right.parts
+        self.inner.append(Signal(round_up(a.high * b.high, _BOUND_BITS), factors=(a, b)))
+        parts = [(v * w, self.inner[-1]), (v * right.offset, a), (w * left.offset, b)]
+        return Affine(parts[:1] + [part for part in parts[1:] if part[0]], left.offset * right.offset)
+
+
+def round_up(value: Rational, bits: int) -> Rational:
+    """To about this many binary digits, which keeps numbers short at any depth."""
+    step = Rational(2) ** (value.numerator.bit_length() - value.denominator.bit_length() - bits)
+    return math.ceil(value / step) * step
+
+
+def _from_network(signals: Signals, network: Network) -> list[Affine]:
+    if not network.is_piecewise_linear:
+        raise InputError(
+            "no formula equals a network with sigmoid or tanh hidden layers; `extract` takes those networks"
+        )
+    values = signals.inputs
+    *hidden, last = network.folded.layers
+    for depth, layer in enumerate(hidden, start=1):
+        totals = enumerate(_totals(layer, values))
+        values = [_activate(signals, layer, total, f"h{depth}_{index}") for index, total in totals]
+    totals = _totals(last, values)
+    if last.activation is Activation.LINEAR:
+        return totals
+    return [_activate(signals, last, total, "").affine for total in totals]
+
+
+def _totals(layer: Layer, parents: list[Shifted]) -> list[Affine]:
+    sources = [parent.signal for parent in parents]
+    bases = [(index, parent.base) for index, parent in enumerate(parents) if parent.base]
+    return [
+        Affine([part for part in zip(row, sources) if part[0]], sum((row[i] * b for i, b in bases), bias))
+        for row, bias in zip(layer.weights.tolist(), layer.bias)
+    ]
+
+
+def _activate(signals: Signals, layer: Layer, total: Affine, name: str) -> Shifted:
+    if layer.activation is Activation.RELU:
+        return Shifted(signals.relu(total, name), ZERO)
+    if layer.activation is Activation.LEAKY_RELU:
+        total = Affine([(ONE, signals.relu(total)), (-layer.slope, signals.relu(total.times(-ONE)))], ZERO)
+    return signals.shifted(total, name)
+
+
+def _from_terms(signals: Signals, model: SymbolicModel[Term]) -> list[Affine]:
+    roots = [output.body for output in model.outputs]
+    nodes = list(postorder(roots))
+    uses = Counter([*roots, *(argument for node in nodes for argument in node.args)])
+    variables = {each.name: value.affine for each, value in zip(model.inputs, signals.inputs)}
+    names = {body: name for name, body in model.definitions.items()}
+    values: dict[Term, Affine] = {}
+    for node in nodes:
+        arguments = [values[each] if uses[each] > 1 else values.pop(each) for each in node.args]
+        if node.op is Operation.VARIABLE:
+            if node.payload not in variables:
+                raise InputError(f"{node.payload!r} is not an input of the model")
+            value = variables[node.payload]
+        else:
+            value = _apply(signals, node, arguments, names.get(node, ""))
+        values[node] = signals.single(value) if uses[node] > 1 else value
+    return [values[root] for root in roots]
+
+
+def _apply(signals: Signals, node: Term, arguments: list[Affine], name: str) -> Affine:
+    if node.op is Operation.NUMBER:
+        return Affine([], node.payload)
+    if node.op is Operation.SUM:
+        return _sum(arguments)
+    if node.op is Operation.RELU:
+        [argument] = arguments
+        if not argument.parts:
+            return Affine([], max(ZERO, argument.offset))
+        return Affine([(ONE, signals.relu(argument, name))], ZERO)
+    left, right = arguments
+    if left.parts and right.parts:
+        return signals.product(left, right)
+    value, factor = (left, right.offset) if left.parts else (right, left.offset)
+    return (signals.single(value) if len(value.parts) > _MOST_COPIED_PARTS else value).times(factor)
+
+
+def _sum(summands: list[Affine]) -> Affine:
+    """A list of several parts has one use, so the longest is extended in place and a chain stays linear."""
+    parts = max((summand.parts for summand in summands), key=len)
+    longest = parts if len(parts) > 1 else []
+    longest += [part for summand in summands if summand.parts is not longest for part in summand.parts]
+    return Affine(longest, sum(summand.offset for summand in summands))

@@ -1,0 +1,44 @@
+"""Formulas and networks to terms, by reading the normal form back. The degree never rises."""
+
+from verify import deadline
+from verify.encoders.lowering import Lowering, Model
+from verify.encoders.normal_form import CONSTANT, Form, Kind, NormalForm, flatten
+from verify.errors import InputError
+from verify.exact import ONE, Box
+from verify.fuzzy.model import Input, Output, SymbolicModel
+from verify.fuzzy.term import Term, number, relu, term_sum, variable
+from verify.graph import building
+
+_NO_TERM = {
+    Kind.TANH: "no term equals a network with sigmoid or tanh hidden layers; `extract` takes those networks",
+    Kind.RESIDUUM: "this formula divides by an atom's value through =>, which no term or network can do",
+}
+
+
+@building()
+def to_terms(model: Model, box: Box) -> SymbolicModel[Term]:
+    graph = NormalForm(box)
+    results = [flatten(value) for value in Lowering(graph, model).results]
+    inputs, outputs = (
+        [getattr(each, "name", each) for each in side] for side in (model.inputs, model.outputs)
+    )
+    terms = {index: variable(name) for index, name in enumerate(inputs, start=1)}
+    for unit in graph.cone(set().union(*results)):
+        kind, arguments, *_ = graph.units[unit]
+        if kind in _NO_TERM:
+            raise InputError(_NO_TERM[kind])
+        if arguments:
+            first, *second = (_term(form, terms) for form in arguments)
+            terms[unit] = relu(first) if kind is Kind.RELU else first * second[0] if second else first
+    return SymbolicModel(
+        tuple(map(Input, inputs, box)),
+        tuple(Output(name, _term(form, terms)) for name, form in zip(outputs, results)),
+        head=model.head and str(model.head),
+    )
+
+
+def _term(form: Form, terms: dict[int, Term]) -> Term:
+    deadline.check()
+    units = sorted(form.keys() - {CONSTANT})
+    summands = [terms[unit] if form[unit] == ONE else number(form[unit]) * terms[unit] for unit in units]
+    return term_sum([*summands, number(form[CONSTANT])] if CONSTANT in form else summands)
