@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from verify.bounds.rounding import HUGE
 from verify.bounds.subject import FloatNetwork
 from verify.exact import Interval, Rational
 from verify.networks.condition import Condition
@@ -43,7 +44,9 @@ class QuestionSubject:
         least, slopes, influence = self._enclosure.bound(low, high)
         # The slopes alone decide where to split once nothing is loose any more.
         merits = np.nan_to_num(influence[:, None] + abs(slopes))
-        return least, np.copysign(merits, slopes) / np.where(high > low, high - low, np.inf)[:, None]
+        hints = np.copysign(merits, slopes) / np.where(high > low, high - low, np.inf)[:, None]
+        corners = np.minimum(hints * low[:, None], hints * high[:, None]).sum(axis=2)
+        return hints, np.minimum(least, HUGE) - corners
 
 
 def pairing_pays(question: Question) -> bool:

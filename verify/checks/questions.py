@@ -8,8 +8,8 @@ from verify import deadline
 from verify.bounds.difference import QuestionSubject, pairing_pays
 from verify.bounds.search import search
 from verify.checks.properties import check_cases
+from verify.encoders.heads import pull_back
 from verify.encoders.joining import join
-from verify.encoders.thresholds import pull_back
 from verify.errors import Undecided
 from verify.evidence.properties import PropertyCertificate
 from verify.evidence.queries import QuestionCertificate, QuestionWitness, fails_at

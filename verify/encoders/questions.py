@@ -1,8 +1,8 @@
 """A question's plain encoding, for any outside solver."""
 
+from verify.encoders.heads import pull_back
 from verify.encoders.joining import join
 from verify.encoders.properties import encode_cases
-from verify.encoders.thresholds import pull_back
 from verify.errors import InputError
 from verify.networks.condition import comparisons
 from verify.networks.question import Question

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from verify.encoders.heads import pull_back
 from verify.encoders.joining import join
-from verify.encoders.thresholds import pull_back
 from verify.errors import Rejected
 from verify.evidence.base import Evidence
 from verify.evidence.properties import PropertyCertificate
