@@ -1,15 +1,17 @@
 """Show what a model is, and run it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from verify.api.loading import ModelSource, Names, RowSource, load, load_rows
+from verify.api.loading import ModelSource, Names, RowSource, load, load_network, load_rows
 from verify.errors import InputError
 from verify.exact import brief, number_text
 from verify.formats import files
 from verify.formats.models import Model, input_names, output_names
+from verify.formats.network_json import network_text
 from verify.formats.rows import Rows
 from verify.formats.table import csv_text
 from verify.fuzzy import evaluate as symbolic
@@ -80,11 +82,26 @@ class Evaluation(Result):
         return {"outputs": self.outputs.tolist(), "names": list(self.names), "notes": list(self.notes)}
 
 
+@files.protecting_inputs()
 def info(
-    model: ModelSource, *, head: str | None = None, names: Names = None, activation: str | None = None
+    model: ModelSource,
+    *,
+    output: files.FileName | None = None,
+    head: str | None = None,
+    names: Names = None,
+    activation: str | None = None,
+    raw_units: bool = False,
 ) -> Info:
-    """Describe a network's layers, scaler, head and names, or a formula's least fragment, degree and size."""
-    return Info(load(model, head=head, names=names, activation=activation))
+    """Describe a network's layers, scaler, head and names, or a formula's least fragment, degree and size.
+
+    `output` is a `.json` file that gets the network exactly as it was read. The other options are `load`'s.
+    """
+    loaded = load(model, head=head, names=names, activation=activation, raw_units=raw_units)
+    if output is not None:
+        if Path(output).suffix.lower() != ".json":
+            raise InputError(f"{output}: the name must end in .json")
+        files.write(output, network_text(load_network(loaded)))
+    return Info(loaded)
 
 
 @files.protecting_inputs()
@@ -96,9 +113,10 @@ def evaluate(
     head: str | None = None,
     names: Names = None,
     activation: str | None = None,
+    raw_units: bool = False,
 ) -> Evaluation:
     """Run a model on rows of inputs in its own units, in floats. `output` is a CSV file to write them to."""
-    loaded = load(model, head=head, names=names, activation=activation)
+    loaded = load(model, head=head, names=names, activation=activation, raw_units=raw_units)
     table = load_rows(rows, loaded)
     with np.errstate(all="ignore"):
         scores = (

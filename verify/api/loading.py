@@ -30,18 +30,24 @@ Names: TypeAlias = files.FileName | Sequence[str] | None
 
 
 def load(
-    source: ModelSource, *, head: str | None = None, names: Names = None, activation: str | None = None
+    source: ModelSource,
+    *,
+    head: str | None = None,
+    names: Names = None,
+    activation: str | None = None,
+    raw_units: bool = False,
 ) -> Model:
     """Read a model once, to use it in several calls.
 
     `head` is the final function of a model that ends in bare scores. `names` are a network's feature names.
     `activation` is that of the hidden layers, for weights that come without a graph.
+    `raw_units` makes the normalisation in a `.nnet` file's header part of the network.
     """
     model: Model
     if isinstance(source, Network | SymbolicModel):
         model = source
     elif isinstance(source, str | os.PathLike):
-        model = read_model(source, activation)
+        model = read_model(source, activation, raw_units)
     else:
         from verify.formats.frameworks import network_in_memory
 

@@ -31,13 +31,13 @@ _REFUSALS = {
 }
 
 
-def read_model(name: files.FileName, activation: str | None = None) -> Model:
-    """The suffix decides the format. `activation` is for formats that don't record it."""
+def read_model(name: files.FileName, activation: str | None = None, raw_units: bool = False) -> Model:
+    """The suffix decides the format. `activation` is for bare tensors, and `raw_units` for `.nnet`."""
     suffix = Path(name).suffix.lower()
     if suffix in _TEXT_SUFFIXES:
         text = files.read_text(name)
         with located(name):
-            return _parse_text(text, suffix)
+            return _parse_text(text, suffix, raw_units)
     content = files.read_bytes(name)
     with located(name):
         try:
@@ -75,13 +75,13 @@ def model_from_json(content: Json) -> Model:
     raise InputError('a model must be given as "network", "fuzzy" or "term"')
 
 
-def _parse_text(text: str, suffix: str) -> Model:
+def _parse_text(text: str, suffix: str, raw_units: bool = False) -> Model:
     if suffix == ".json":
         return parse_network(text)
     if suffix == ".nnet":
         from verify.formats.nnet import parse_nnet
 
-        return parse_nnet(text)
+        return parse_nnet(text, raw_units)
     from verify.formats.fuzzy_file import parse_fuzzy, parse_term_file
 
     return parse_fuzzy(text) if suffix == ".fuzzy" else parse_term_file(text)

@@ -1,49 +1,57 @@
 """The `.nnet` format of the ACAS Xu networks: comma-separated decimals, with ReLU between the layers.
 
-The layers alone are the network, as in its ONNX conversions and the VNN-LIB properties written for it.
-The header's normalisation is reported, not applied.
+Its header says how to normalise inputs and outputs. Tools differ on whether that belongs to the network;
+the published VNN-LIB properties are about the layers alone, so those are the default.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from verify import deadline
 from verify.errors import InputError, located
 from verify.exact import parse_number
-from verify.networks.assembly import check_size
+from verify.networks.assembly import Scale, assemble, check_size
 from verify.networks.network import Activation, Exact, Layer, Network
 
-_NOT_NORMALISED = (
+_NORMALISED = (
     "inputs and outputs are in the .nnet file's normalised units, (value − mean) / range; "
-    "its header's normalisation and clipping are not applied"
+    "`info FILE --raw-units -o raw.json` saves the network in raw units"
 )
+_UNCLIPPED = "inputs are not clipped to the .nnet file's minima and maxima"
 
 Lines = Iterator[tuple[int, str]]
 
 
-def parse_nnet(text: str) -> Network:
+def parse_nnet(text: str, raw_units: bool = False) -> Network:
     numbered = enumerate(map(str.strip, text.split("\n")), start=1)
     lines = ((number, line) for number, line in numbered if line and not line.startswith("//"))
-    depth, inputs, outputs, _ = _sizes(lines, "the counts of layers, inputs, outputs and the widest layer", 4)
+    depth, inputs, outputs, _ = _sizes(lines, "the counts of layers, inputs, outputs and most neurons", 4)
     sizes = _sizes(lines, "the layer sizes", depth + 1)
     if (sizes[0], sizes[-1]) != (inputs, outputs):
         raise InputError(f"the layer sizes don't run from {inputs} inputs to {outputs} outputs")
-    _, _, _, means, ranges = (
-        _numbers(lines, what) for what in ("a flag", "minima", "maxima", "means", "ranges")
-    )
-    layers = []
-    for index in range(depth):
-        check_size(sizes[index] * sizes[index + 1])
-        neurons = range(sizes[index + 1])
-        weights = [_numbers(lines, f"weights of layer {index + 1}", sizes[index]) for _ in neurons]
-        bias = [_numbers(lines, f"a bias of layer {index + 1}", 1) for _ in neurons]
-        activation = Activation.RELU if index + 1 < depth else Activation.LINEAR
-        layers.append(Layer(np.array(weights), np.concatenate(bias), activation))
+    *_, means, ranges = (_numbers(lines, what) for what in ("a flag", "minima", "maxima", "means", "ranges"))
+    layers = [_layer(lines, number, sizes) for number in range(1, depth + 1)]
     for number, _ in lines:
         raise InputError(f"line {number}: the file goes on after the last layer")
-    normalises = means.any() or (ranges != 1).any()
-    return Network(tuple(layers), notes=(_NOT_NORMALISED,) if normalises else ())
+    if not raw_units:
+        return Network(tuple(layers), notes=(_NORMALISED,) if means.any() or (ranges != 1).any() else ())
+    if min(len(means), len(ranges)) <= inputs or not ranges[:inputs].all():
+        raise InputError("the header needs a mean and a non-zero range for each input, and for the outputs")
+    # The outputs share the last mean and range. Some files have unused ones before it.
+    before = Scale.standardising(inputs, means[:inputs], ranges[:inputs])
+    after = Scale.of(outputs, ranges[-1], means[-1])
+    return replace(assemble([before, *layers, after], inputs), notes=(_UNCLIPPED,))
+
+
+def _layer(lines: Lines, number: int, sizes: list[int]) -> Layer:
+    inputs, neurons = sizes[number - 1 : number + 1]
+    check_size(inputs * neurons)
+    weights = [_numbers(lines, f"the weights of a neuron of layer {number}", inputs) for _ in range(neurons)]
+    bias = [_numbers(lines, f"a bias of layer {number}", 1) for _ in range(neurons)]
+    activation = Activation.RELU if number + 1 < len(sizes) else Activation.LINEAR
+    return Layer(np.array(weights), np.concatenate(bias), activation)
 
 
 def _numbers(lines: Lines, what: str, count: int | None = None) -> Exact:
@@ -54,7 +62,7 @@ def _numbers(lines: Lines, what: str, count: int | None = None) -> Exact:
     with located(f"line {number}"):
         values = [parse_number(cell) for cell in line.removesuffix(",").split(",")]
         if count not in (None, len(values)):
-            raise InputError(f"expected {count} for {what}, but it has {len(values)} numbers")
+            raise InputError(f"expected {count} numbers for {what}, not {len(values)}")
     return np.array(values, dtype=object)
 
 

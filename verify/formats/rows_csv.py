@@ -50,7 +50,7 @@ def parse_names(text: str, inputs: Sequence[str]) -> tuple[str, ...]:
     if "\n" in text.strip():
         names = parse_rows(text, inputs).names
     elif (only := next(records(text, find_delimiter(text)), None)) and not any(map(is_value, only.cells)):
-        header = _names(only)
+        header = _names(only, len(inputs))
         names = [header[column] for column in choose_columns(header, [()] * len(header), inputs)[0]]
     if not names or not all(names):
         raise InputError("it has no header with a name for each input")
@@ -102,14 +102,15 @@ def _of_one_length(table: Iterator[Record] | list[Record], first: Record) -> Ite
         yield record
 
 
-def _names(record: Record) -> list[str]:
+def _names(record: Record, count: int) -> list[str]:
+    """NumPy writes a header as a comment."""
     first, *others = (unescaped(cell.strip()) for cell in record.cells)
-    return [first.removeprefix("# "), *others]
+    return others if first == "#" and len(others) == count else [first.removeprefix("# "), *others]
 
 
 def _is_title(record: Record, count: int) -> bool:
     """It names at most half of the columns, and perhaps is padded with delimiters."""
-    return 2 * sum(map(bool, _names(record))) <= count and (
+    return 2 * sum(map(bool, _names(record, count))) <= count and (
         len(record.cells) < count or bool(record.cells[0])
     )
 
@@ -121,9 +122,10 @@ def _header(above: list[Record], columns: Sequence[Sequence[str]], inputs: Seque
     if not candidates:
         return None
     best = max(
-        candidates, key=lambda record: (shared_names(_names(record), inputs), len(record.cells) == count)
+        candidates,
+        key=lambda record: (shared_names(_names(record, count), inputs), len(record.cells) == count),
     )
-    names = _names(best)
+    names = _names(best, count)
     if not any(names[count:]) and not any(chain(*columns[len(names) :])):
         return [*names, *[""] * count][:count]
     if len(names) == count - 1 and is_row_names(columns[0]):

@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+
+from verify import InputError
+from verify.exact import Rational
+from verify.formats.rows import rows_in_memory
+from verify.formats.rows_csv import parse_names, parse_rows
+from verify.formats.table import csv_text
+
+NAMED, NAMELESS = ("age", "net pay", "debt"), ("x0", "x1", "x2")
+CLEAN = [[0.5, 12, -0.25], [0.1, 3.5, 7.75]]
+SAME = {
+    "no header": "0.5,12,-0.25\n0.1,3.5,7.75",
+    "header": "age,net pay,debt\n0.5,12,-0.25\n0.1,3.5,7.75\n",
+    "other names": "a,b,c\n0.5,12,-0.25\n0.1,3.5,7.75\n",
+    "label": "a,b,c,label\n0.5,12,-0.25,1\n0.1,3.5,7.75,0\n",
+    "label first": "Class,a,b,c\n1,0.5,12,-0.25\n0,0.1,3.5,7.75\n",
+    "label without header": "0.5,12,-0.25,1\n0.1,3.5,7.75,0\n",
+    "text label": "0.5,12,-0.25,Iris setosa\n0.1,3.5,7.75,Iris virginica\n",
+    "empty labels": "a,b,c,label\n0.5,12,-0.25,\n0.1,3.5,7.75,\n",
+    "index and label": ",a,b,c,y\n17,0.5,12,-0.25,1\n4,0.1,3.5,7.75,0\n",
+    "index without header": "0,0.5,12,-0.25\n1,0.1,3.5,7.75\n",
+    "pandas numbers": ",0,1,2\n0,0.5,12,-0.25\n1,0.1,3.5,7.75\n",
+    "R": '"a" "b" "c"\n"1" 0.5 12 -0.25\n"2" 0.1 3.5 7.75\n',
+    "savetxt": "# a b c\n5.0e-01 1.2e+01 -2.5e-01\n1.0e-01  3.5e+00  7.75e+00\n",
+    "semicolons": "sep=;\na;b;c\n0,5;12;-0,25\n0,1;3,5;7,75\n",
+    "quoted decimal commas": '"0,5",12,"-0,25"\n"0,1","3,5","7,75"\n',
+    "tabs": "a, b\tc\td\n0.5\t12\t-0.25\n0.1\t3.5\t7.75\n",
+    "title": "Survey of 2024; second wave\n\na,b,c\n0.5,12,-0.25\n0.1,3.5,7.75\n",
+    "padded title and blank rows": "Survey,,\n,,\n0.5,12,-0.25\n\n,,\n0.1,3.5,7.75\n\n",
+    "trailing delimiters": "a,b,c,\n0.5,12,-0.25,\n0.1,3.5,7.75,\n",
+    "comments and spaces": "# rows\n 0.5 , 12 , -0.25\n# more\n.1, +3.5, 775E-2\n",
+    "fractions": "1/2,12,−1/4\n1/10,7/2,31/4\n",
+}
+
+
+@pytest.mark.parametrize("inputs", [NAMED, NAMELESS])
+@pytest.mark.parametrize("form", SAME)
+def test_forms_of_the_same_rows(form, inputs):
+    rows = parse_rows(SAME[form], inputs)
+    assert rows.floats.tolist() == CLEAN
+    assert rows.exact(1) == (Rational(1, 10), Rational(7, 2), Rational(31, 4))
+
+
+@pytest.mark.parametrize(
+    "header", ["debt,id,age,net pay", "Debt,id, AGE,net_pay", "debt,id,age,net pay\n€,n,y,€"]
+)
+def test_columns_are_found_by_name(header):
+    assert parse_rows(f"{header}\n-0.25,9,0.5,12\n7.75,8,0.1,3.5\n", NAMED).floats.tolist() == CLEAN
+
+
+def test_a_feature_may_be_called_class():
+    assert parse_rows("class,age,fare,label\n3,22,7.25,0\n", NAMELESS).names == ("class", "age", "fare")
+
+
+def test_guesses_are_noted():
+    assert "column 4" in parse_rows(SAME["label without header"], NAMELESS).notes[0]
+    assert "in order" in parse_rows(SAME["other names"], NAMED).notes[0]
+    assert not parse_rows(SAME["label"], NAMELESS).notes
+
+
+REFUSED = {
+    "age,net pay,debt\n1,2,3\n4,,6\n": r"line 3, column 2 \(net pay\): the cell is empty",
+    ",2,3\n4,5,6\n": "line 1, column 1: the cell is empty",
+    "1,2,3\n4,NaN,6\n": "line 2, column 2: 'NaN' is not a finite",
+    "1,2,-inf\n": "line 1, column 3: '-inf' is not a finite",
+    "a,b,c\nNA,NA,NA\n1,2,3\n": "line 2, column 1",
+    "abc,2,3\n4,5,6\n": "line 1, column 1: 'abc'",
+    "1,2,1_000\n": "line 1, column 3",
+    '1,2,"3;4"\n': "line 1, column 3",
+    "1,2,1e400\n": "beyond the range of floats",
+    "1,2,1e999999999\n": "exponent",
+    "1,2,3\n4,5\n": "line 2 has 2 cells, but line 1 has 3",
+    "1,2\n": "3 inputs, but the rows have 2 columns",
+    "a,b,label\n1,2,0\n": "3 inputs, but the rows have 2 columns",
+    "0.5,1.5,2.5,3.5\n": "3 inputs, but the rows have 4 columns",
+    "2,1.5,2.5,30\n1,1.5,2.5,40\n": "3 inputs, but the rows have 4 columns",
+    "a,b,c\n0.5,1.5,2.5,1\n": "header in line 1 has 3 cells",
+    "0,1,2\n0.5,1.5,2.5\n": "header or a row",
+    "net pay,age,dept\n1,2,3\n": "not 'debt'",
+    "age,age,net pay,debt\n1,2,3,4\n": "twice",
+    '"1,234",2,3\n': "decimal mark or a thousands",
+    "1.234;2;3\n": "decimal mark or a thousands",
+    "1,5;2;3\n1.5;2;3\n": "line 1 has a comma in a number, and line 2 a point",
+    "age,net pay,debt\n": "no rows",
+    "": "no rows",
+}
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_errors_name_the_place_and_the_cause(text):
+    with pytest.raises(InputError, match=REFUSED[text]):
+        parse_rows(text, NAMED)
+
+
+def test_one_column_with_decimal_commas_is_not_a_column_and_a_label():
+    assert parse_rows("x\n0.5\n", ["x0"]).floats.tolist() == [[0.5]]
+    with pytest.raises(InputError, match="decimal comma"):
+        parse_rows("0,5\n0,25\n", ["x0"])
+
+
+def test_ties_in_floats_are_settled_exactly():
+    rows = parse_rows("0.3,1\n0.30000000000000000001,2\n0.29999999999999999999,0\n", ["a", "b"])
+    assert len(set(rows.floats[:, 0])) == 1
+    assert rows.compare([Rational(3, 10), Rational(1)]).tolist() == [[0, 0], [1, 1], [-1, -1]]
+    assert rows.span()[0].width == Rational(2, 10**20)
+
+
+def test_names_stay_text_in_a_spreadsheet_and_read_back():
+    names = ("=SUM(A1)", "'-x", 'a "b", c|d')
+    text = csv_text([names, ["-1/3", -2.5, "+1"]])
+    assert text.startswith("'=SUM") and text.endswith("\n-1/3,-2.5,+1\n")
+    assert parse_rows(text, names).exact(0) == (Rational(-1, 3), Rational(-5, 2), 1)
+    assert parse_names(text, NAMELESS) == names
+
+
+def test_names_need_a_header_but_no_rows():
+    assert parse_names("age;net pay;debt;label\n", NAMELESS) == NAMED
+    with pytest.raises(InputError, match="no header"):
+        parse_names(SAME["no header"], NAMELESS)
+
+
+class Frame(dict):
+    """As much of a data frame as the reader uses."""
+
+    columns = property(list)
+
+    def __getitem__(self, key):
+        return np.transpose([self[name] for name in key]) if isinstance(key, list) else self.get(key)
+
+
+def test_rows_in_memory():
+    frame = Frame({"debt": [-0.25, 7.75], "age": [0.5, 0.1], "label": ["a", "b"], "net pay": [12, 3.5]})
+    assert rows_in_memory(frame, NAMED).floats.tolist() == CLEAN
+    assert rows_in_memory(np.float32([0.1, 0, 1]), NAMED).exact(0)[0] == Rational(13421773, 2**27)
+    assert rows_in_memory([["1/3", 2**60 + 1, 0.5]], NAMED).exact(0) == (Rational(1, 3), 2**60 + 1, 0.5)
+    assert len(rows_in_memory(np.zeros((5, 1, 3)), NAMED)) == 5
+
+
+@pytest.mark.parametrize("rows", [[], [[1, 2]], [[1, 2, 3], [4]], [[1, 2, np.nan]], [[1, 2, None]], None])
+def test_bad_rows_in_memory(rows):
+    with pytest.raises(InputError):
+        rows_in_memory(rows, NAMED)
