@@ -52,6 +52,10 @@ def minimum(a: str, b: str) -> str:
     return f"(ite (<= {a} {b}) {a} {b})"
 
 
+def below(expression: str, bound: Rational, strict: bool) -> str:
+    return f"({'<' if strict else '<='} {expression} {real(bound)})"
+
+
 def within(expression: str, interval: Interval) -> str:
     return f"(<= {real(interval.low)} {expression} {real(interval.high)})"
 
@@ -67,8 +71,11 @@ class Script:
 
     def declare(self, prefix: str = "v", sort: str = "Real") -> str:
         """A new unknown."""
-        symbol = f"{prefix}{self._symbols}"
         self._symbols += 1
+        return self.introduce(f"{prefix}{self._symbols - 1}", sort)
+
+    def introduce(self, symbol: str, sort: str = "Real") -> str:
+        """An unknown whose symbol the caller has generated."""
         self._lines.append(f"(declare-const {symbol} {sort})")
         return symbol
 

@@ -1,12 +1,13 @@
 """Fuzzy formulas, with values in [0, 1]."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import TypeAlias
 
 from verify.errors import InputError
 from verify.exact import Number, as_typed, brief
 from verify.fuzzy.expression import Expression
+from verify.graph import fold
 
 
 class Connective(Enum):
@@ -109,6 +110,17 @@ def strong_or(operands: Iterable[Formula]) -> Formula:
 
 def strong_and(operands: Iterable[Formula]) -> Formula:
     return _chain(Connective.STRONG_AND, 1, tuple(operands))
+
+
+def substitute(formula: Formula, meaning: Callable[[str], Formula]) -> Formula:
+    """Each atom is replaced by the meaning of its name."""
+
+    def rebuild(node: Formula, arguments: list[Formula]) -> Formula:
+        if node.op is Connective.ATOM:
+            return meaning(node.payload)
+        return Formula(node.op, tuple(arguments), node.payload)
+
+    return fold([formula], rebuild)[formula]
 
 
 def _chain(connective: Connective, neutral: int, operands: tuple[Formula, ...]) -> Formula:

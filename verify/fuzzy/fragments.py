@@ -46,7 +46,7 @@ LOGICS: dict[str, tuple[Feature, ...]] = {
 }
 """What each name on a `logic` line forbids."""
 
-_IN_PRODUCT_LOGIC = {
+PRODUCT_LOGIC = {
     Connective.ATOM,
     Connective.CONSTANT,
     Connective.MIN,
@@ -118,7 +118,7 @@ def _survey(roots: Sequence[Expression[Any]]) -> tuple[dict[Expression[Any], int
     operators = {op for op, _ in kinds}
     present = {
         _F.ATOM: Connective.ATOM in operators,
-        _F.LUKASIEWICZ: not operators <= _IN_PRODUCT_LOGIC,
+        _F.LUKASIEWICZ: not operators <= PRODUCT_LOGIC,
         _F.PRODUCT: Connective.PRODUCT in operators,
         _F.PRODUCT_OF_ATOM: (Connective.PRODUCT, True) in kinds,
         _F.DIVISION: Connective.PRODUCT_IMPLIES in operators,

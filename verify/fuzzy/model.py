@@ -19,6 +19,10 @@ class Input:
     range: Interval = UNIT
     scale: Interval = UNIT
 
+    @property
+    def truth_range(self) -> Interval:
+        return Interval(*((end - self.scale.low) / self.scale.width for end in self.range))
+
 
 @dataclass(frozen=True)
 class Output(Generic[Body]):

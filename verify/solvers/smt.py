@@ -31,17 +31,26 @@ class Assignment(dict[str, Any]):
         return ZERO
 
 
-def solve(script: object, options: Mapping[str, Any] | None = None) -> Assignment | None:
+class ScriptError(Exception):
+    """Z3 could not read a script."""
+
+
+def solve(
+    script: object, options: Mapping[str, Any] | None = None, *, minimize: str | None = None
+) -> Assignment | None:
     """Values that satisfy the script's assertions, or None if there are none. Raises `Undecided`.
 
     The script is text or a `Script`, and its `set-logic` picks Z3's strategy. `options` are Z3's parameters.
+    Z3 tries to make the expression `minimize` least, which only a further call can confirm.
     """
     deadline.check()
     text = str(script)
     logic = _LOGIC.search(text)
-    reply = _ask({"script": text, "logic": logic and logic[1], "options": options or {}})
+    reply = _ask(
+        {"script": text, "logic": logic and logic[1], "options": options or {}, "minimize": minimize}
+    )
     if "error" in reply:
-        raise RuntimeError(f"Z3 refused a script: {reply['error'][:500]}")
+        raise ScriptError(reply["error"][:500])
     if "unknown" in reply:
         raise Undecided(f"Z3 gave up: {reply['unknown']}")
     if reply["values"] is None:

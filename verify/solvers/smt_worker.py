@@ -14,10 +14,16 @@ from typing import Any
 import z3
 
 
-def answer(script: str, logic: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    solver = z3.SolverFor(logic) if logic else z3.Solver()
+def answer(script: str, logic: str | None, options: dict[str, Any], minimize: str | None) -> dict[str, Any]:
+    if minimize:
+        solver, script = z3.Optimize(), f"{script}(minimize {minimize})"
+    else:
+        solver = z3.SolverFor(logic) if logic else z3.Solver()
     solver.set(ctrl_c=False, **options)
-    solver.from_string(script)
+    try:
+        solver.from_string(script)
+    except z3.Z3Exception as error:
+        return {"error": str(error)}
     status = solver.check()
     if status == z3.unknown:
         return {"unknown": solver.reason_unknown()}
@@ -49,7 +55,7 @@ def serve() -> None:
         try:
             reply = answer(**json.loads(requests.get()))
         except z3.Z3Exception as error:
-            reply = {"error": str(error)}
+            reply = {"unknown": str(error)}
         print(json.dumps(reply), flush=True)
 
 

@@ -1,0 +1,1 @@
+"""Validity, satisfiability and degree of fuzzy formulas."""

@@ -1,0 +1,92 @@
+"""A question about a translated network, as a condition that branch and bound can search for."""
+
+from collections.abc import Iterator
+
+from verify.checks.properties import check_unreachable
+from verify.checks.prover.engines import Outcome
+from verify.encoders.fuzzy.pieces import Arm, Flattener
+from verify.encoders.layering import as_network
+from verify.evidence.properties import PropertyWitness
+from verify.exact import ONE, Box, Interval
+from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.model import Input, Output, SymbolicModel
+from verify.fuzzy.question import Question
+from verify.networks.condition import AllOf, AnyOf, Comparison, Condition
+
+_MOST_OPENED = 100
+_TRUE, _FALSE = AllOf(()), AnyOf(())
+
+
+def solve_as_network(question: Question) -> Outcome | None:
+    """For a piecewise-linear question. None if nothing is left for a network to compute."""
+    conditions = _Conditions(question)
+    wanted = [conditions.positive(Arm({premise: ONE}, -ONE), strict=False) for premise in question.premises]
+    if question.goal is not None:
+        wanted.append(conditions.positive(Arm({question.goal: -ONE}, question.bound), question.strict))
+    violation = _joined(AllOf, wanted)
+    box = _box(list(question.ranges.values()), violation)
+    if not conditions.scores or any(side.width < 0 for side in box):
+        return None
+    inputs = tuple(map(Input, question.ranges, box))
+    outputs = tuple(Output(f"y{index}", node) for node, index in conditions.scores.items())
+    verdict = check_unreachable(as_network(SymbolicModel(inputs, outputs), box), box, violation)
+    if isinstance(verdict.counterexample, PropertyWitness):
+        return Outcome(verdict.method, dict(zip(question.ranges, verdict.counterexample.point)))
+    return Outcome(verdict.method, network_proof=verdict.certify)
+
+
+class _Conditions:
+    """Opens the outer connectives into and/or, since bounds on a truncated value can't show that it is 1."""
+
+    def __init__(self, question: Question) -> None:
+        self.scores: dict[Formula, int] = {}
+        self._inputs = {name: index for index, name in enumerate(question.ranges)}
+        self._flattener = Flattener(question)
+        self._opened = 0
+
+    def positive(self, form: Arm, strict: bool) -> Condition:
+        """That the form is above 0, or unless `strict` equal to it."""
+        weights = {node: weight for node, weight in form.weights.items() if weight}
+        if not weights:
+            return _TRUE if (form.offset > 0 if strict else form.offset >= 0) else _FALSE
+        (node, weight), *others = weights.items()
+        if others or node.op is Connective.ATOM or self._opened >= _MOST_OPENED:
+            return self._comparison(Arm(weights, form.offset), strict)
+        self._opened += 1
+        piece = self._flattener.piece(node)
+        factor, offset = (-weight, form.offset + weight) if piece.negated else (weight, form.offset)
+        arms = [
+            Arm({part: factor * each for part, each in arm.weights.items()}, factor * arm.offset + offset)
+            for arm in piece.arms
+        ]
+        return _joined(AllOf if factor > 0 else AnyOf, [self.positive(arm, strict) for arm in arms])
+
+    def _comparison(self, form: Arm, strict: bool) -> Comparison:
+        inputs, scores = [], []
+        for node, weight in form.weights.items():
+            if node.op is Connective.ATOM:
+                inputs.append((self._inputs[node.payload], -weight))
+            else:
+                scores.append((self.scores.setdefault(node, len(self.scores)), -weight))
+        return Comparison(tuple(inputs), tuple(scores), form.offset, strict)
+
+
+def _joined(kind: type[AllOf] | type[AnyOf], conditions: list[Condition]) -> Condition:
+    """Flat, and without constant parts."""
+    deciding = _FALSE if kind is AllOf else _TRUE
+    parts = [part for condition in conditions for part in _parts(kind, condition)]
+    return deciding if deciding in parts else parts[0] if len(parts) == 1 else kind(tuple(parts))
+
+
+def _parts(kind: type[AllOf] | type[AnyOf], condition: Condition) -> Iterator[Condition]:
+    yield from condition.parts if isinstance(condition, kind) else [condition]
+
+
+def _box(sides: list[Interval], violation: Condition) -> Box:
+    """The ranges, cut down by what the condition demands of single inputs."""
+    for part in _parts(AllOf, violation):
+        if isinstance(part, Comparison) and len(part.inputs) == 1 and not part.scores:
+            [(index, weight)] = part.inputs
+            (low, high), end = sides[index], part.bound / weight
+            sides[index] = Interval(low, min(high, end)) if weight > 0 else Interval(max(low, end), high)
+    return Box(sides)

@@ -1,0 +1,1 @@
+"""Encodings of the prover's questions. Each has a page under encodings/."""

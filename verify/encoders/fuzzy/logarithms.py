@@ -1,0 +1,90 @@
+"""Product logic in linear arithmetic: a value is either zero, or 2^−cost for a cost that is not negative."""
+
+import math
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+from verify import deadline
+from verify.encoders.smtlib import Script, maximum, minimum, total
+from verify.errors import Undecided
+from verify.exact import HALF, ONE, UNIT, ZERO, Rational
+from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.fragments import PRODUCT_LOGIC
+from verify.fuzzy.question import Question
+from verify.graph import building
+
+_HIGHEST_COST = 2**18
+
+
+class _Value(NamedTuple):
+    is_zero: str
+    cost: str
+    """Means nothing if the value is zero."""
+
+
+def has_logarithms(question: Question) -> bool:
+    """Whether the question is in product logic, and asks for a goal that is below 1, or is 0."""
+    return (
+        question.connectives <= PRODUCT_LOGIC
+        and set(question.constants.values()) <= {ZERO, ONE}
+        and all(question.ranges[atom.payload] == UNIT for atom in question.atoms)
+        and (question.bound, question.strict) in ((ONE, True), (ZERO, False))
+    )
+
+
+class LogarithmEncoding:
+    """For a question that `has_logarithms`. The script is satisfiable exactly if it has an answer."""
+
+    @building()
+    def __init__(self, question: Question) -> None:
+        self.script = Script("Product logic, with each value a flag for zero and a negative logarithm.")
+        self._question = question
+        self._values: dict[Formula, _Value] = {}
+        for node in question.nodes:
+            deadline.check()
+            self._values[node] = self._value(node)
+        for premise in question.premises:
+            self.script.require(self._is_one(premise))
+        if (goal := question.goal) is not None:
+            self.script.require(
+                f"(not {self._is_one(goal)})" if question.strict else self._values[goal].is_zero
+            )
+
+    def valuation(self, solution: Mapping[str, Any]) -> dict[str, Rational]:
+        """Every condition is homogeneous in the costs, so they can be scaled to whole numbers."""
+        values = {atom.payload: self._values[atom] for atom in self._question.atoms}
+        costs = {name: solution[cost] for name, (is_zero, cost) in values.items() if not solution[is_zero]}
+        numerators, denominators = (
+            (each.numerator for each in costs.values()),
+            (each.denominator for each in costs.values()),
+        )
+        scale = Rational(math.lcm(*denominators), math.gcd(*numerators) or 1)
+        if any(scale * cost > _HIGHEST_COST for cost in costs.values()):
+            raise Undecided("the valuation that was found has too many digits to check")
+        return {name: HALF ** int(scale * costs[name]) if name in costs else ZERO for name in values}
+
+    def _is_one(self, node: Formula) -> str:
+        is_zero, cost = self._values[node]
+        return f"(and (not {is_zero}) (= {cost} 0.0))"
+
+    def _value(self, node: Formula) -> _Value:
+        if node.op is Connective.CONSTANT:
+            return _Value("false" if node.payload else "true", "0.0")
+        if node.op is Connective.ATOM:
+            value = _Value(self.script.declare("z", "Bool"), self.script.declare("c"))
+            self.script.require(f"(>= {value.cost} 0.0)")
+            return value
+        return reduce(lambda a, b: self._joined(node.op, a, b), [self._values[each] for each in node.args])
+
+    def _joined(self, op: Connective, a: _Value, b: _Value) -> _Value:
+        is_zero, cost = f"(or {a.is_zero} {b.is_zero})", total([a.cost, b.cost])
+        if op is Connective.MIN:
+            cost = maximum(a.cost, b.cost)
+        elif op is Connective.MAX:
+            is_zero = f"(and {a.is_zero} {b.is_zero})"
+            cost = f"(ite {a.is_zero} {b.cost} (ite {b.is_zero} {a.cost} {minimum(a.cost, b.cost)}))"
+        elif op is Connective.PRODUCT_IMPLIES:
+            is_zero = f"(and (not {a.is_zero}) {b.is_zero})"
+            cost = f"(ite (or {a.is_zero} (<= {b.cost} {a.cost})) 0.0 (- {b.cost} {a.cost}))"
+        return _Value(self.script.define(is_zero, "z", "Bool"), self.script.define(cost, "c"))
