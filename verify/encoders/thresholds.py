@@ -1,80 +1,117 @@
-"""Move comparisons from after a sigmoid, tanh or softmax to before it, where they are linear in the scores.
+"""Threshold constraints as clauses. Every clause written here follows from the exact constraint."""
 
-Order carries over exactly. A threshold turns into a logarithm, which is rounded to the chosen side.
-"""
+from __future__ import annotations
 
-from dataclasses import replace
+from collections import defaultdict, deque
+from collections.abc import Container
+from itertools import product
+from typing import NamedTuple
 
-from verify.exact import ONE, ZERO, Interval, Rational, enclose_log
-from verify.networks.cases import substitute
-from verify.networks.condition import Case, Comparison, Condition
-from verify.networks.network import Head
-from verify.networks.question import Question, Signal, score_stage
-
-Terms = list[tuple[Signal, Rational]]
-
-_BITS = 192
+from verify import deadline
+from verify.encoders.clauses import Clause, Clauses
 
 
-def pull_back(question: Question, *, widen: bool) -> Question:
-    """The same question on earlier signals. Its cases hold at more inputs if `widen`, otherwise at fewer."""
-    numbers: dict[Signal, int] = {}
+class AtLeast(NamedTuple):
+    """If `guard` is true, then the weights of the true literals add up to at least `bound`."""
 
-    def rewrite(part: Comparison) -> Condition:
-        terms = [(question.signals[index], factor) for index, factor in part.scores]
-        terms, bound = _earlier(question, terms, part) or (terms, Interval(part.bound, part.bound))
-        scores = tuple((numbers.setdefault(signal, len(numbers)), factor) for signal, factor in terms)
-        return Comparison(part.inputs, scores, bound.high if widen else bound.low, part.strict)
+    guard: int
+    literals: tuple[int, ...]
+    weights: tuple[int, ...]
+    bound: int
 
-    cases = tuple(Case(box, substitute(condition, rewrite)) for box, condition in question.cases)
-    return replace(question, signals=tuple(numbers), cases=cases)
+    def converse(self) -> AtLeast:
+        """If the guard is false, then the sum falls short. With this, the guard is equivalent to the sum's test."""
+        negated = tuple(-literal for literal in self.literals)
+        return AtLeast(-self.guard, negated, self.weights, sum(self.weights) - self.bound + 1)
 
+    def reached(self, true: Container[int]) -> bool:
+        return sum(w for literal, w in zip(self.literals, self.weights) if literal in true) >= self.bound
 
-def _function(question: Question, signal: Signal) -> Head | None:
-    """The smooth function that gives this signal, if any does."""
-    network = question.networks[signal.network]
-    if signal.stage > score_stage(network):
-        return network.head
-    activation = network.layers[signal.stage // 2].activation
-    return Head(activation) if signal.stage % 2 and activation.is_smooth else None
+    def relaxed(self, resolution: int) -> AtLeast:
+        """A consequence with small weights, in which the bound is within `resolution` of 0 or of their total."""
+        spare = sum(self.weights) - self.bound
+        unit = max(1, -(-min(self.bound, spare) // resolution))
+        if self.bound <= spare:  # round up what the true literals contribute
+            weights = tuple(-(-weight // unit) for weight in self.weights)
+            return self._replace(weights=weights, bound=-(-self.bound // unit))
+        weights = tuple(weight // unit for weight in self.weights)  # round down what the false ones lose
+        return self._replace(weights=weights, bound=sum(weights) - spare // unit)
 
-
-def _earlier(question: Question, terms: Terms, part: Comparison) -> tuple[Terms, Interval] | None:
-    """Terms one stage earlier and an enclosure of their bound, if the comparison has such a form."""
-    functions = {_function(question, signal) for signal, _ in terms}
-    if len(functions) != 1 or (function := functions.pop()) is None:
-        return None
-    before = [(signal._replace(stage=signal.stage - 1), factor) for signal, factor in terms]
-    balanced = not sum(factor for _, factor in terms)
-    one_network = len({signal.network for signal, _ in terms}) == 1
-    if function is Head.LOG_SOFTMAX:
-        return (before, Interval(part.bound, part.bound)) if balanced and one_network else None
-    if part.inputs:
-        return None
-    if len(terms) == 1:
-        return _threshold(question, function, *before[0], part.bound)
-    if len(terms) == 2 and balanced and not part.bound and (one_network or function is not Head.SOFTMAX):
-        return before, Interval(ZERO, ZERO)
-    return None
+    def heaviest_first(self) -> list[tuple[int, int]]:
+        return sorted(zip(self.weights, self.literals), reverse=True)
 
 
-def _threshold(
-    question: Question, function: Head, argument: Signal, factor: Rational, bound: Rational
-) -> tuple[Terms, Interval] | None:
-    """factor · function(argument) ≤ bound, by way of σ(z) = p ⟺ z = ln(p / (1 − p))."""
-    sign = ONE if factor > 0 else -ONE
-    level, terms = bound / factor, [(argument, sign)]
-    classes = question.networks[argument.network].shape[-1]
-    if function is Head.TANH:
-        level, terms = (level + 1) / 2, [(argument, 2 * sign)]
-    elif function is Head.SOFTMAX and classes == 1:
-        return [], Interval(bound - factor, bound - factor)
-    if not 0 < level < 1:
-        truth = sign if level >= 1 else -sign
-        return [], Interval(truth, truth)
-    if function is Head.SOFTMAX:
-        if classes > 2:
-            return None
-        terms.append((argument._replace(position=1 - argument.position), -sign))
-    odds = (level / (1 - level)) ** int(sign)
-    return terms, enclose_log(Interval(odds, odds), _BITS)
+def explanation(constraint: AtLeast, true: Container[int]) -> Clause | None:
+    """If the `true` literals put the bound out of reach, a short clause that says so."""
+    spare, clause = sum(constraint.weights) - constraint.bound, [-constraint.guard]
+    for weight, literal in constraint.heaviest_first():
+        if spare >= 0 and -literal in true:
+            spare -= weight
+            clause.append(literal)
+    return clause if spare < 0 else None
+
+
+def add_diagram(clauses: Clauses, constraint: AtLeast) -> None:
+    """A decision diagram, whose nodes say "the remaining literals give at least this much".
+
+    Unit propagation finds all that the constraint implies, but there is a node for every partial sum.
+    """
+    remaining = sum(constraint.weights)
+    if constraint.bound > remaining:
+        clauses.add([-constraint.guard])
+    level = {constraint.bound: constraint.guard} if 0 < constraint.bound <= remaining else {}
+    for weight, literal in constraint.heaviest_first():
+        deadline.check()
+        remaining -= weight
+        below: dict[int, int] = defaultdict(clauses.fresh)
+        for needed, node in level.items():
+            if needed > weight:
+                clauses.add([-node, below[needed - weight]])
+            clauses.add([-node, literal, below[needed]] if needed <= remaining else [-node, literal])
+        level = below
+
+
+def add_adders(clauses: Clauses, constraint: AtLeast) -> None:
+    """The sum in binary, compared with the bound. Linear in the weights' digits, but it propagates poorly."""
+    if constraint.bound <= 0:
+        return
+    digits = _binary_sum(clauses, constraint)
+    reached = clauses.all_of([])
+    for place in range(max(len(digits), constraint.bound.bit_length())):
+        digit = digits[place] if place < len(digits) else clauses.any_of([])
+        connective = clauses.all_of if constraint.bound >> place & 1 else clauses.any_of
+        reached = connective([digit, reached])
+    clauses.add([-constraint.guard, reached])
+
+
+def _binary_sum(clauses: Clauses, constraint: AtLeast) -> list[int]:
+    """The digits of the sum, lowest first."""
+    zero = clauses.any_of([])
+    digits: list[int] = []
+    carries: list[int] = []
+    for place in range(sum(constraint.weights).bit_length()):
+        deadline.check()
+        column = deque(literal for weight, literal in constraint.heaviest_first() if weight >> place & 1)
+        column += carries
+        carries = []
+        while len(column) > 1:
+            summands = [column.popleft() if column else zero for _ in range(3)]
+            column.append(_parity(clauses, summands))
+            carries.append(_majority(clauses, summands))
+        digits.append(column[0] if column else zero)
+    return digits
+
+
+def _parity(clauses: Clauses, summands: list[int]) -> int:
+    odd, (a, b, c) = clauses.fresh(), summands
+    for i, j, k in product((1, -1), repeat=3):
+        clauses.add([-i * a, -j * b, -k * c, i * j * k * odd])
+    return odd
+
+
+def _majority(clauses: Clauses, summands: list[int]) -> int:
+    most, (a, b, c) = clauses.fresh(), summands
+    for one, other in ((a, b), (a, c), (b, c)):
+        clauses.add([-one, -other, most])
+        clauses.add([one, other, -most])
+    return most
