@@ -76,10 +76,13 @@ def classify(
 ) -> Classification:
     """The state of each output for each row: by the network, by System Z and by the cautious classifier.
 
-    If time runs out on System Z, the result is `unknown` and has the other two. Before that, it raises `Undecided`.
+    If time runs out on System Z, the result is `unknown` and has the other two. If it runs out even before
+    those are known, `Undecided` is raised.
     """
-    reading = {"head": head, "names": names, "activation": activation}
-    return tolerances(network, rows, taus=[tau], timeout=timeout, **reading).classifications[0]
+    report = tolerances(
+        network, rows, taus=[tau], head=head, names=names, activation=activation, timeout=timeout
+    )
+    return report.classifications[0]
 
 
 def tolerances(

@@ -34,7 +34,7 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Classification(Result):
-    """Each array has one row per input and one column per output: 1 is active, −1 inactive and 0 undecided."""
+    """Each array has a row per input and a column per output: 1 is active, −1 inactive and 0 undecided."""
 
     extraction: Extraction
     rows: Rows
@@ -69,7 +69,7 @@ class Classification(Result):
 
     @cached_property
     def unsound(self) -> Flags:
-        """The outputs, of rows within the guarantee, that System Z decides and the network doesn't agree on."""
+        """The outputs, of rows within the guarantee, where the network lacks the state that Z gives."""
         z = self.cautious if self.z is None else self.z
         return (z != 0) & (z != self.network) & ~self.outside[:, None]
 
@@ -94,14 +94,12 @@ class Classification(Result):
         if self.unknown:
             body.append(f"System Z is UNKNOWN: {self.reason}")
         if self.unsound.any():
-            body.append(
-                f"System Z decides what the network doesn't at {self._places(self.unsound.any(axis=1))}"
-            )
+            body.append(f"System Z decides what the network doesn't at {self._places(self.unsound)}")
         headline = f"{counted(len(self.rows), 'row')} classified at tau = {brief(self.extraction.tau)}"
         return [headline, *(f"  {line}" for line in (*body, *self.caveats()))]
 
     def caveats(self) -> list[str]:
-        strays = f"outside the guarantee, as it covers only inputs that scale into [0, 1]: {self._places(self.outside)}"
+        strays = f"outside the guarantee, as they don't scale into [0, 1]: {self._places(self.outside)}"
         return [*([strays] if self.outside.any() else []), *(f"note: {note}" for note in self.notes)]
 
     def to_json(self) -> Json:
@@ -127,8 +125,8 @@ class Classification(Result):
     def _marks(self, states: States | None, row: int) -> str:
         return "?" if states is None else " ".join(".+-"[state] for state in states[row])
 
-    def _places(self, rows: Flags) -> str:
-        found = np.flatnonzero(rows)
+    def _places(self, flags: Flags) -> str:
+        found = np.unique(flags.nonzero()[0])
         places = ", ".join(self.rows.place(row) for row in found[:_SHOWN_PLACES])
         return f"{places}, … ({len(found):,} rows)" if len(found) > _SHOWN_PLACES else places
 
@@ -141,7 +139,7 @@ class ToleranceReport(Result):
 
     @property
     def suggested(self) -> Rational | None:
-        """The smallest τ at which the cautious classifier, which is always sound, decides most. None if it never does."""
+        """The smallest τ at which the cautious classifier decides most, or None if it decides nothing."""
         return self._best.extraction.tau if self._best.tally.cautious else None
 
     @property

@@ -45,7 +45,7 @@ def register(commands: Commands) -> None:
     add_tau(audit)
     audit.add_argument(
         "--claim",
-        help="proposition-1 to proposition-5 or lemma-1 (default: all six), forward-faithful or backward-faithful",
+        help="proposition-1 to -5 or lemma-1 (default: all six), forward-faithful or backward-faithful",
     )
     audit.add_argument("--beliefs", metavar="BASE.cl", help="audit this base instead of the extracted one")
     add_reading(audit)

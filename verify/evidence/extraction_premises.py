@@ -48,7 +48,8 @@ class Audited:
         widths = [self.network.shape[0], *map(len, self._targets)]
         if len(self.base.signature) != sum(widths):
             raise InputError(
-                f"the base has {len(self.base.signature)} atoms, but the network {sum(widths)} neurons with its inputs"
+                f"the base has {len(self.base.signature)} atoms, but the network has {sum(widths)} "
+                "inputs and neurons; the signature must list them layer by layer"
             )
         signature = iter(self.base.signature)
         return [tuple(islice(signature, width)) for width in widths]
@@ -77,7 +78,7 @@ class Audited:
         return targets(self.network, self.tau)
 
     def _premises_by_consequent(self) -> dict[Proposition, list[Proposition]]:
-        parents_of = {}
+        parents_of: dict[Proposition, set[str]] = {}
         for parents, names in zip(map(set, self.atoms), self.atoms[1:]):
             parents_of |= {literal: parents for name in names for literal in (atom(name), ~atom(name))}
         premises = defaultdict(list)
@@ -92,7 +93,7 @@ class Audited:
 
 class Fault(StrEnum):
     INSUFFICIENT = "insufficient"
-    """The states meet the premise, but at some values that they allow, the neuron lacks the promised state."""
+    """The states meet the premise, but allow values at which the neuron lacks the promised state."""
     MISSING = "missing"
     """The states are a sufficient (in)activator, but don't meet the premise."""
     CLASH = "clash"
@@ -141,7 +142,7 @@ class PremiseFault(Evidence):
     def lines(self) -> list[str]:
         state = "active" if self.active else "inactive"
         finding = {
-            Fault.INSUFFICIENT: f"meet the premise for {self.neuron} being {state}, but don't suffice for that",
+            Fault.INSUFFICIENT: f"meet the premise for {self.neuron} being {state}, but don't suffice",
             Fault.MISSING: f"suffice to make {self.neuron} {state}, but meet no premise that says so",
             Fault.CLASH: f"meet the premises both for {self.neuron} being active and for it being inactive",
         }[self.fault]

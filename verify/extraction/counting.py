@@ -40,7 +40,7 @@ class Count(NamedTuple):
 
 
 def count_minimal(premise: Proposition) -> Count:
-    """Exact for a logistic neuron with up to 32 parents, and for more if their weights have few distinct sums."""
+    """Exact for a logistic neuron with up to 34 parents, and beyond if the weights have few distinct sums."""
     if premise.op is Kind.THRESHOLD:
         inequality = Inequality.of(premise)
         weights, bound = list(inequality.weights.values()), inequality.bound
@@ -59,7 +59,7 @@ def count_minimal(premise: Proposition) -> Count:
 
 
 def _count_by_halves(weights: list[int], bound: int) -> int | None:
-    """Meet in the middle: once the subset sums are too many, set them aside and start on the lighter literals."""
+    """Meet in the middle: once the subset sums are too many, set them aside and start afresh."""
     heavy, ways_below = [0], [0, 1]
     sums, total, unseen = {0: 1}, 0, sum(weights)
     for weight in weights:

@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 from verify.exact import brief
 from verify.extraction.rules import Rulebook, Rules
 from verify.extraction.sufficient import Extraction
-from verify.text import counted
 
 _ROW, _RULE_ROW, _GAP, _MARGIN, _TOP = 32, 13, 300, 20, 84
 _BOX_HEIGHT, _LETTER, _LONGEST_NAME = 22, 7.2, 40
@@ -50,7 +49,8 @@ def flow_svg(extraction: Extraction) -> str:
     )
     svg.attrib |= {"font-family": "sans-serif", "font-size": "12"}
     _add(svg, "rect", width=size[0], height=size[1], fill="white")
-    _draw_legend(svg, f"tau = {brief(extraction.tau)}; up to {counted(most, 'shortest rule')} per state")
+    shown = f"up to {most} shortest rules" if most > 1 else "the shortest rule"
+    _draw_legend(svg, f"tau = {brief(extraction.tau)}: {shown} of each state")
     for effect, premise in book.premises():
         _draw_rules(svg, columns, book, book.shortest(effect, premise, most))
     for column in columns:

@@ -39,7 +39,7 @@ class Margins:
 
     def premises(self, parents: Sequence[Proposition]) -> list[Proposition]:
         """For each neuron, the threshold constraints that guarantee the state."""
-        literals = [(None, parent, ~parent) for parent in parents]  # indexed by state
+        literals = [{ACTIVE: parent, INACTIVE: ~parent} for parent in parents]
         forms = [self._constraint(form, literals) for form in range(len(self.floor))]
         join, neutral, decisive = (all_of, TOP, BOTTOM) if self.needs_all else (any_of, BOTTOM, TOP)
         groups = (forms[start : start + self.per_neuron] for start in range(0, len(forms), self.per_neuron))
@@ -61,7 +61,7 @@ class Margins:
         grouped = reached.reshape(len(parents), len(self.floor) // self.per_neuron, self.per_neuron)
         return grouped.all(axis=2) if self.needs_all else grouped.any(axis=2)
 
-    def _constraint(self, form: int, literals: list[tuple[None, Proposition, Proposition]]) -> Proposition:
+    def _constraint(self, form: int, literals: list[dict[int, Proposition]]) -> Proposition:
         deadline.check()
         gains, floor = self.gains[form], self.floor[form]
         if at_least_log(floor, self.odds):

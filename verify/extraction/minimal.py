@@ -48,7 +48,7 @@ class _Effort:
 
 
 def minimal_sets(premise: Proposition, effort: float = math.inf) -> Iterator[Literals]:
-    """The minimal sets of literals that make an extracted premise hold, each with its heaviest literals first.
+    """The minimal sets of literals that make an extracted premise hold, each with its heaviest first.
 
     For a logistic neuron, each set takes time near linear in the fan-in. A softmax class needs a search,
     which raises `Undecided` after `effort` steps.
@@ -62,7 +62,7 @@ def minimal_sets(premise: Proposition, effort: float = math.inf) -> Iterator[Lit
 
 
 def _of_one(inequality: Inequality) -> Iterator[Literals]:
-    """Taken by falling weight, a set is minimal exactly if its last literal is the one that reaches the bound.
+    """Taken by falling weight, a set is minimal exactly if only its last literal reaches the bound.
 
     A queue entry stands for the sets that have `chosen` before `start`. The shortest of them goes on with
     the literals from `start` to `end`, and each of the others skips one of those first.
@@ -98,7 +98,7 @@ def _of_any(inequalities: list[Inequality], effort: _Effort) -> Iterator[Literal
 
 
 def _of_all(inequalities: list[Inequality], effort: _Effort) -> Iterator[Literals]:
-    """Best-first search: the inequality that is furthest from holding takes or forgoes its heaviest literal."""
+    """Best-first search: the inequality furthest from holding takes or forgoes its heaviest literal."""
     queue: list[tuple[int, int, Literals, frozenset[Proposition], Literals]] = []
     ticket = count(step=-1)
 

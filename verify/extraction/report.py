@@ -62,7 +62,7 @@ class ExtractedBase(Result):
         return [
             *map(conditional_text, conditionals[:_SHOWN_LINES]),
             *([f"… and {rest:,} more; -o BASE.cl writes them all"] if rest > 0 else []),
-            f"these follow only the weights' signs; `audit --claim {self.base.name}-faithful` shows where they fail",
+            f"only the weights' signs count here; see `audit --claim {self.base.name}-faithful`",
         ]
 
     def _file_notes(self) -> list[str]:
@@ -131,8 +131,8 @@ class SufficientBase(ExtractedBase):
         most = _SHOWN_CONDITIONS if self.rules is None else None
         heading = f"{self.rulebook.name(rules.effect)} is {'active' if rules.effect.active else 'inactive'}"
         body = [self.rulebook.condition(causes, most) for causes in rules.causes]
-        if not rules.complete and rules.count:
-            body.append(f"… {rules.count} minimal rules in all")
+        if not rules.complete and rules.total:
+            body.append(f"… {rules.total} minimal rules in all")
         elif not rules.complete:
             body.append("… and by other rules" if body else "by rules that are not listed")
         return [f"{heading} {body[0]}"] if len(body) == 1 else [heading, *(f"  {line}" for line in body)]
@@ -145,7 +145,7 @@ class SufficientBase(ExtractedBase):
                 [self.rulebook.describe(state) for state in sorted(causes)] for causes in rules.causes
             ],
             "complete": rules.complete,
-        } | ({"count": [str(end) for end in rules.count]} if rules.count else {})
+        } | ({"count": [str(end) for end in rules.total]} if rules.total else {})
 
     def _file_notes(self) -> list[str]:
         if self.written is not self.base:

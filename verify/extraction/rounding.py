@@ -41,7 +41,7 @@ def outputs_with_error(logistic: Network, rows: Floats) -> tuple[Floats, Floats]
         weights, bias = filter_floats(layer.weights).T, filter_floats(layer.bias)
         scores = values @ weights + bias
         error = error @ abs(weights) + sum_error(abs(values) @ abs(weights) + abs(bias), len(weights))
-        # σ's slope is at most ¼, and a softmax moves by at most half the largest error. Both are doubled here.
+        # σ's slope is at most ¼, and a softmax moves by at most half the largest error. Both are doubled.
         if layer is logistic.layers[-1] and logistic.head is Head.SOFTMAX:
             spread = 8 * (len(bias) + 1) * TANH_ERROR
             return _softmax(scores), error.max(axis=1, keepdims=True) + spread

@@ -35,7 +35,7 @@ class Rules(NamedTuple):
     effect: State
     causes: list[list[State]]
     complete: bool
-    count: Count | None
+    total: Count | None
     """Of all the minimal sets, if that was asked for."""
 
 
@@ -112,10 +112,10 @@ class Rulebook:
 
 
 def _end_of(side: Interval, tau: Rational, *, upper: bool) -> str:
-    """The last τ of a range, as `≥ 5.13`. A long number is rounded into that part, so the rule stays true."""
+    """The last τ of a range, as `≥ 5.13`. The number is rounded into that part, so the rule stays true."""
     reach = tau * side.width
     limit = side.high - reach if upper else side.low + reach
-    if reach and len(number_text(limit)) > 8:
+    if reach:
         magnitude = math.log10(int(reach.numerator)) - math.log10(int(reach.denominator))
         step = Rational(10) ** (math.floor(magnitude) - 3) * (-1 if upper else 1)
         limit = limit // step * step

@@ -26,7 +26,8 @@ def input_states(extraction: Extraction, rows: Rows) -> States:
 
 def outside(network: Network, rows: Rows) -> Flags:
     """The rows that don't scale into [0, 1], of which the belief base guarantees nothing."""
-    return ((_compare_scaled(network, rows, 0) < 0) | (_compare_scaled(network, rows, 1) > 0)).any(axis=1)
+    strays = (_compare_scaled(network, rows, 0) < 0) | (_compare_scaled(network, rows, 1) > 0)
+    return np.logical_or.reduce(strays, axis=1)
 
 
 def network_states(extraction: Extraction, rows: Rows) -> States:
@@ -36,7 +37,7 @@ def network_states(extraction: Extraction, rows: Rows) -> States:
     logistic = replace(extraction.logistic, scaler=extraction.network.scaler).folded
     outputs, error = outputs_with_error(logistic, rows.floats)
     surplus = abs(outputs - 0.5) - (0.5 - float(extraction.tau))
-    states = (surplus > 0) * np.where(outputs > 0.5, ACTIVE, INACTIVE).astype(np.int8)
+    states = np.select([surplus <= 0, outputs > 0.5], [UNDECIDED, ACTIVE], INACTIVE).astype(np.int8)
     for row in np.flatnonzero(~(abs(surplus) > error).all(axis=1)).tolist():
         states[row] = network_states_at(extraction, rows.exact(row))
     return states
@@ -50,7 +51,7 @@ def input_states_at(extraction: Extraction, point: Sequence[Rational]) -> States
 
 
 def network_states_at(extraction: Extraction, point: Sequence[Rational]) -> States:
-    """The states of the outputs at one input, by tightening enclosures of the original network until they tell."""
+    """The states of the outputs at one input, from ever tighter enclosures of the original network."""
     network, tau, bits = _centred(extraction.network), extraction.tau, 64
     if not tau:
         return np.zeros(network.shape[-1], dtype=np.int8)

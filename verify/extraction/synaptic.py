@@ -13,7 +13,7 @@ DIRECTIONS = ("forward", "backward")
 
 
 def synaptic_base(extraction: Extraction, direction: str) -> BeliefBase:
-    """For an edge from M to N, "forward" gives (N|M) and "backward" (M|N). A negative weight negates the consequent."""
+    """An edge from M to N gives (N|M) forward and (M|N) backward; a negative one negates the consequent."""
     atoms = [[atom(name) for name in names] for names in extraction.atoms]
     conditionals = []
     for layer, parents, children in zip(extraction.logistic.layers, atoms, atoms[1:]):

@@ -9,16 +9,15 @@ from verify.networks.network import Activation, Head, Layer, Network
 def sigmoid_stages(network: Network) -> tuple[Layer, ...]:
     """The sigmoid and tanh layers, then the layer of scores. A linear layer is multiplied into the next one.
 
-    The scaler is left out, so the first stage takes scaled inputs. Refuses a network whose neurons are unbounded.
+    The scaler is left out, so the first stage takes scaled inputs. Unbounded neurons are refused.
     """
     stages: list[Layer] = []
     for number, layer in enumerate(network.layers, start=1):
         if layer.activation in (Activation.RELU, Activation.LEAKY_RELU):
             raise InputError(
-                f"layer {number} is a {'ReLU' if layer.activation is Activation.RELU else 'leaky ReLU'} layer. "
-                "Its values have no upper bound, so no set of parents is sufficient whatever the others do, "
-                "and belief bases need sigmoid or tanh layers. For this network, `translate` gives an "
-                "equivalent fuzzy formula, and `check --rule` proves or refutes a rule"
+                f"layer {number} is a ReLU layer, and belief bases need sigmoid or tanh layers: a ReLU has "
+                "no upper bound, so it can outweigh any set of active or inactive parents. For this network, "
+                "`translate` gives an equivalent fuzzy formula, and `check --rule` proves or refutes a rule"
             )
         if stages and stages[-1].activation is Activation.LINEAR:
             before = stages.pop()

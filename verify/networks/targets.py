@@ -38,7 +38,7 @@ class Parents:
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """One neuron takes one state if all, or else any, of the forms `weights @ parents + bias` reach ln(`odds`).
+    """A neuron takes a state if all, or else any, of the forms `weights @ parents + bias` reach ln(`odds`).
 
     For a softmax class that is only a sufficient condition, with one form per rival.
     """
