@@ -2,7 +2,8 @@
 
 import gc
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, NoReturn, Self, TypeVar
 
@@ -10,21 +11,24 @@ Op = TypeVar("Op")
 N = TypeVar("N", bound="Node[Any]")
 T = TypeVar("T")
 
+_MANY_OBJECTS = 100_000
+
 
 class _Entry(weakref.ref[Any]):
-    """A weak reference that knows its key. A `WeakValueDictionary` of nodes takes three times as long."""
+    """A weak reference that knows its place. A `WeakValueDictionary` of nodes takes three times as long."""
 
-    __slots__ = ("key",)
-    key: tuple[Any, ...]
-
-
-_living: dict[tuple[Any, ...], _Entry] = {}
+    __slots__ = ("key", "table")
+    key: Hashable
+    table: "dict[Hashable, _Entry]"
 
 
-def _forget(entry: _Entry, living: dict[tuple[Any, ...], _Entry] = _living) -> None:
-    """The table is bound here because nodes outlive the module's names when the interpreter exits."""
-    if (current := living.pop(entry.key, entry)) is not entry:
-        living[entry.key] = current
+_living: defaultdict[Any, dict[Hashable, _Entry]] = defaultdict(dict)
+"""One table per operator."""
+
+
+def _forget(entry: _Entry) -> None:
+    if (current := entry.table.pop(entry.key, entry)) is not entry:
+        entry.table[entry.key] = current
 
 
 class Node(Generic[Op]):
@@ -37,16 +41,22 @@ class Node(Generic[Op]):
     payload: Any
 
     def __new__(cls, op: Op, args: tuple[Self, ...] = (), payload: Any = None) -> Self:
-        key = (op, payload, args)
-        entry = _living.get(key)
+        table = _living[op]
+        if payload is None:
+            key: Hashable = args
+        elif not args and hasattr(payload, "as_integer_ratio"):
+            key = payload.as_integer_ratio()  # which hashes three times as fast as a rational
+        else:
+            key = payload, args
+        entry = table.get(key)
         if entry is not None and (node := entry()) is not None:
             return node
         node = object.__new__(cls)
         _set_op(node, op)
         _set_args(node, args)
         _set_payload(node, payload)
-        entry = _living[key] = _Entry(node, _forget)
-        entry.key = key
+        entry = table[key] = _Entry(node, _forget)
+        entry.key, entry.table = key, table
         return node
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
@@ -78,11 +88,14 @@ def building() -> Iterator[None]:
         yield
     finally:
         if enabled:
+            if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+                gc.freeze()  # and back: the graph becomes old without being scanned
+                gc.unfreeze()
             gc.enable()
 
 
-def postorder(roots: Iterable[N]) -> Iterator[N]:
-    """Every node below the roots, once, after its arguments."""
+def postorder(roots: Iterable[N], below: Callable[[N], Iterable[N]] | None = None) -> Iterator[N]:
+    """Every node below the roots, once, after its arguments, or after the nodes that `below` gives for it."""
     seen: set[N] = set()
     stack: list[tuple[N | None, Iterator[N]]] = [(None, iter(roots))]
     while stack:
@@ -90,7 +103,7 @@ def postorder(roots: Iterable[N]) -> Iterator[N]:
             if node not in seen:
                 seen.add(node)
                 if node.args:
-                    stack.append((node, iter(node.args)))
+                    stack.append((node, iter(below(node) if below else node.args)))
                     break
                 yield node
         else:

@@ -70,7 +70,7 @@ def translate(
     """Translate a model and prove the result equivalent on the box. The result is the verdict's `model`.
 
     `to` is "formula", "term" or "network". It defaults to what the name of `output` asks for, else to
-    formulas of `logic`: "rpl-product", "rpl", "lpi" or "lpi-constants". The content of the file is proved, and
+    formulas of `logic`: "rpl-product", "rpl", "lpi" or "lpi-constants". Its content is proved, and
     the file is written only then. With `simplify`, a network first gets short fractions and fewer weights,
     and its outputs are proved to move by at most that much.
     """

@@ -17,7 +17,7 @@ from verify.encoders.normal_form import (
     times,
 )
 from verify.errors import InputError
-from verify.exact import ONE, ZERO, Interval
+from verify.exact import ONE, ZERO, Interval, Rational
 from verify.fuzzy.formula import Connective, Formula
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Operation
@@ -27,7 +27,7 @@ from verify.networks.network import Activation, Layer, Network
 Model = Network | SymbolicModel[Any]
 
 _TRUE: Value = (ONE, UNITY)
-_NODES_PER_CHECK = 4096
+_PRODUCTS = (Connective.PRODUCT, Operation.PRODUCT)
 
 
 class Cut(NamedTuple):
@@ -102,21 +102,32 @@ class Lowering:
 
     def _nodes(self, roots: list[Any], named: Mapping[str, Value]) -> dict[Any, Value]:
         graph, fetched = self._graph, self._graph.fetched
-        nodes = list(postorder(roots))
-        uses = Counter(chain(roots, chain.from_iterable(node.args for node in nodes)))
+        operands: dict[Any, list[Any]] = {}
+        nodes = list(postorder(roots, lambda node: operands.setdefault(node, unweighted(node))))
+        uses = Counter(chain(roots, *operands.values()))
         values: dict[Any, Value] = {}
-        for start in range(0, len(nodes), _NODES_PER_CHECK):
+        for node in nodes:
+            if not node.args:
+                is_name = isinstance(node.payload, str)
+                values[node] = _named(named, node.payload) if is_name else (node.payload, UNITY)
+                continue
             deadline.check()
-            for node in nodes[start : start + _NODES_PER_CHECK]:
-                if not node.args:
-                    values[node] = (
-                        _named(named, node.payload) if type(node.payload) is str else (node.payload, UNITY)
-                    )
-                    continue
-                value = _RULES[node.op](graph, *map(values.__getitem__, node.args))
-                is_cut = uses[node] > 1 or len(fetched) > self._cited
-                values[node] = self._cut(node, value) if is_cut else value
+            arguments = [
+                values[operand] if operand is argument else times(argument.args[0].payload, values[operand])
+                for argument, operand in zip(node.args, operands[node])
+            ]
+            value = _RULES[node.op](graph, *arguments)
+            is_cut = uses[node] > 1 or len(fetched) > self._cited
+            values[node] = self._cut(node, value) if is_cut else value
         return values
+
+
+def unweighted(node: Any) -> list[Any]:
+    """The arguments without their constant factors. Those are nearly all nodes, and need no visit."""
+    return [
+        each.args[1] if each.op in _PRODUCTS and type(each.args[0].payload) is Rational else each
+        for each in node.args
+    ]
 
 
 def _named(named: Mapping[str, Value], name: str) -> Value:

@@ -6,6 +6,7 @@ SAT sweeping for circuits. The rules are listed and proved in encodings/normal-f
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from enum import Enum, auto
+from operator import eq
 from typing import Any, NamedTuple, TypeAlias
 
 import gmpy2
@@ -20,6 +21,7 @@ Form: TypeAlias = dict[int, Rational]
 CONSTANT = 0
 """The unit whose value is 1. The inputs are the units that follow it."""
 
+_STRIDE = 13
 _LONG_BOUND_BITS = 2048
 _LONGEST_PRODUCT_BITS = 7 * limits.NUMBER_DIGITS
 
@@ -150,7 +152,7 @@ class NormalForm:
         if len(varying) == 1:
             [(unit, ratio)] = varying.items()
         else:
-            unit = self._fetch(direction(varying), Kind.SUM, (form,), known)
+            unit = self._fetch(Direction(varying), Kind.SUM, (form,), known)
             ratio = self._ratio(form, unit)
             offset -= ratio * self.units[unit].arguments[0].get(CONSTANT, ZERO)
         multiple = _multiple(ratio, unit, Interval(known.low - offset, known.high - offset))
@@ -227,7 +229,7 @@ class NormalForm:
         return sorted(seen)
 
     def _relu_key(self, form: Form) -> Hashable:
-        return direction(form), form[max(form)] > ZERO
+        return Direction(form), form[max(form)] > ZERO
 
     def _fetch(self, key: Hashable, kind: Kind, arguments: tuple[Form, ...], known: Interval) -> int:
         """A unit keeps the arguments that it was first asked for with, which are a model's own numbers."""
@@ -253,7 +255,7 @@ class FlatForm(NormalForm):
         return super().relu(self.share(value))
 
     def _relu_key(self, form: Form) -> Hashable:
-        return direction(form)
+        return Direction(form)
 
     def copy(self, unit: Unit, images: Mapping[int, Value]) -> Value:
         """Another graph's unit, given the values here of its parents."""
@@ -271,10 +273,25 @@ def substitute(form: Form, images: Mapping[int, Value]) -> Value:
     return add([times(factor, images[unit]) for unit, factor in form.items()])
 
 
-def direction(form: Form) -> Hashable:
-    """The same for all nonzero multiples of a form."""
-    scale = 1 / form[max(form)]
-    return frozenset(zip(form, [scale * coefficient for coefficient in form.values()]))
+class Direction:
+    """A key that is the same for all nonzero multiples of a form. Most keys are never compared in full."""
+
+    __slots__ = ("_coefficients", "_units")
+
+    def __init__(self, form: Form) -> None:
+        self._units = tuple(sorted(form))
+        self._coefficients = list(map(form.__getitem__, self._units))
+
+    def __hash__(self) -> int:
+        *others, lead = self._coefficients
+        sums = (sum(others[start::_STRIDE]) / lead for start in range(min(_STRIDE, len(others))))
+        return hash((self._units, *sums))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Direction) or self._units != other._units:
+            return False
+        ratio = other._coefficients[-1] / self._coefficients[-1]
+        return all(map(eq, map(ratio.__mul__, self._coefficients), other._coefficients))
 
 
 def _multiple(factor: Rational, unit: int, known: Interval) -> Value:

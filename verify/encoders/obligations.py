@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
+from itertools import chain
 
 SYMBOL = re.compile(r"[a-z][0-9][0-9_]*")
 
@@ -14,16 +16,26 @@ _FUNCTIONS = {
     "(- (cap (relu (curve (relu z)))) (cap (relu (curve (relu (- z)))))))",
 }
 _NONLINEAR = re.compile(r"\(residuum |\(\* (?!(?:\(- )?(?:\(/ )?[0-9])")
+"""A product is linear if its first factor is a number."""
 
 
-def obligation(premises: Iterable[str], claim: str) -> str:
-    """Every `SYMBOL` is a real. A product is linear if its first factor is a number."""
-    assertions = "".join(f"(assert {each})\n" for each in [*premises, f"(not {claim})"])
-    functions = ["relu", "cap", *(name for name in ("residuum", "squash") if f"({name} " in assertions)]
-    theories = ("UF" if "squash" in functions else "") + ("NRA" if _NONLINEAR.search(assertions) else "LRA")
-    header = [f"(set-logic QF_{theories})", *(_FUNCTIONS[name] for name in functions)]
-    header += [f"(declare-const {symbol} Real)" for symbol in dict.fromkeys(SYMBOL.findall(assertions))]
-    return "\n".join([*header, f"{assertions}(check-sat)\n"])
+class ObligationWriter:
+    """Every `SYMBOL` is a real. Obligations share most of their premises, so each is scanned only once."""
+
+    def __init__(self) -> None:
+        self.symbols = cache(SYMBOL.findall)
+        self._is_nonlinear = cache(_NONLINEAR.search)
+
+    def __call__(self, premises: Iterable[str], claim: str) -> str:
+        listed = [*premises, f"(not {claim})"]
+        assertions = ")\n(assert ".join(listed)
+        functions = ["relu", "cap", *(name for name in ("residuum", "squash") if name in assertions)]
+        arithmetic = "NRA" if any(map(self._is_nonlinear, listed)) else "LRA"
+        lines = [f"(set-logic QF_{'UF' * ('squash' in functions)}{arithmetic})"]
+        lines += [_FUNCTIONS[name] for name in functions]
+        symbols = dict.fromkeys(chain.from_iterable(map(self.symbols, listed)))
+        lines += [f"(declare-const {symbol} Real)" for symbol in symbols]
+        return "\n".join([*lines, f"(assert {assertions})", "(check-sat)\n"])
 
 
 def assertions_of(script: str) -> list[str]:

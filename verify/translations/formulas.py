@@ -5,7 +5,8 @@ argument by ⊕ and M the negative ones. The scale is so large that neither ⊕ 
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import gmpy2
@@ -13,6 +14,7 @@ import gmpy2
 from verify import deadline
 from verify.errors import InputError, unknown_name
 from verify.exact import ONE, ZERO, Box, Interval, Rational
+from verify.formats.models import input_names, output_names
 from verify.fuzzy.formula import Connective, Formula, atom, strong_or
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.term import Term
@@ -22,6 +24,7 @@ from verify.translations.constants import HalfConstants, set_bits
 from verify.translations.signals import Affine, Signal, Signals
 
 _Scales = dict[Signal, Rational]
+_Multiples = list[tuple[Rational, Formula]]
 
 
 class Logic(NamedTuple):
@@ -46,16 +49,17 @@ def to_formulas(model: Network | SymbolicModel[Term], box: Box, logic: str) -> S
     if not multiplies_atoms and any(signal.factors for signal in signals.inner):
         raise InputError(f"the logic {logic} holds only models of degree 1; choose rpl-product or lpi")
     scales = _product_scales(signals) if multiplies_atoms else _integer_scales(signals)
-    writer = _Writer(scales, _rational if has_rationals else HalfConstants(), multiplies_atoms)
+    number = partial(Formula, Connective.CONSTANT, ()) if has_rationals else HalfConstants()
+    writer = _Writer(scales, number, multiplies_atoms)
 
     def scale(signal: Signal, base: Rational) -> Interval:
         return Interval(base, base + scales[signal])
 
-    names = [[getattr(each, "name", each) for each in side] for side in (model.inputs, model.outputs)]
-    formulas = writer.write(signals, names[0])
+    inputs, outputs = input_names(model), output_names(model)
+    formulas = writer.write(signals, inputs)
     return SymbolicModel(
-        tuple(Input(name, side, scale(*x)) for name, side, x in zip(names[0], box, signals.inputs)),
-        tuple(Output(name, formulas[y.signal], scale(*y)) for name, y in zip(names[1], signals.outputs)),
+        tuple(Input(name, side, scale(*x)) for name, side, x in zip(inputs, box, signals.inputs)),
+        tuple(Output(name, formulas[y.signal], scale(*y)) for name, y in zip(outputs, signals.outputs)),
         head=model.head and str(model.head),
         logic=logic,
         definitions={signal.name: formulas[signal] for signal in signals.inner if signal.name},
@@ -93,18 +97,13 @@ def _doubled_to(least: Rational) -> Rational:
     return power if power >= least else 2 * power
 
 
-def _rational(value: Rational) -> Formula:
-    return Formula(Connective.CONSTANT, (), value)
-
-
 class _Writer:
     def __init__(self, scales: _Scales, number: Callable[[Rational], Formula], by_product: bool) -> None:
-        self._scales, self._number = scales, number
-        self._multiple = self._by_product if by_product else self._by_doubling
+        self._scales, self._number, self._by_product = scales, number, by_product
         self._doublings: dict[Formula, list[Formula]] = {}
         self._formulas: dict[Signal, Formula] = {}
 
-    def write(self, signals: Signals, names: list[str]) -> dict[Signal, Formula]:
+    def write(self, signals: Signals, names: Sequence[str]) -> dict[Signal, Formula]:
         formulas = self._formulas
         formulas |= {signal: atom(name) for name, (signal, _) in zip(names, signals.inputs)}
         for signal in signals.inner:
@@ -116,23 +115,33 @@ class _Writer:
         return formulas
 
     def _relu(self, argument: Affine, scale: Rational) -> Formula:
-        positive: list[Formula] = []
-        negative: list[Formula] = []
-        for weight, source in argument.parts:
-            side = positive if weight > ZERO else negative
-            side += self._multiple(abs(weight) * self._scales[source] / scale, self._formulas[source])
-        if offset := argument.offset / scale:
-            (positive if offset > ZERO else negative).append(self._number(abs(offset)))
+        positive, negative = (self._summands(argument, sign / scale) for sign in (ONE, -ONE))
         return strong_or(positive) - strong_or(negative) if negative else strong_or(positive)
 
-    def _by_product(self, coefficient: Rational, formula: Formula) -> list[Formula]:
-        if coefficient == ONE:
-            return [formula]
-        return [Formula(Connective.PRODUCT, (self._number(coefficient), formula))]
+    def _summands(self, argument: Affine, factor: Rational) -> list[Formula]:
+        """For the positive parts of factor · argument."""
+        scales, formulas, is_upright = self._scales, self._formulas, factor > ZERO
+        multiples = [
+            (factor * weight * scales[source], formulas[source])
+            for weight, source in argument.parts
+            if (weight >= ZERO) is is_upright
+        ]
+        summands = self._products(multiples) if self._by_product else self._doubled(multiples)
+        offset = factor * argument.offset
+        return [*summands, self._number(offset)] if offset > ZERO else summands
 
-    def _by_doubling(self, coefficient: Rational, formula: Formula) -> list[Formula]:
-        """The summands of n·φ: some of φ, φ ⊕ φ, and so on, which all multiples of φ share."""
-        doublings, count = self._doublings.setdefault(formula, [formula]), int(coefficient)
-        while len(doublings) < count.bit_length():
-            doublings.append(doublings[-1] + doublings[-1])
-        return [doublings[bit] for bit in set_bits(count)]
+    def _products(self, multiples: _Multiples) -> list[Formula]:
+        number, times = self._number, Connective.PRODUCT
+        return [
+            each if weight == ONE else Formula(times, (number(weight), each)) for weight, each in multiples
+        ]
+
+    def _doubled(self, multiples: _Multiples) -> list[Formula]:
+        """For each n·φ some of φ, φ ⊕ φ, and so on, which all multiples of φ share."""
+        summands = []
+        for weight, formula in multiples:
+            doublings, count = self._doublings.setdefault(formula, [formula]), int(weight)
+            while len(doublings) < count.bit_length():
+                doublings.append(doublings[-1] + doublings[-1])
+            summands += [doublings[bit] for bit in set_bits(count)]
+        return summands

@@ -1,10 +1,11 @@
 """Formulas and networks to terms, by reading the normal form back. The degree never rises."""
 
 from verify import deadline
-from verify.encoders.lowering import Lowering, Model
+from verify.encoders.lowering import Lowering
 from verify.encoders.normal_form import CONSTANT, Form, Kind, NormalForm, flatten
 from verify.errors import InputError
 from verify.exact import ONE, Box
+from verify.formats.models import Model, input_names, output_names
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.term import Term, number, relu, term_sum, variable
 from verify.graph import building
@@ -19,9 +20,7 @@ _NO_TERM = {
 def to_terms(model: Model, box: Box) -> SymbolicModel[Term]:
     graph = NormalForm(box)
     results = [flatten(value) for value in Lowering(graph, model).results]
-    inputs, outputs = (
-        [getattr(each, "name", each) for each in side] for side in (model.inputs, model.outputs)
-    )
+    inputs, outputs = input_names(model), output_names(model)
     terms = {index: variable(name) for index, name in enumerate(inputs, start=1)}
     for unit in graph.cone(set().union(*results)):
         kind, arguments, *_ = graph.units[unit]

@@ -9,7 +9,7 @@ import numpy as np
 
 from verify.checks.equivalence.simulation import Evaluation, Simulation, exact_point
 from verify.checks.equivalence.stage import Stage
-from verify.encoders.normal_form import CONSTANT, Form, Kind, combine, direction, without
+from verify.encoders.normal_form import CONSTANT, Direction, Form, Kind, combine, without
 from verify.exact import ONE
 from verify.networks.network import Floats
 
@@ -54,7 +54,7 @@ def _cut_points(stage: Stage) -> list[_Point]:
     """The constant first, then every unit, argument and shared value, without multiples of each other."""
     graph = stage.graph
     suspects = stage.one_sided.union(*stage.differences)
-    live = graph.cone({unit for pair in stage.pairs for form in pair for unit in form})
+    live = graph.cone(stage.roots)
     listed = [_Point({unit: ONE}, [], unit in suspects) for unit in live]
     for unit in live:
         listed += [_Point(form, [unit], unit in suspects) for form in graph.units[unit].arguments]
@@ -62,7 +62,7 @@ def _cut_points(stage: Stage) -> list[_Point]:
     distinct = {None: _Point({CONSTANT: ONE}, [], is_suspect=False)}
     for point in listed:
         if varying := without(point.form, CONSTANT):
-            form, readers, is_suspect = distinct.get(key := direction(varying), (varying, [], False))
+            form, readers, is_suspect = distinct.get(key := Direction(varying), (varying, [], False))
             distinct[key] = _Point(form, readers + point.readers, is_suspect or point.is_suspect)
     return list(distinct.values())
 

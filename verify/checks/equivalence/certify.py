@@ -1,109 +1,118 @@
-"""Write down a finished proof as obligations: one per cut of a model, and one per unit of each rebuild."""
+"""Write down a finished proof as obligations: one per cut of a model, and two per unit of each rebuild."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable
 from itertools import pairwise
 
-from verify.checks.equivalence.stage import Stage
+from verify.checks.equivalence.stage import Merge, Stage
 from verify.encoders.lowering import Lowering
-from verify.encoders.normal_form import CONSTANT, bounds, flatten
-from verify.encoders.obligations import SYMBOL, obligation
+from verify.encoders.normal_form import bounds, flatten
+from verify.encoders.obligations import ObligationWriter
 from verify.encoders.smtlib import within
 from verify.evidence.equivalence.certificate import EquivalenceCertificate
-from verify.evidence.equivalence.circuit import Circuit, Wire
+from verify.evidence.equivalence.circuit import Circuit
 from verify.evidence.equivalence.question import Question
+from verify.exact import ONE
 from verify.graph import building
-
-_Lemmas = dict[str, list[str]]
-"""Each claim's premises. A claim comes after those that it relies on."""
 
 
 def certify_at_once(question: Question) -> EquivalenceCertificate:
     circuit = Circuit(question)
-    return EquivalenceCertificate(question, {}, [obligation(circuit.facts.values(), circuit.goal)])
+    return EquivalenceCertificate(question, {}, [ObligationWriter()(circuit.facts.values(), circuit.goal)])
 
 
 @building()
-def certify(question: Question, lowerings: list[Lowering], last: Stage) -> EquivalenceCertificate:
-    circuit, stages = Circuit(question), [last]
-    while stages[-1].previous:
-        stages.append(stages[-1].previous)
-    stages.reverse()
-    lemmas: _Lemmas = {}
-    conclusion = []
-    for lowering, wires in zip(lowerings, circuit.wires):
-        conclusion += _lower(lemmas, stages[0], lowering, circuit, wires)
+def certify(question: Question, lowerings: list[Lowering], stages: list[Stage]) -> EquivalenceCertificate:
+    signs = [merge.sign for stage in stages for merge in stage.merges.values() if merge.sign]
+    proof = _Proof(Circuit(question, [sign.network for sign in signs]))
+    conclusion = [claim for lowering in lowerings for claim in proof.lowered(stages[0], lowering)]
     for old, new in pairwise(stages):
-        conclusion += _rebuild(lemmas, old, new)
-    lemmas[circuit.goal] = conclusion
+        conclusion += proof.rebuilt(old, new)
+    obligations = proof.concluded(conclusion)
     definitions = {
-        stage.symbol(unit): stage.expression(unit)
+        stage.smt.symbol(u): stage.smt.expression(u)
         for stage in stages
-        for unit in dict.fromkeys(stage.graph.fetched)
+        for u in sorted(set(stage.graph.fetched))
     }
-    return EquivalenceCertificate(question, definitions, _needed(lemmas, circuit))
+    return EquivalenceCertificate(question, definitions, obligations, signs)
 
 
-def _lower(
-    lemmas: _Lemmas, stage: Stage, lowering: Lowering, circuit: Circuit, wires: Mapping[Hashable, Wire]
-) -> list[str]:
-    """Each cut has its value and bounds, given the cuts below. Returns the claims about the results."""
-    claims: dict[str, str] = {}
-    for place, value, fetched in lowering.cuts:
-        wire = wires[place]
-        if wire.symbol and (fetched or wire.symbol not in claims):
-            claim = f"(and (= {wire} {stage.text(flatten(value))}) {within(str(wire), bounds(value))})"
-            premises = [
-                *_down_to(claims, wire.symbol, circuit),
-                *map(stage.definition, dict.fromkeys(fetched)),
-            ]
-            lemmas.setdefault(claim, premises)
-            claims[wire.symbol] = claim
-    return [claims[wires[index].symbol] for index in range(len(lowering.results))]
+class _Proof:
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit, self._writer = circuit, ObligationWriter()
+        self._wires, self._signs = iter(circuit.wires), iter(circuit.signs)
+        self._lemmas: dict[str, list[str]] = {}
+        """Each claim's premises. A claim comes after those that it relies on."""
 
+    def lowered(self, stage: Stage, lowering: Lowering) -> list[str]:
+        """Each cut of the circuit's next model has its value and bounds. Returns its results' claims."""
+        wires, claims = next(self._wires), dict[str, str]()
+        for place, value, fetched in lowering.cuts:
+            wire = wires[place]
+            if wire.symbol and wire.symbol not in claims:
+                form = flatten(value)
+                premises = [
+                    *self._down_to(claims, wire.symbol),
+                    *map(stage.smt.definition, dict.fromkeys(fetched)),
+                ]
+                if stage.previous:
+                    premises += stage.smt.ranges({*form, *fetched})
+                claim = f"(and (= {wire} {stage.smt.text(form)}) {within(str(wire), bounds(value))})"
+                claims[wire.symbol] = self._lemma(claim, premises)
+        return [claims[wires[index].symbol] for index in range(len(lowering.results))]
 
-def _down_to(claims: Mapping[str, str], symbol: str, circuit: Circuit) -> list[str]:
-    """The equations from a symbol down to the nearest cuts, and the claims about those."""
-    premises, stack = {}, [symbol]
-    while stack:
-        if (symbol := stack.pop()) not in premises:
-            premises[symbol] = claims.get(symbol) or circuit.facts[symbol]
-            if symbol not in claims:
-                stack += SYMBOL.findall(premises[symbol])
-    return list(premises.values())
+    def rebuilt(self, old: Stage, new: Stage) -> list[str]:
+        """Each old unit equals its image. Returns the claims on the units of the old results."""
+        merged = {unit: self._merged(old, unit, merge) for unit, merge in old.merges.items()}
+        self._bound(new)
+        images = {unit: flatten(image) for unit, image in new.images.items()}
+        claims: dict[int, str] = {}
 
+        def cited(units: Iterable[int]) -> list[str]:
+            return [claims[unit] for unit in sorted(units) if unit in claims]
 
-def _rebuild(lemmas: _Lemmas, old: Stage, new: Stage) -> list[str]:
-    """Each old unit equals its image. Returns the claims about the units of the old results."""
-    images = {unit: flatten(image) for unit, image in new.images.items()}
-    claims: dict[int, str] = {}
+        for unit, image in images.items():
+            if old.graph.units[unit].arguments:
+                parents, fetched = old.parents(unit), dict.fromkeys(new.fetched[unit])
+                ranges = new.smt.ranges(set(fetched).union(*(images[parent] for parent in parents)))
+                premises = [merged.get(unit) or old.smt.definition(unit), *cited(parents), *ranges]
+                claim = f"(= {old.smt.symbol(unit)} {new.smt.text(image)})"
+                claims[unit] = self._lemma(claim, [*premises, *map(new.smt.definition, fetched)])
+        return cited(old.roots)
 
-    def cited(units: Iterable[int]) -> list[str]:
-        return [claims[unit] for unit in sorted(units) if unit in claims]
+    def concluded(self, premises: list[str]) -> list[str]:
+        """The obligations that the goal rests on, and no others, so that none can be left out."""
+        wanted, kept = {self._lemma(self._circuit.goal, premises)}, []
+        for claim, needs in reversed(self._lemmas.items()):
+            if claim in wanted:
+                wanted.update(needs)
+                kept.append(self._writer(needs, claim))
+        return kept[::-1]
 
-    for unit in dict.fromkeys(new.graph.fetched):
-        [claim] = new.ranges([unit])
-        lemmas[claim] = new.premises([unit], {})
-    for unit, image in images.items():
-        if unit == CONSTANT or not old.graph.units[unit].arguments:
-            continue
-        if merge := old.merges.get(unit):
-            parents, equation = set(merge.form), f"(= {old.symbol(unit)} {old.text(merge.form)})"
-            lemmas[equation] = old.premises(merge.window, {unit: 1} | merge.form)
-        else:
-            parents, equation = old.graph.units[unit].parents, old.definition(unit)
-        fetched = dict.fromkeys(new.fetched[unit])
-        read = set(fetched).union(*(images[parent] for parent in parents))
-        claims[unit] = f"(= {old.symbol(unit)} {new.text(image)})"
-        premises = [equation, *cited(parents), *map(new.definition, fetched), *new.ranges(read)]
-        lemmas.setdefault(claims[unit], premises)
-    return cited({unit for pair in old.pairs for form in pair for unit in form})
+    def _lemma(self, claim: str, premises: list[str]) -> str:
+        if claim not in premises:
+            self._lemmas.setdefault(claim, premises)
+        return claim
 
+    def _merged(self, stage: Stage, unit: int, merge: Merge) -> str:
+        premises = stage.smt.premises(merge.window, {unit: ONE} | merge.form)
+        if merge.sign:
+            lowering = Lowering(stage.graph, merge.sign.network)
+            self._bound(stage)
+            premises += [*self.lowered(stage, lowering), next(self._signs)]
+        return self._lemma(f"(= {stage.smt.symbol(unit)} {stage.smt.text(merge.form)})", premises)
 
-def _needed(lemmas: _Lemmas, circuit: Circuit) -> list[str]:
-    """Only what the goal rests on, so that no obligation can be left out."""
-    wanted, kept = {circuit.goal}, []
-    for claim, premises in reversed(lemmas.items()):
-        if claim in wanted and claim not in premises:
-            wanted.update(premises)
-            kept.append(obligation(premises, claim))
-    return kept[::-1]
+    def _bound(self, stage: Stage) -> None:
+        """The bounds of each unit follow from those of its parents."""
+        for unit in sorted(set(stage.graph.fetched)):
+            if stage.smt.range(unit) not in self._lemmas:
+                self._lemma(stage.smt.range(unit), stage.smt.premises([unit], {}))
+
+    def _down_to(self, claims: dict[str, str], symbol: str) -> list[str]:
+        """The equations from a symbol down to the nearest cuts, and the claims on those."""
+        premises, stack = {}, [symbol]
+        while stack:
+            if (symbol := stack.pop()) not in premises:
+                premises[symbol] = claims.get(symbol) or self._circuit.facts[symbol]
+                if symbol not in claims:
+                    stack += self._writer.symbols(premises[symbol])
+        return list(premises.values())

@@ -1,7 +1,8 @@
 """Decide equivalence, through the normal form or with plain Z3. Both raise `Undecided`."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -77,31 +78,28 @@ def _by_plain_z3(question: Question) -> Verdict:
 
 @building()
 def _by_normal_form(question: Question) -> Verdict:
-    stage, lowerings = Stage.first(question)
-    tools: set[str] = set()
+    first, lowerings = Stage.first(question)
     try:
-        if stage.pairs:
-            stage = _settle(question, stage, tools)
+        stages = [first, *_settle(question, first)] if first.pairs else [first]
     except Differ as found:
         return _refuted(found.witness, f"{NORMAL_FORM} and search")
-    *others, last = [NORMAL_FORM, *sorted(tools)]
-    method = f"{', '.join(others)} and {last}" if others else last
-    return Verdict(Status.PROVED, method, certify=partial(certify, question, lowerings, stage))
+    tools = {"branch and bound" if each.sign else "Z3" for stage in stages for each in stage.merges.values()}
+    method = f"{NORMAL_FORM} with {' and '.join(sorted(tools))}" if tools else NORMAL_FORM
+    return Verdict(Status.PROVED, method, certify=cache(partial(certify, question, lowerings, stages)))
 
 
-def _settle(question: Question, stage: Stage, tools: set[str]) -> Stage:
+def _settle(question: Question, stage: Stage) -> Iterator[Stage]:
     """Cheapest first: simulation, then the stronger rules, then lemmas until nothing is left."""
     from verify.checks.equivalence.sweep import Sweep
 
     samples = sample(question.box)
     Hunter(question, stage, samples).try_floats(samples, promise=np.arange(len(samples)))
     while (stage := stage.rebuilt()).pairs:
+        yield stage
         hunter = Hunter(question, stage, samples)
-        sweep = Sweep(stage, hunter)
-        sweep.run()
-        tools |= sweep.tools
+        Sweep(stage, hunter).run()
         samples = hunter.samples
-    return stage
+    yield stage
 
 
 def _tell_heads_apart(question: Question) -> Difference | None:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from verify import deadline
 from verify.encoders.lowering import Lowering
 from verify.encoders.normal_form import (
-    CONSTANT,
     FlatForm,
     Form,
     Kind,
@@ -18,26 +17,21 @@ from verify.encoders.normal_form import (
     flatten,
     substitute,
 )
-from verify.encoders.obligations import input_symbol
-from verify.encoders.smtlib import linear, within
+from verify.encoders.unit_text import UnitText
 from verify.evidence.equivalence.question import Question
-from verify.exact import ONE, ZERO
+from verify.evidence.equivalence.sign import SignProof
+from verify.exact import ONE
 from verify.graph import building
-
-_TEMPLATES = {
-    Kind.SUM: "{}",
-    Kind.RELU: "(relu {})",
-    Kind.TANH: "(squash {})",
-    Kind.PRODUCT: "(* {} {})",
-    Kind.RESIDUUM: "(residuum {} {})",
-}
 
 
 class Merge(NamedTuple):
-    """A unit is proved to equal a form over earlier ones, given the definitions of the `window`."""
+    """A unit is proved to equal a form over earlier ones."""
 
     form: Form
     window: list[int]
+    """The units whose definitions show it."""
+    sign: SignProof | None = None
+    """For a ReLU that never switches, the proof of its argument's sign."""
 
 
 def difference(a: Form, b: Form) -> Form:
@@ -69,10 +63,7 @@ class Stage:
     def rebuilt(self) -> "Stage":
         graph, old = FlatForm(self.graph.box), self.graph.units
         stage = Stage(graph, [], self.number + 1, self)
-        roots = {unit for pair in self.pairs for form in pair for unit in form}
-        for unit in self.graph.cone(
-            roots, lambda u: self.merges[u].form if u in self.merges else old[u].parents
-        ):
+        for unit in self.graph.cone(self.roots, self.parents):
             deadline.check()
             cited = len(graph.fetched)
             if old[unit].kind is Kind.GIVEN:
@@ -84,6 +75,13 @@ class Stage:
             stage.images[unit], stage.fetched[unit] = graph.share(image), graph.fetched[cited:]
         stage.pairs = _unequal((stage._image(a), stage._image(b)) for a, b in self.pairs)
         return stage
+
+    def parents(self, unit: int) -> set[int]:
+        return set(self.merges[unit].form) if unit in self.merges else self.graph.units[unit].parents
+
+    @property
+    def roots(self) -> set[int]:
+        return {unit for pair in self.pairs for form in pair for unit in form}
 
     def _image(self, form: Form) -> Form:
         return flatten(substitute(form, self.images))
@@ -107,27 +105,9 @@ class Stage:
         forms = [*inherited, *map(flatten, self.images.values())]
         return list({frozenset(form.items()): form for form in forms if len(form) > 1}.values())
 
-    def symbol(self, unit: int) -> str:
-        return f"u{self.number}_{unit}" if self.graph.units[unit].arguments else input_symbol(unit - 1)
-
-    def text(self, form: Form) -> str:
-        summands = ((factor, self.symbol(unit)) for unit, factor in form.items() if unit != CONSTANT)
-        return linear(summands, form.get(CONSTANT, ZERO))
-
-    def expression(self, unit: int) -> str:
-        kind, arguments, *_ = self.graph.units[unit]
-        return _TEMPLATES[kind].format(*map(self.text, arguments))
-
-    def definition(self, unit: int) -> str:
-        return f"(= {self.symbol(unit)} {self.expression(unit)})"
-
-    def ranges(self, units: Iterable[int]) -> list[str]:
-        return [within(self.symbol(u), self.graph.units[u].bounds) for u in sorted(set(units) - {CONSTANT})]
-
-    def premises(self, window: list[int], form: Form) -> list[str]:
-        """The window's units by their definitions, and the units that it reads by their bounds alone."""
-        read = set(form).union(*(self.graph.units[unit].parents for unit in window))
-        return [*map(self.definition, window), *self.ranges(read.difference(window))]
+    @cached_property
+    def smt(self) -> UnitText:
+        return UnitText(self.graph, prefix=f"u{self.number}_")
 
 
 def _unequal(pairs: Iterable[tuple[Form, Form]]) -> list[tuple[Form, Form]]:

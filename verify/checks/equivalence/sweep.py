@@ -6,17 +6,15 @@ from itertools import chain, count
 from verify import deadline
 from verify.checks.equivalence.candidates import Candidate, candidates, switches
 from verify.checks.equivalence.hunt import Hunter
-from verify.checks.equivalence.stage import Merge, Stage, difference
+from verify.checks.equivalence.stage import Merge, Stage
 from verify.encoders.layering import layered
 from verify.encoders.normal_form import Form, Kind, combine, without
-from verify.encoders.obligations import input_symbol, obligation
+from verify.encoders.obligations import ObligationWriter, input_symbol
 from verify.errors import OutOfTime, Undecided
-from verify.exact import ONE, ZERO
+from verify.evidence.equivalence.sign import IS_POSITIVE, SignProof
+from verify.exact import ONE
 from verify.fuzzy.algebraic import Real
-from verify.networks.condition import Comparison
 from verify.solvers.smt import Assignment, solve
-
-Z3, BOUNDS = "Z3", "branch-and-bound"
 
 _FIRST_BUDGET = 1.0
 """Seconds for one lemma. The lemmas that run out of time get four times as long in the next round."""
@@ -27,8 +25,8 @@ class Sweep:
     """Fills in a stage's merges. Raises `Differ` or `Undecided` if there are none."""
 
     def __init__(self, stage: Stage, hunter: Hunter) -> None:
-        self.tools: set[str] = set()
         self._stage, self._hunter, self._graph = stage, hunter, stage.graph
+        self._writer = ObligationWriter()
         self._doubt = "the models differ in structure, but no input was found at which they differ in value"
 
     def run(self) -> None:
@@ -51,15 +49,14 @@ class Sweep:
             if not (form := self._reduced(candidate.form)):
                 continue
             try:
-                window = self._prove_zero(candidate._replace(form=form), budget)
+                merge = self._prove_zero(candidate._replace(form=form), budget)
             except OutOfTime:
                 waiting.append(candidate)
             except Undecided as doubt:
                 self._doubt = str(doubt)
             else:
-                if window is not None:
-                    last, merged_at = max(form), candidate.depth
-                    self._stage.merges[last] = Merge(combine((-1 / form[last], without(form, last))), window)
+                if merge is not None:
+                    self._stage.merges[max(form)], merged_at = merge, candidate.depth
         return waiting
 
     def _reduced(self, form: Form) -> Form:
@@ -69,27 +66,27 @@ class Sweep:
             form = combine((ONE, without(form, unit)), (form[unit], merges[unit].form))
         return form
 
-    def _prove_zero(self, candidate: Candidate, budget: float) -> list[int] | None:
-        """The units whose definitions show that the form is zero, or None if it isn't."""
-        form = candidate.form
+    def _prove_zero(self, candidate: Candidate, budget: float) -> Merge | None:
+        """Cheapest first. None means that the form is not zero, though the models may agree all the same."""
+        form, last = candidate.form, max(candidate.form)
+        solved = combine((-1 / form[last], without(form, last)))
         *windows, whole = self._windows(form)
         small = [window for window in windows if len(window) <= _SMALL_WINDOW]
         for window in small:
             if self._holds_within(window, form, budget):
-                return window
+                return Merge(solved, window)
         if len(whole) > _SMALL_WINDOW:
             if self._hunter.pursue(form, switches(self._stage, candidate)):
                 return None
-            if self._is_stable(form, whole, budget):
-                return whole
+            if self._says_stable(last, solved, whole):
+                return self._prove_stable(last, solved, budget)
         for window in windows[len(small) :]:
             if self._holds_within(window, form, budget):
-                return window
+                return Merge(solved, window)
         if (values := self._ask(whole, form, budget)) is None:
-            return whole
+            return Merge(solved, whole)
         self._hunter.try_around(self._inputs(values, whole, form))
-        if len(whole) <= _SMALL_WINDOW:
-            self._hunter.pursue(form, switches(self._stage, candidate))
+        self._hunter.pursue(form, switches(self._stage, candidate))
         return None
 
     def _windows(self, form: Form) -> list[list[int]]:
@@ -116,31 +113,28 @@ class Sweep:
             return False
 
     def _ask(self, window: list[int], form: Form, budget: float) -> Assignment | None:
-        script = obligation(self._stage.premises(window, form), f"(= {self._stage.text(form)} 0.0)")
+        smt = self._stage.smt
+        script = self._writer(smt.premises(window, form), f"(= {smt.text(form)} 0.0)")
         with deadline.limit(budget):
-            if (values := solve(script)) is None:
-                self.tools.add(Z3)
-        return values
+            return solve(script)
 
     def _inputs(self, values: Assignment, window: list[int], form: Form) -> dict[int, Real]:
         read = set(form).union(*(self._graph.units[unit].parents for unit in window))
         return {unit - 1: values[input_symbol(unit - 1)] for unit in read if 0 < unit <= len(self._graph.box)}
 
-    def _is_stable(self, form: Form, cone: list[int], budget: float) -> bool:
-        """Whether the form says that a ReLU never changes sign, and bounds show that. They beat Z3 at it."""
-        units, last = self._graph.units, max(form)
-        if any(units[unit].kind is not Kind.RELU for unit in cone):
-            return False
-        [argument], relu = units[last].arguments, combine((1 / form[last], form))
-        if relu not in ({last: ONE}, difference({last: ONE}, argument)):
-            return False
+    def _says_stable(self, unit: int, value: Form, cone: list[int]) -> bool:
+        """Whether the lemma is that a ReLU of a ReLU network never switches. Bounds beat Z3 at those."""
+        units = self._graph.units
+        return all(units[each].kind is Kind.RELU for each in cone) and value in ({}, *units[unit].arguments)
+
+    def _prove_stable(self, unit: int, value: Form, budget: float) -> Merge | None:
         from verify.bounds.search import search
 
-        crosses = Comparison((), ((0, -ONE if len(relu) == 1 else ONE),), ZERO, strict=True)
+        [argument] = self._graph.units[unit].arguments
+        network = layered(self._graph, [combine((-ONE, argument)) if value else argument])
         with deadline.limit(budget):
-            point = search(layered(self._graph, [argument]), self._graph.box, crosses).point
-        if point is None:
-            self.tools.add(BOUNDS)
-            return True
-        self._hunter.try_around(dict(enumerate(point)))
-        raise Undecided(self._doubt)
+            outcome = search(network, self._graph.box, IS_POSITIVE)
+        if outcome.point is None:
+            return Merge(value, [unit], SignProof(network, outcome.tree))
+        self._hunter.try_around(dict(enumerate(outcome.point)))
+        return None

@@ -1,16 +1,18 @@
 """A proof of equivalence as a chain of small SMT-LIB obligations. encodings/equivalence.md specifies it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Self
 
 from verify import deadline
-from verify.encoders.obligations import SYMBOL, assertions_of, obligation
+from verify.encoders.obligations import SYMBOL, ObligationWriter, assertions_of
 from verify.errors import Rejected
 from verify.evidence.base import Evidence
 from verify.evidence.equivalence.circuit import Circuit
 from verify.evidence.equivalence.question import Question
+from verify.evidence.equivalence.sign import SignProof
 from verify.solvers.smt import solve
 from verify.text import counted
 from verify.verdict import Json
@@ -28,12 +30,15 @@ class EquivalenceCertificate(Evidence):
     """New symbols, each an expression in the inputs and the symbols before it."""
     obligations: list[str]
     """Each derives one claim from the models' equations, the definitions and the claims before it."""
+    signs: Sequence[SignProof] = ()
+    """Further networks. Their equations may be assumed too, and that their scores are never positive."""
 
     def check(self) -> str:
-        circuit = Circuit(self.question)
-        known = {*circuit.facts.values(), *self._defining_equations(set(circuit.facts))}
+        circuit = Circuit(self.question, [sign.network for sign in self.signs])
+        writer = ObligationWriter()
+        known = {*circuit.facts.values(), *circuit.signs, *self._defining_equations(set(circuit.facts))}
         for number, script in enumerate(self.obligations, start=1):
-            premises, claim = _parts(script, number)
+            premises, claim = _parts(script, number, writer)
             if not known.issuperset(premises):
                 raise Rejected(
                     f"obligation {number} assumes what neither the models nor its forerunners give"
@@ -41,6 +46,8 @@ class EquivalenceCertificate(Evidence):
             known.add(claim)
         if circuit.goal not in known:
             raise Rejected("no obligation concludes that the models agree")
+        for sign in self.signs:
+            sign.check(self.question.box)
         for number, script in enumerate(self.obligations, start=1):
             deadline.report(f"{number - 1} of {len(self.obligations)} obligations checked")
             _discharge(script, number)
@@ -57,19 +64,23 @@ class EquivalenceCertificate(Evidence):
         return [f"(= {symbol} {expression})" for symbol, expression in self.definitions.items()]
 
     def to_json(self) -> Json:
-        definitions = [list(each) for each in self.definitions.items()]
-        return self.question.to_json() | {"definitions": definitions, "obligations": self.obligations}
+        return self.question.to_json() | {
+            "definitions": [list(each) for each in self.definitions.items()],
+            "obligations": self.obligations,
+            "signs": [sign.to_json() for sign in self.signs],
+        }
 
     @classmethod
     def from_json(cls, content: Json) -> Self:
-        return cls(Question.from_json(content), dict(content["definitions"]), list(content["obligations"]))
+        signs = list(map(SignProof.from_json, content["signs"]))
+        return cls(Question.from_json(content), dict(content["definitions"]), content["obligations"], signs)
 
 
-def _parts(script: str, number: int) -> tuple[list[str], str]:
+def _parts(script: str, number: int, writer: ObligationWriter) -> tuple[list[str], str]:
     """The premises and the claim of a script that holds nothing else."""
     *premises, negation = assertions_of(script) or [""]
     claim = negation.removeprefix("(not ").removesuffix(")")
-    if not _is_expression(claim) or script != obligation(premises, claim):
+    if not _is_expression(claim) or script != writer(premises, claim):
         raise Rejected(f"obligation {number} is not a list of premises and one negated claim")
     return premises, claim
 

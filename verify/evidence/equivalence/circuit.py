@@ -1,21 +1,22 @@
 """Two models as equations, one per neuron or connective: all that a certificate may take for granted."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
 from verify import deadline
+from verify.encoders.lowering import unweighted
 from verify.encoders.obligations import input_symbol
 from verify.encoders.smtlib import all_of, linear, real, total, within
 from verify.errors import Rejected
 from verify.evidence.equivalence.question import Question
-from verify.exact import ONE, ZERO, Rational
+from verify.exact import ONE, Rational
 from verify.formats.models import Model
 from verify.fuzzy.evaluate import apply
 from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Operation
-from verify.graph import building, fold
+from verify.graph import building, postorder
 from verify.networks.network import Network
 
 _CONNECTIVES: Mapping[Connective | Operation, Callable[..., str]] = {
@@ -48,6 +49,9 @@ class Wire(NamedTuple):
     factor: Rational
     symbol: str = ""
 
+    def times(self, weight: Rational) -> "Wire":
+        return Wire(weight * self.factor, self.symbol if weight else "")
+
     def __str__(self) -> str:
         if not self.symbol:
             return real(self.factor)
@@ -56,20 +60,23 @@ class Wire(NamedTuple):
 
 class Circuit:
     @building()
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Question, never_positive: Sequence[Network] = ()) -> None:
         if question.heads_differ and question.has_softmax:
             raise Rejected("no certificate compares softmax with another head")
         inputs = [input_symbol(index) for index in range(len(question.box))]
         self.facts = {x: within(x, side) for x, side in zip(inputs, question.box)}
         """For each input its range, and for every other symbol its equation."""
         self.wires: list[dict[Hashable, Wire]] = []
-        """For each model, the wire of each node, (layer, neuron) pair and index of a result."""
+        """For each model in turn, the wire of each node, (layer, neuron) pair and index of a result."""
         left, right = (self._results(model, inputs, question.heads_differ) for model in question.models)
         left, right = (question.compared(results, "(- {} {})".format) for results in (left, right))
         self.goal = all_of(f"(= {a} {b})" for a, b in zip(left, right))
+        self.signs = [
+            f"(<= {self._results(each, inputs, with_head=False)[0]} 0.0)" for each in never_positive
+        ]
 
     def _define(self, expression: str) -> str:
-        symbol = f"{'lr'[len(self.wires) - 1]}{len(self.facts)}"
+        symbol = f"{'lrn'[min(len(self.wires), 3) - 1]}{len(self.facts)}"
         self.facts[symbol] = f"(= {symbol} {expression})"
         return symbol
 
@@ -99,17 +106,25 @@ class Circuit:
             for each, x in zip(model.inputs, inputs)
         }
 
-        def wire(node: Any, operands: list[Wire]) -> Wire:
-            if not operands:
-                return Wire(ONE, names[node.payload]) if isinstance(node.payload, str) else Wire(node.payload)
-            if node.op in (Connective.PRODUCT, Operation.PRODUCT):
-                (a, left), (b, right) = operands
-                if not (left and right):
-                    return Wire(a * b, left or right) if a and b else Wire(ZERO)
-            if not any(symbol for _, symbol in operands):
-                return Wire(apply(node.op, [factor for factor, _ in operands]))
-            return Wire(ONE, self._define(_CONNECTIVES[node.op](*map(str, operands))))
-
         wires = self.wires[-1]
-        wires |= fold([output.body for output in model.outputs], wire)
+        for node in postorder([output.body for output in model.outputs], unweighted):
+            if not node.args:
+                is_name = isinstance(node.payload, str)
+                wires[node] = Wire(ONE, names[node.payload]) if is_name else Wire(node.payload)
+                continue
+            operands = [
+                wires[bare] if bare is whole else wires[bare].times(whole.args[0].payload)
+                for whole, bare in zip(node.args, unweighted(node))
+            ]
+            wires[node] = self._gate(node.op, operands)
         return [linear([(y.scale.width, str(wires[y.body]))], y.scale.low) for y in model.outputs]
+
+    def _gate(self, op: Connective | Operation, operands: list[Wire]) -> Wire:
+        deadline.check()
+        if not any(symbol for _, symbol in operands):
+            return Wire(apply(op, [factor for factor, _ in operands]))
+        if op in (Connective.PRODUCT, Operation.PRODUCT):
+            a, b = operands
+            if not (a.symbol and b.symbol):
+                return a.times(b.factor) if a.symbol else b.times(a.factor)
+        return Wire(ONE, self._define(_CONNECTIVES[op](*map(str, operands))))
