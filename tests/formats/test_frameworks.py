@@ -100,6 +100,12 @@ def test_modules_that_may_compute_anything_else_are_refused(last, message):
         [(WEIGHTS, [1, 0]), (WEIGHTS, None)],
         [WEIGHTS, np.array([1, 0]), WEIGHTS.tolist()],
         {"0.weight": WEIGHTS, "0.bias": [1, 0], "2.weight": WEIGHTS},
+        {
+            "layers": [
+                {"weights": WEIGHTS.tolist(), "bias": [1, 0], "activation": "relu"},
+                {"weights": WEIGHTS.tolist()},
+            ]
+        },
         [Layer.of(WEIGHTS, [1, 0], "relu"), Layer.of(WEIGHTS)],
     ],
 )

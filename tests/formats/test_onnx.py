@@ -93,7 +93,7 @@ def test_weights_listed_as_inputs():
     graph = Graph([1, 2])
     graph.MatMul("x", W)
     graph.inputs.insert(0, "c0")
-    assert parse_onnx(graph.content()).shape == (2, 3)
+    assert verify.load(graph.model()).shape == (2, 3)
 
 
 @pytest.mark.parametrize("element", ["FLOAT", "DOUBLE", "FLOAT16", "BFLOAT16"])

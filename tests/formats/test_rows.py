@@ -49,6 +49,11 @@ def test_columns_are_found_by_name(header):
     assert parse_rows(f"{header}\n-0.25,9,0.5,12\n7.75,8,0.1,3.5\n", NAMED).floats.tolist() == CLEAN
 
 
+def test_a_fault_far_down_is_found():
+    with pytest.raises(InputError, match="line 1001, column 2"):
+        parse_rows("1,2,3\n" * 1000 + "1,,3\n", NAMELESS)
+
+
 def test_a_feature_may_be_called_class():
     assert parse_rows("class,age,fare,label\n3,22,7.25,0\n", NAMELESS).names == ("class", "age", "fare")
 

@@ -1,4 +1,4 @@
-"""Models in memory: scikit-learn, PyTorch and plain arrays. Their libraries are never imported.
+"""Models in memory: scikit-learn, PyTorch, ONNX and plain arrays. Their libraries are never imported.
 
 Classes are matched by module and name, never as a base class, because a subclass may compute anything.
 """
@@ -11,6 +11,8 @@ import numpy as np
 
 from verify.errors import InputError, located
 from verify.formats import tensors
+from verify.formats.network_json import network_from_json
+from verify.formats.onnx.reader import parse_onnx
 from verify.networks.assembly import Activate, Scale, Step, assemble, name_classes
 from verify.networks.network import Activation, Head, Layer, Network
 
@@ -22,6 +24,10 @@ def network_in_memory(model: Any, activation: str | None) -> Network:
         return _from_sklearn(model)
     if hasattr(model, "named_parameters"):
         return _from_torch(model)
+    if hasattr(model, "SerializeToString"):
+        return parse_onnx(model.SerializeToString())
+    if isinstance(model, dict) and "layers" in model:
+        return network_from_json(model)
     if isinstance(model, Mapping):
         return tensors.network_from_tensors({str(key): _array(model[key]) for key in model}, activation)
     if isinstance(model, list | tuple) and model and all(isinstance(each, Layer) for each in model):
@@ -47,7 +53,10 @@ def _pairs(items: Any) -> tensors.Pairs:
 def _array(values: Any) -> Any:
     if hasattr(values, "detach"):
         return values.detach().cpu().double().numpy()
-    return values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+    try:
+        return values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+    except ValueError:
+        raise InputError("each layer must be a matrix of weights, or a pair (weights, bias)") from None
 
 
 def _class_in(library: str, model: Any) -> str:

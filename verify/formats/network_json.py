@@ -158,8 +158,8 @@ def _number(value: Any) -> Rational:
 def _strings(content: Json, key: str) -> tuple[str, ...] | None:
     if (values := content.get(key)) is None:
         return None
-    if not isinstance(values, list) or not all(isinstance(value, str) and value for value in values):
-        raise InputError(f'"{key}" must be a list of non-empty strings')
+    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+        raise InputError(f'"{key}" must be a list of strings')
     return tuple(values)
 
 

@@ -2,8 +2,7 @@
 
 import math
 import re
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import numpy as np
@@ -14,8 +13,10 @@ from verify.exact import parse_number
 from verify.formats.columns import SAMPLED_ROWS, choose_columns, is_row_names, is_value, shared_names
 from verify.formats.rows import Rows, nearest_or_infinite
 from verify.formats.table import Record, find_delimiter, is_number, records, unescaped
+from verify.networks.network import Floats
 from verify.text import counted
 
+_ROWS_AT_ONCE = 256
 _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -28,15 +29,20 @@ def parse_rows(text: str, inputs: Sequence[str]) -> Rows:
     chosen, notes = choose_columns(header, columns, inputs)
     if delimiter == "," and len(columns) == 2 and notes and "." not in text:
         raise InputError(f"line {sample[0].line}: is that a decimal comma? Use a point, or name both columns")
-    values, texts, lines = array("d"), [], array("q")
-    for record in _of_one_length(chain(sample, rest), sample[0]):
-        cells = [record.cells[column] for column in chosen]
-        texts.append(row := ";".join(cells))
-        lines.append(record.line)
-        values.extend(_plain_floats(row, len(cells)) or [_checked_float(record, i, header) for i in chosen])
+    blocks, texts, lines = [], [], []
+    table = _of_one_length(chain(sample, rest), sample[0])
+    while block := list(islice(table, _ROWS_AT_ONCE)):
+        deadline.check()
+        joined = [";".join([record.cells[column] for column in chosen]) for record in block]
+        floats = _plain_floats(joined, len(chosen))
+        if floats is None:
+            floats = np.array([[_checked_float(each, column, header) for column in chosen] for each in block])
+        blocks.append(floats)
+        texts += joined
+        lines += [record.line for record in block]
     _check_decimal_marks(texts, lines, delimiter)
     return Rows(
-        np.frombuffer(values).reshape(-1, len(chosen)),
+        np.concatenate(blocks),
         lambda index: texts[index].replace(",", ".").split(";"),
         tuple(header[column] for column in chosen) if header else None,
         lines,
@@ -93,9 +99,8 @@ def _is_numbered_header(record: Record, width: int) -> bool:
     )
 
 
-def _of_one_length(table: Iterator[Record] | list[Record], first: Record) -> Iterator[Record]:
+def _of_one_length(table: Iterable[Record], first: Record) -> Iterator[Record]:
     for record in table:
-        deadline.check()
         if len(record.cells) != len(first.cells):
             cells = counted(len(record.cells), "cell")
             raise InputError(f"line {record.line} has {cells}, but line {first.line} has {len(first.cells)}")
@@ -133,14 +138,15 @@ def _header(above: list[Record], columns: Sequence[Sequence[str]], inputs: Seque
     raise InputError(f"the header in line {best.line} has {len(names)} cells, but the rows have {count}")
 
 
-def _plain_floats(row: str, width: int) -> list[float] | None:
-    """The quick way, for a row of nothing but finite decimals."""
+def _plain_floats(rows: list[str], width: int) -> Floats | None:
+    """The quick way, for rows of nothing but finite decimals."""
+    if not all(map(str.strip, rows)):
+        return None
     try:
-        floats = list(map(float, row.replace(",", ".").split(";")))
+        floats = np.loadtxt([row.replace(",", ".") for row in rows], delimiter=";", comments=None, ndmin=2)
     except ValueError:
         return None
-    is_plain = len(floats) == width and math.isfinite(sum(floats)) and row.isascii() and "_" not in row
-    return floats if is_plain else None
+    return floats if floats.shape == (len(rows), width) and np.isfinite(floats).all() else None
 
 
 def _checked_float(record: Record, column: int, header: list[str] | None) -> float:

@@ -77,7 +77,8 @@ def _activations(text: str | None, depth: int) -> list[Activate]:
     """One name for all hidden layers, or a list with one for each; `leaky_relu:0.2` has a slope."""
     if text is None and depth > 1:
         raise InputError(
-            "the activations are not recorded with the weights; give one, as in --activation relu"
+            "weights alone don't record the activations; give the hidden layers', as in --activation relu, "
+            "and any final function with --head"
         )
     steps = []
     for item in (text or "linear").split(","):

@@ -240,6 +240,8 @@ def _check_names(names: tuple[str, ...] | None, count: int, what: str) -> None:
         return
     if len(names) != count:
         raise InputError(f"{len(names)} {what} names for {count} {what}s")
+    if unusable := [name for name in names if not name or name.encode(errors="replace").decode() != name]:
+        raise InputError(f"the {what} name {unusable[0]!r} is empty or not valid Unicode")
     if len(set(names)) != count:
         repeated = next(name for name in names if names.count(name) > 1)
         raise InputError(f"the {what} name {repeated!r} occurs twice")
