@@ -1,0 +1,40 @@
+"""Does a classifier that reasons from the extracted belief base imply the network?"""
+
+from verify.api.loading import ModelSource, Names, RowSource, load_network, load_rows, rounding_notes
+from verify.checks.soundness import Soundness, check_soundness
+from verify.errors import unknown_name
+from verify.evidence.soundness.claim import Classifier
+from verify.exact import Number
+from verify.extraction.sufficient import Extraction
+
+
+def soundness(
+    network: ModelSource,
+    *,
+    tau: Number,
+    classifier: str = "z",
+    rows: RowSource | None = None,
+    head: str | None = None,
+    names: Names = None,
+    activation: str | None = None,
+    timeout: float | None = None,
+) -> Soundness:
+    """Decide whether every output state that a classifier derives is the network's own, at tolerance `tau`.
+
+    `classifier` is "z" for System Z, or "cautious". The claim covers all inputs that scale into [0, 1], or
+    only those among `rows`. A proof is `vacuous` if the classifier never decides an output. A counterexample
+    has the input, and the conditionals and cases by which the classifier went wrong.
+    """
+    if classifier not in tuple(Classifier):
+        raise unknown_name("classifier", str(classifier), map(str, Classifier))
+    chosen = Classifier(classifier)
+    model = load_network(network, head=head, names=names, activation=activation)
+    extraction = Extraction.of(model, tau)
+    data = None if rows is None else load_rows(rows, model)
+    return Soundness.decide(
+        lambda: check_soundness(model, extraction, chosen, data),
+        timeout,
+        claim=chosen.soundness(extraction.tau) + ("" if data is None else ", on these rows"),
+        box=extraction.box if data is None else None,
+        notes=(*rounding_notes(extraction.box, model), *(() if data is None else data.notes)),
+    )

@@ -1,0 +1,52 @@
+"""Soundness on the rows of a data set."""
+
+import numpy as np
+
+from verify import deadline
+from verify.checks.soundness.cases import Missed, decide
+from verify.checks.soundness.counterexample import witness_at
+from verify.checks.soundness.verdict import Soundness
+from verify.evidence.soundness import RowsCertificate
+from verify.evidence.soundness.claim import Claim, Goal, Literals
+from verify.evidence.soundness.premises import literals_of
+from verify.evidence.soundness.steps import defaults_text
+from verify.extraction.margins import Flags
+from verify.extraction.states import input_states, network_states
+from verify.formats.rows import Rows
+from verify.text import counted
+from verify.verdict import Status
+
+METHOD = "reasoning by cases on each row"
+
+
+def check_rows(claim: Claim, rows: Rows) -> Soundness:
+    literals, states = literals_of(input_states(claim.reading, rows)), network_states(claim.reading, rows)
+    covered, worlds = claim.covers(rows), []
+    left_out = len(rows) - int(covered.sum())
+    notes = (
+        (f"left out, as outside [0, 1] after any scaling: {counted(left_out, 'row')}",) if left_out else ()
+    )
+    for done, goal in enumerate(claim.goals):
+        deadline.report(f"{done} of {len(claim.goals)} output states checked", done / len(claim.goals))
+        found, row = _first_met(goal, literals, covered & (states[:, goal.output] != goal.state))
+        if row is not None:
+            witness = witness_at(goal, rows.exact(row))
+            notes = (f"the input is that of {rows.place(row)}", *notes)
+            return Soundness(Status.REFUTED, METHOD, counterexample=witness, vacuous=False, notes=notes)
+        worlds.append(list(map(defaults_text, found)))
+    agreeing = ((goal, covered & (states[:, goal.output] == goal.state)) for goal in claim.goals)
+    met = next((goal for goal, chosen in agreeing if _first_met(goal, literals, chosen)[1] is not None), None)
+    certify = (lambda: RowsCertificate(claim, rows, worlds)) if claim.is_faithful else None
+    return Soundness(Status.PROVED, METHOD, certify=certify, vacuous=met is None, met=met, notes=notes)
+
+
+def _first_met(goal: Goal, literals: Flags, chosen: Flags) -> tuple[list[Literals], int | None]:
+    """Worlds that keep the chosen rows from the goal, up to the first that meets it. One world serves many."""
+    pending, worlds = np.flatnonzero(chosen), []
+    while len(pending):
+        outcome = decide(goal, literals[pending[0]])
+        if not isinstance(outcome, Missed):
+            return worlds, int(pending[0])
+        worlds.append(outcome.defaults)
+        pending = pending[1:][goal.met_in(outcome.defaults, literals[pending[1:]])]
+    return worlds, None

@@ -1,0 +1,143 @@
+"""How badly the network misses a goal's state, as a function that linear bounds can follow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from verify.evidence.soundness.claim import Goal
+from verify.exact import HALF, Interval, enclose_log
+from verify.extraction.margins import ACTIVE, Flags
+from verify.extraction.rounding import sum_error
+from verify.networks.network import Exact, Floats, exact_array, nearest_floats
+
+CURVE_ERROR = 2.0**-44
+"""Far more than the error of a curve's value or slope, which are at most 1, in any NumPy."""
+
+
+class Stage(NamedTuple):
+    """The units of one layer, as a range of all values."""
+
+    parents: slice
+    units: slice
+    sums: slice
+    """The same units, counted without the inputs."""
+    weights: Floats
+    bias: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    """A network of units whose last linear form, the margin, is positive wherever the goal's state is missed.
+
+    Its values are the inputs and then the units. A unit is a curve of an affine sum of earlier values: σ(z)
+    for a hidden neuron, and exp(min(z, 0)) for a softmax rival. Both are convex below 0 and concave above.
+    """
+
+    inputs: int
+    stages: tuple[Stage, ...]
+    is_rival: Flags
+    """For each unit, which of the two curves it has."""
+    margin: Floats
+    """One coefficient per value."""
+    offset: float
+
+    @classmethod
+    def of(cls, goal: Goal) -> Self:
+        claim = goal.claim
+        *hidden, last = claim.reading.logistic.layers
+        affine = [(layer.weights, layer.bias) for layer in hidden]
+        weights, bias = last.weights[goal.output], last.bias[goal.output]
+        odds = (1 - claim.tau) / claim.tau
+        if not claim.has_softmax:
+            threshold = enclose_log(Interval(odds, odds), 128).high
+            return cls._of(affine, 0, -goal.state * weights, threshold - goal.state * bias)
+        # The class has its state on one side of Σ exp(rival − own) = limit. Scaled so that the limit is ½,
+        # a term can be cut off at 1 without changing the side.
+        twice_limit = 2 / odds if goal.state == ACTIVE else 2 * odds
+        shift = enclose_log(Interval(twice_limit, twice_limit), 128).high
+        rivals = np.arange(len(last.bias)) != goal.output
+        affine.append((last.weights[rivals] - weights, last.bias[rivals] - bias - shift))
+        signs = exact_array([goal.state] * rivals.sum())
+        return cls._of(affine, len(signs), signs, -goal.state * HALF)
+
+    @classmethod
+    def everywhere(cls, inputs: int) -> Self:
+        """Makes a search for a counterexample one for any input at which the goal is met."""
+        return cls(inputs, (), np.zeros(0, dtype=bool), np.zeros(inputs), 1.0)
+
+    @classmethod
+    def _of(cls, affine: list[tuple[Exact, Exact]], rivals: int, margin: Exact, offset: object) -> Self:
+        inputs = affine[0][0].shape[1] if affine else len(margin)
+        stages, parents = [], slice(0, inputs)
+        for weights, bias in affine:
+            units = slice(parents.stop, parents.stop + len(bias))
+            sums = slice(units.start - inputs, units.stop - inputs)
+            stages.append(Stage(parents, units, sums, nearest_floats(weights), nearest_floats(bias)))
+            parents = units
+        is_rival = np.arange(inputs, parents.stop) >= parents.stop - rivals
+        last = nearest_floats(np.append(margin, offset))
+        return cls(inputs, tuple(stages), is_rival, np.pad(last[:-1], (parents.start, 0)), last[-1])
+
+    @cached_property
+    def weights(self) -> Floats:
+        """One row per unit and one column per value."""
+        weights = np.zeros((len(self.margin), len(self.margin)))
+        for stage in self.stages:
+            weights[stage.units, stage.parents] = stage.weights
+        return weights[self.inputs :]
+
+    @cached_property
+    def bias(self) -> Floats:
+        return np.concatenate([np.zeros(0), *(stage.bias for stage in self.stages)])
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """For each unit, more than its sum can be, since every value lies in [0, 1]."""
+        return abs(self.weights).sum(axis=1) + abs(self.bias) + 1
+
+    def curves(self, sums: Floats, units: slice = slice(None)) -> Floats:
+        """The units' values for these sums, which run along the last axis."""
+        rising = np.exp(np.minimum(sums, 0))
+        return np.where(self.is_rival[units], rising, rising / (1 + np.exp(-abs(sums))))
+
+    def values(self, inputs: Floats) -> Floats:
+        """All values at one input, in plain floats."""
+        values = [inputs]
+        for stage in self.stages:
+            values.append(self.curves(stage.weights @ values[-1] + stage.bias, stage.sums))
+        return np.concatenate(values)
+
+    def narrow(self, low: Floats, high: Floats) -> None:
+        """Tighten the ranges of the units' sums, which follow those of the inputs, by interval arithmetic."""
+        least, most = low[: self.inputs], high[: self.inputs]
+        for stage in self.stages:
+            units = stage.sums
+            middle = stage.weights @ ((least + most) / 2) + stage.bias
+            radius = abs(stage.weights) @ ((most - least) / 2) + sum_error(self.sizes[units], 2 * len(least))
+            low[stage.units] = np.fmax(low[stage.units], middle - radius)
+            high[stage.units] = np.fmin(high[stage.units], middle + radius)
+            least = self.curves(low[stage.units], units) - CURVE_ERROR
+            most = self.curves(high[stage.units], units) + CURVE_ERROR
+
+    def peaks(self, on_sum: Floats, on_value: Floats, low: Floats, high: Floats) -> Floats:
+        """For each unit, the most that on_sum · z + on_value · curve(z) can be in its range, but for rounding.
+
+        On one side of 0 that function is convex, and peaks at an end. On the other it is concave, and lies
+        below its tangent at any point. The best point is where the tangent is flat.
+        """
+        above = on_value > 0
+        zero = np.clip(0, low, high)
+        start, end = np.where(above, zero, low), np.where(above, high, zero)
+        with np.errstate(all="ignore"):
+            flat = np.fmin(np.fmax(-on_sum / on_value, 1e-300), np.where(self.is_rival, 1, 0.25))
+        distance = -np.log(np.where(self.is_rival, flat, 4 * flat / (1 + np.sqrt(abs(1 - 4 * flat))) ** 2))
+        touch = np.clip(np.where(above, distance, -distance), start, end)
+        points = np.array([low, high, touch])
+        values = self.curves(points)
+        slope = np.where(self.is_rival, values[2] * ~above, values[2] * (1 - values[2]))
+        tangent = on_sum + on_value * slope
+        heights = on_sum * points + on_value * values
+        heights[2] += np.maximum(tangent * (start - touch), tangent * (end - touch))
+        return heights.max(axis=0)
