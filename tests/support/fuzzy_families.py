@@ -22,7 +22,7 @@ def _joined(operator, operands):
     return f"({f' {operator} '.join(operands)})"
 
 
-def powered_axiom(index, power, logic):
+def powered_axiom(power, index, logic):
     """A BL axiom with each atom raised to a power. Valid."""
     powers = {name: _joined(logic["times"], [name] * power) for name in "pqr"}
     return BL_AXIOMS[index].format(**logic, **powers)
@@ -47,7 +47,7 @@ def random_clauses(atoms, seed, negated_share=0.5):
     return clauses
 
 
-def bounded_trees(atoms, leaves, seed, planted=True, count=100):
+def bounded_trees(leaves, atoms, seed, planted=True, count=100):
     """Bounds in tenths on random trees. Each holds at a hidden valuation: the same one, if `planted`."""
     generator = random.Random(seed)
 

@@ -127,7 +127,7 @@ def _decide(
 
 
 def _model_notes(model: SymbolicModel[Formula]) -> Iterable[str]:
-    if any(each.scale != UNIT for each in (*model.inputs, *model.outputs)):
+    if {each.scale for each in model.inputs} | {each.scale for each in model.outputs} != {UNIT}:
         yield "a name stands for a truth value: the number's place on its scale in the file, from 0 to 1"
     if model.head:
         yield f"the outputs are the scores before the {model.head}"

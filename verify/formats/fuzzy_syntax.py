@@ -161,7 +161,8 @@ class Parser(Generic[Body]):
                     operand = self._leaves.get(token) or self._leaf(token, tokens)
             elif token in infixes:
                 self._open(infixes[token], operand, pending, tokens)
-                self._take_weighted(*pending[-1], tokens)
+                if infixes[token].grouping is Grouping.CHAIN and not infixes[token].subtracts:
+                    self._take_run(pending[-1][1], tokens)
                 operand = None
             elif token == ")":
                 operand = self._close(operand, pending, 0)
@@ -178,17 +179,21 @@ class Parser(Generic[Body]):
             raise tokens.expected("')'")
         return operand
 
-    def _take_weighted(self, chain: _Operator, operands: list[Body], tokens: Tokens) -> None:
-        """A short cut for the runs of `FRACTION * NAME (+)` that make up nearly all of a network's file."""
+    def _take_run(self, operands: list[Body], tokens: Tokens) -> None:
+        """A short cut through `NAME (+)` and `FRACTION * NAME (+)`, which are nearly all of a long chain."""
         node, (constant, product) = self._language.node, self._language.weighting
-        items, position = tokens.items, tokens.position
-        while chain.grouping is Grouping.CHAIN and not chain.subtracts and position + 4 < len(items):
-            fraction, times, name, joint = items[position + 1 : position + 5]
-            if times != "*" or joint != items[position] or name not in self._leaves:
+        items, position, leaves = tokens.items, tokens.position, self._leaves
+        joint = items[position]
+        while position + 4 < len(items):
+            first, second, third, fourth = items[position + 1 : position + 5]
+            if second == joint and first in leaves:
+                operands.append(leaves[first])
+                position += 2
+                continue
+            weighted = second == "*" and fourth == joint and third in leaves and _FRACTION.fullmatch(first)
+            if not weighted or (weight := Rational(first)) > 1:
                 break
-            if not _FRACTION.fullmatch(fraction) or (weight := Rational(fraction)) > 1:
-                break
-            operands.append(node(product, (node(constant, (), weight), self._leaves[name])))
+            operands.append(node(product, (node(constant, (), weight), leaves[third])))
             position += 4
         tokens.position = position
 

@@ -31,9 +31,10 @@ class Algebraic:
             raise InputError(f"{self._polynomial()[:80]} has no real root number {self.index}")
         return roots[self.index - 1]
 
-    def enclosure(self, digits: int = 30) -> Interval:
-        """Rationals on either side, at most 10^-digits apart."""
-        return Interval(_real(self._numeral.lower(digits)), _real(self._numeral.upper(digits)))
+    def enclosure(self, digits: int = 20) -> Interval:
+        """Decimals with this many digits on either side."""
+        ends = self._numeral.lower(digits + 2), self._numeral.upper(digits + 2)
+        return in_decimals(Interval(*map(_real, ends)), digits)
 
     def __add__(self, other: "Real") -> "Real":
         return _real(self._numeral + _numeral(other))
@@ -108,6 +109,12 @@ def _real(numeral: Any) -> Real:
         return Rational(z3.Z3_get_numeral_string(numeral.ctx_ref(), numeral.as_ast()))
     root = z3.AlgebraicNumRef(numeral.as_ast(), numeral.ctx)
     return Algebraic(tuple(Rational(each.as_string()) for each in root.poly()), root.index())
+
+
+def in_decimals(interval: Interval, digits: int = 20) -> Interval:
+    """Rounded outwards."""
+    step = Rational(1, 10**digits)
+    return Interval(interval.low // step * step, -(-interval.high // step) * step)
 
 
 def real_text(value: Real) -> str:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from verify import deadline
 from verify.errors import InputError, Undecided
-from verify.exact import ONE, ZERO, Rational
-from verify.fuzzy.algebraic import Real
+from verify.exact import ONE, ZERO
+from verify.fuzzy.algebraic import Algebraic, Real
 from verify.fuzzy.formula import Connective, Formula
 from verify.fuzzy.model import Body, SymbolicModel
 from verify.fuzzy.term import Operation, Term
@@ -26,7 +26,7 @@ _ROWS_AT_ONCE = 8192
 def _multiply(a: Real, b: Real) -> Real:
     """Repeated squaring doubles the digits at each step, so a short file could fill all memory."""
     result = a * b
-    parts = (result.numerator, result.denominator) if isinstance(result, Rational) else ()
+    parts = () if isinstance(result, Algebraic) else (result.numerator, result.denominator)
     if any(part.bit_length() > _LONGEST_PRODUCT_BITS for part in parts):
         raise Undecided("an exact value has millions of digits")
     return result

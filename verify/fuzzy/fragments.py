@@ -3,17 +3,18 @@
 Membership is syntactic. A connective that is definable from a logic's primitives counts as part of it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
 from verify.errors import InputError, unknown_name
-from verify.exact import HALF
+from verify.exact import HALF, Rational
 from verify.fuzzy.expression import Expression
 from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import SymbolicModel
-from verify.fuzzy.term import Operation, Term
+from verify.fuzzy.term import Term
+from verify.fuzzy.weights import PRODUCTS, unweighted
 from verify.graph import building, postorder
 
 HIGHEST_DEGREE = 10**9
@@ -46,14 +47,7 @@ LOGICS: dict[str, tuple[Feature, ...]] = {
 }
 """What each name on a `logic` line forbids."""
 
-PRODUCT_LOGIC = {
-    Connective.ATOM,
-    Connective.CONSTANT,
-    Connective.MIN,
-    Connective.MAX,
-    Connective.PRODUCT,
-    Connective.PRODUCT_IMPLIES,
-}
+PRODUCT_LOGIC = {Connective.MIN, Connective.MAX, Connective.PRODUCT, Connective.PRODUCT_IMPLIES}
 
 
 @dataclass(frozen=True)
@@ -73,62 +67,80 @@ def describe(subject: SymbolicModel[Any] | Expression[Any]) -> Description:
         roots, declared = [output.body for output in subject.outputs], subject.logic
     else:
         roots, declared = [subject], None
-    degrees, features = _survey(roots)
-    degree = max((degrees[root] for root in roots), default=0)
+    survey, size = _Survey(roots), sum(1 for _ in postorder(roots))
     if any(isinstance(root, Term) for root in roots):
-        return Description("proto-neuron" if degree <= 1 else "ReLU-polynomial", degree, len(degrees))
-    logics = tuple(name for name, forbidden in LOGICS.items() if features.isdisjoint(forbidden))
-    fragment = _least_fragment(features, logics, degree, prefer_lpi=declared == "lpi")
-    return Description(fragment, None if _F.DIVISION_OF_ATOM in features else degree, len(degrees), logics)
-
-
-def is_proto_neuron(term: Term) -> bool:
-    return _survey([term])[0][term] <= 1
+        return Description("proto-neuron" if survey.degree <= 1 else "ReLU-polynomial", survey.degree, size)
+    degree = None if _F.DIVISION_OF_ATOM in survey.features else survey.degree
+    return Description(_least_fragment(survey, prefer_lpi=declared == "lpi"), degree, size, survey.logics)
 
 
 def check_logic(roots: Sequence[Expression[Any]], logic: str) -> None:
     if logic not in LOGICS:
         raise unknown_name("logic", logic, LOGICS)
-    features = _survey(roots)[1]
-    if faults := [feature.value for feature in LOGICS[logic] if feature in features]:
-        fitting = [name for name, forbidden in LOGICS.items() if features.isdisjoint(forbidden)]
-        hint = f"the logic {fitting[0]} would fit" if fitting else "no named logic fits, so leave it out"
+    survey = _Survey(roots)
+    if faults := [feature.value for feature in LOGICS[logic] if feature in survey.features]:
+        hint = f"the logic {survey.logics[0]} would fit" if survey.logics else "no named logic fits"
         raise InputError(f"not in the logic {logic}, since there is {faults[0]}; {hint}")
 
 
-@building()
-def _survey(roots: Sequence[Expression[Any]]) -> tuple[dict[Expression[Any], int], set[Feature]]:
-    """Each node's degree, which is 0 exactly if no name lies below it, and the features in use."""
-    degrees: dict[Expression[Any], int] = {}
-    kinds: set[tuple[Any, bool]] = set()
-    constants: set[Feature] = set()
-    for node in postorder(roots):
+class _Survey:
+    """The degree of some formulas or terms, and the features that they use."""
+
+    @building()
+    def __init__(self, roots: Sequence[Expression[Any]]) -> None:
+        self.features: set[Feature] = set()
+        self._degrees: dict[Expression[Any], int] = {}
+        for node in postorder(roots, unweighted):
+            self._degrees[node] = self._visit(node)
+        self.degree = max((self._degrees[root] for root in roots), default=0)
+        self.logics = tuple(name for name, forbidden in LOGICS.items() if self.features.isdisjoint(forbidden))
+
+    def _visit(self, node: Expression[Any]) -> int:
+        """The node's degree, which is 0 exactly if no name lies below it."""
+        if isinstance(node.payload, str):
+            self.features.add(_F.ATOM)
+            return 1
         if not node.args:
-            degree = int(isinstance(node.payload, str))
-            if not degree and len(constants) < 2 and 0 < node.payload < 1:
-                constants.add(_F.ONE_HALF if node.payload == HALF else _F.RATIONAL)
-        elif node.op is Connective.PRODUCT or node.op is Operation.PRODUCT:
-            degree = degrees[node.args[0]] + degrees[node.args[1]]
-            if degree > HIGHEST_DEGREE:
-                raise InputError(f"the degree is beyond the limit of {HIGHEST_DEGREE:,}")
-        else:
-            degree = max(map(degrees.__getitem__, node.args))
-        degrees[node] = degree
-        kinds.add((node.op, degree > 0))
-    operators = {op for op, _ in kinds}
-    present = {
-        _F.ATOM: Connective.ATOM in operators,
-        _F.LUKASIEWICZ: not operators <= PRODUCT_LOGIC,
-        _F.PRODUCT: Connective.PRODUCT in operators,
-        _F.PRODUCT_OF_ATOM: (Connective.PRODUCT, True) in kinds,
-        _F.DIVISION: Connective.PRODUCT_IMPLIES in operators,
-        _F.DIVISION_OF_ATOM: (Connective.PRODUCT_IMPLIES, True) in kinds,
-    }
-    return degrees, constants | {feature for feature, found in present.items() if found}
+            self._note_constants([node.payload])
+            return 0
+        below = self._degrees_below(node)
+        degree = sum(below) if node.op in PRODUCTS else max(below)
+        if degree > HIGHEST_DEGREE:
+            raise InputError(f"the degree is beyond the limit of {HIGHEST_DEGREE:,}")
+        self._note_operator(node.op, degree)
+        return degree
+
+    def _degrees_below(self, node: Expression[Any]) -> list[int]:
+        """The arguments that the walk has stepped over are weighted ones."""
+        degrees = self._degrees
+        below = [degrees[each] for each in node.args if each in degrees]
+        if len(below) < len(node.args):
+            weighted = [each.args for each in node.args if each not in degrees]
+            factors = [degrees[factor] for _, factor in weighted]
+            self._note_constants(weight.payload for weight, _ in weighted)
+            self._note_operator(Connective.PRODUCT, max(factors))
+            below += factors
+        return below
+
+    def _note_constants(self, values: Iterable[Rational]) -> None:
+        for value in values:
+            if _F.RATIONAL in self.features:
+                return
+            if 0 < value < 1:
+                self.features.add(_F.ONE_HALF if value == HALF else _F.RATIONAL)
+
+    def _note_operator(self, op: object, degree: int) -> None:
+        if op is Connective.PRODUCT:
+            self.features |= {_F.PRODUCT, _F.PRODUCT_OF_ATOM} if degree else {_F.PRODUCT}
+        elif op is Connective.PRODUCT_IMPLIES:
+            self.features |= {_F.DIVISION, _F.DIVISION_OF_ATOM} if degree else {_F.DIVISION}
+        elif op not in PRODUCT_LOGIC:
+            self.features.add(_F.LUKASIEWICZ)
 
 
-def _least_fragment(features: set[Feature], logics: Sequence[str], degree: int, prefer_lpi: bool) -> str:
+def _least_fragment(survey: _Survey, prefer_lpi: bool) -> str:
     """RPL(⊙)≤n and LΠ½(→P⁻)≤n are incomparable, so where both fit, the file's own `logic` line chooses."""
+    features, logics, degree = survey.features, survey.logics, survey.degree
     if "rpl" in logics:
         return "Łukasiewicz" if "lukasiewicz" in logics else "RPL"
     if "rpl-product" in logics and "lpi-constants" not in logics and not (prefer_lpi and "lpi" in logics):

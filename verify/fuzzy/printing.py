@@ -13,10 +13,10 @@ from verify.fuzzy.expression import Expression, Style, names_in
 from verify.fuzzy.formula import Connective
 from verify.fuzzy.notation import INFIX, PREFIX_BINDING, Grouping, name_text
 from verify.fuzzy.term import Operation, Term
+from verify.fuzzy.weights import NUMBERS, PRODUCTS, unweighted
 from verify.graph import building, fold, postorder
 
 _LONGEST_TREE = 200
-_PRODUCTS = (Connective.PRODUCT, Operation.PRODUCT)
 _NOT = {"ascii": "~", "unicode": "¬", "latex": r"\neg "}
 _RELU = {"ascii": "relu(", "unicode": "ReLU(", "latex": r"\operatorname{ReLU}("}
 _LATEX_ESCAPES = str.maketrans(
@@ -46,22 +46,23 @@ def name_shared(
     roots: Sequence[Expression[Any]], given: Mapping[Any, str], taken: Container[str]
 ) -> dict[Expression[Any], str]:
     """The given names, and fresh ones for what else is used twice, each after those that it mentions."""
-    inner = [node for node in postorder([*given, *roots]) if node.args]
-    uses = Counter([*roots, *(argument for node in inner for argument in node.args)])
+    uses = Counter(roots)
+
+    def counted_arguments(node: Expression[Any]) -> list[Expression[Any]]:
+        arguments = unweighted(node, given)
+        uses.update(arguments)
+        return arguments
+
+    inner = [node for node in postorder([*given, *roots], counted_arguments) if node.args]
     fresh = (name for number in count(1) if (name := f"t{number}") not in taken)
     names: dict[Expression[Any], str] = {}
     for node in inner:
+        negates_a_word = node.op is Connective.NOT and (not node.args[0].args or node.args[0] in names)
         if node in given:
             names[node] = given[node]
-        elif uses[node] > 1 and not _is_short(node, names):
+        elif uses[node] > 1 and not negates_a_word:
             names[node] = next(fresh)
     return names
-
-
-def _is_short(node: Expression[Any], names: Container[Expression[Any]]) -> bool:
-    """A negated or weighted name reads better repeated than under a name of its own."""
-    weighted = node.op in _PRODUCTS and isinstance(node.args[0].payload, Rational)
-    return (weighted or node.op is Connective.NOT) and (not node.args[-1].args or node.args[-1] in names)
 
 
 class Printer:
@@ -120,20 +121,26 @@ class Printer:
         joins_chain = grouping is Grouping.CHAIN and first.op is node.op
         leans_left = grouping in (Grouping.LEFT, Grouping.CHAIN) and not joins_chain
         pieces = list(self._operand(first, binding if leans_left else binding + 1))
+        symbol, words = self._symbols[node.op], self._words
         for other in others:
             if node.op is Operation.SUM and (subtracted := self._subtracted(other)):
                 pieces += subtracted
+            elif grouping is Grouping.CHAIN and self._is_weighted_word(other):
+                weight, factor = other.args  # nearly all of a network's nodes, so they skip the stack
+                pieces.append(
+                    f"{symbol}{self._number(weight.payload)}{self._symbols[other.op]}{words[factor]}"
+                )
             else:
-                pieces += (self._symbols[node.op], *self._operand(other, binding + 1))
+                pieces += (symbol, *self._operand(other, binding + 1))
         return pieces
+
+    def _is_weighted_word(self, node: Expression[Any]) -> bool:
+        weighted = node.op in PRODUCTS and node.args[0].op in NUMBERS
+        return weighted and node.args[1] in self._words and node not in self._words
 
     def _operand(self, node: Expression[Any], least_binding: int) -> Iterable[_Piece]:
         if word := self._word(node):
             return (word,)
-        if node.op in _PRODUCTS and least_binding < PREFIX_BINDING:
-            weight, factor = map(self._word, node.args)
-            if weight and factor:  # nearly all of a network's nodes, so they skip the stack
-                return (weight, self._symbols[node.op], factor)
         loose = node.op in INFIX and INFIX[node.op].binding < least_binding
         return ("(", node, ")") if loose else (node,)
 

@@ -17,6 +17,9 @@ import z3
 def answer(script: str, logic: str | None, options: dict[str, Any], minimize: str | None) -> dict[str, Any]:
     if minimize:
         solver, script = z3.Optimize(), f"{script}(minimize {minimize})"
+    elif logic == "NRA":
+        # Z3's default for quantifiers is incomplete, and its complete engine can't read `ite` in a term.
+        solver = z3.Then("simplify", "blast-term-ite", "qe-light", "nlqsat").solver()
     else:
         solver = z3.SolverFor(logic) if logic else z3.Solver()
     solver.set(ctrl_c=False, **options)

@@ -10,7 +10,7 @@ from verify.encoders.fuzzy.direct import higher_bound, least_value
 from verify.encoders.fuzzy.logarithms import has_logarithms
 from verify.errors import OutOfTime, Undecided
 from verify.exact import ONE, ZERO, Interval, Rational, brief, simplest_between
-from verify.fuzzy.algebraic import Algebraic, Real
+from verify.fuzzy.algebraic import Algebraic, Real, in_decimals
 from verify.fuzzy.evaluate import value
 from verify.fuzzy.formula import Connective
 from verify.fuzzy.question import Question, Valuation
@@ -51,8 +51,8 @@ def _exactly(method: str, degree: Real, attained: bool, lowest: Valuation | None
     return Infimum(method, _enclosure(degree), degree, attained, lowest)
 
 
-def _enclosure(number: Real) -> Interval:
-    return number.enclosure(40) if isinstance(number, Algebraic) else Interval(number, number)
+def _enclosure(number: Real, digits: int = 20) -> Interval:
+    return number.enclosure(digits) if isinstance(number, Algebraic) else Interval(number, number)
 
 
 def _value(question: Question, valuation: Valuation) -> Real:
@@ -86,7 +86,7 @@ class _Bisection:
 
     @property
     def _high(self) -> Rational:
-        return _enclosure(_value(self._question, self._lowest)).high
+        return _enclosure(_value(self._question, self._lowest), 40).high
 
     def run(self) -> Infimum:
         try:
@@ -95,7 +95,7 @@ class _Bisection:
         except OutOfTime:
             raise OutOfTime(f"the time limit ran out with {self._progress}") from None
         return found or Infimum(
-            self._METHOD, Interval(self._low, self._high), None, self._attained, self._lowest
+            self._METHOD, in_decimals(Interval(self._low, self._high)), None, self._attained, self._lowest
         )
 
     @property

@@ -12,7 +12,7 @@ from verify.errors import Undecided
 from verify.evidence.fuzzy.proofs import Proof
 from verify.evidence.fuzzy.valuation import ValuationWitness
 from verify.evidence.witness import simplify_point
-from verify.exact import ONE, Box, Interval, Rational, number_text
+from verify.exact import ONE, Box, Interval, number_text
 from verify.fuzzy.algebraic import Algebraic, Real, real_text, real_to_json
 from verify.fuzzy.question import Question, Valuation
 from verify.verdict import Json, Savable, Status, Verdict
@@ -30,7 +30,7 @@ class Satisfiability(Verdict):
 
     @property
     def valuation(self) -> Valuation | None:
-        return self.witness and self.witness.valuation
+        return self.witness.valuation if self.witness else None
 
     def findings(self) -> list[str]:
         return self.witness.lines() if self.witness else []
@@ -119,7 +119,7 @@ def find_degree(question: Question, engine: str) -> Degree:
 
 def _degree_claim(found: Infimum) -> str:
     if found.exact is None:
-        return f"the degree is {real_text(found.enclosure.low)}, to within {float(found.enclosure.width):.0e}"
+        return f"the degree lies in [{', '.join(map(number_text, found.enclosure))}]"
     return f"the degree is {real_text(found.exact)}"
 
 
@@ -137,9 +137,10 @@ def _witness(question: Question, valuation: Valuation) -> ValuationWitness:
 
 
 def _simplified(question: Question, valuation: Valuation) -> Valuation:
-    names, point = list(valuation), list(valuation.values())
-    rational = all(isinstance(each, Rational) for each in point)
-    if not rational or all(each.denominator <= 16 for each in point) or question.size > _LARGEST_TO_SIMPLIFY:
+    names = list(valuation)
+    point = [each for each in valuation.values() if not isinstance(each, Algebraic)]
+    is_simple = len(point) < len(names) or all(each.denominator <= 16 for each in point)
+    if is_simple or question.size > _LARGEST_TO_SIMPLIFY:
         return valuation
     box = Box(question.ranges[name] for name in names)
     return dict(

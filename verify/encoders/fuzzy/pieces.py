@@ -5,7 +5,7 @@ encodings/fuzzy-pieces.md has the argument.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import repeat
 from typing import NamedTuple
 
@@ -80,12 +80,15 @@ class Flattener:
         self._question, self._constants = question, question.constants
         self._absorbed: list[Formula] = []
         self._literals: dict[Formula, Literal] = {}
-        self._uses = Counter(question.roots)
+        used = list(question.roots)
         for node in question.nodes:
             if node.op is Connective.NOT:
                 self._literals[node] = self._literal(node.args[0], True)
             else:
-                self._uses.update(self._literal(argument, False)[0] for argument in node.args)
+                used += node.args
+        self._uses = Counter(used)
+        for negation, (base, _) in self._literals.items():
+            self._uses[base] += self._uses[negation]
 
     def piece(self, node: Formula) -> Piece:
         """Of any subformula but an atom."""
@@ -103,24 +106,23 @@ class Flattener:
         if node.op in CAPPED_SUMS:
             return CAPPED_SUMS[node.op][0], [_CAP, self._arm(self._gather(node, CAPPED_SUMS))]
         if node.op in MINIMA:
-            literals = dict.fromkeys(self._gather(node, MINIMA))
-            return MINIMA[node.op][0], [self._arm([literal]) for literal in literals]
+            return MINIMA[node.op][0], [self._arm({each: 1}) for each in self._gather(node, MINIMA)]
         if node.op is Connective.IFF:
             a, b = node.args
-            return False, [self._arm([(a, True), (b, False)]), self._arm([(a, False), (b, True)])]
+            return False, [self._arm({(a, negated): 1, (b, not negated): 1}) for negated in (True, False)]
         if node.op is Connective.PRODUCT_IMPLIES:
             divisor = self._constants[node.args[0]]
             return False, [_CAP, Arm({node.args[1]: 1 / divisor}, ZERO)] if divisor else [_CAP]
-        return False, [self._arm([(node, False)])]
+        return False, [self._arm({(node, False): 1})]
 
-    def _arm(self, literals: Iterable[Literal]) -> Arm:
-        """The sum of the literals, with their negations and constant factors multiplied out."""
+    def _arm(self, literals: Mapping[Literal, int]) -> Arm:
+        """The sum of so many of each literal, with their negations and constant factors multiplied out."""
         weights: dict[Formula, Rational] = {}
         offset = ZERO
-        for literal in literals:
+        for literal, times in literals.items():
             node, negated = self._literal(*literal)
-            weight = -ONE if negated else ONE
-            offset += negated
+            weight = Rational(-times if negated else times)
+            offset += times * negated
             if node.op is Connective.PRODUCT and node not in self._constants:
                 factor, other = node.args if node.args[0] in self._constants else reversed(node.args)
                 if factor in self._constants:
@@ -137,13 +139,17 @@ class Flattener:
         base, flipped = self._literals.get(node) or (node, False)
         return base, negated != flipped
 
-    def _gather(self, root: Formula, family: _Family) -> Iterator[Literal]:
+    def _gather(self, root: Formula, family: _Family) -> dict[Literal, int]:
+        found: dict[Literal, int] = {}
         stack = list(zip(root.args, family[root.op][1]))
         while stack:
-            node, negated = self._literal(*stack.pop())
+            node, negated = literal = stack.pop()
+            if node.op is Connective.NOT:
+                node, negated = literal = self._literal(node, negated)
             absorbed = node.op in family and family[node.op][0] == negated and self._uses[node] == 1
             if absorbed and node not in self._constants:
                 self._absorbed.append(node)
                 stack += zip(node.args, family[node.op][1])
             else:
-                yield node, negated
+                found[literal] = found.get(literal, 0) + 1
+        return found
