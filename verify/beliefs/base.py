@@ -1,8 +1,10 @@
 """Conditionals, and belief bases made of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from verify.beliefs.proposition import Proposition
+from verify.errors import unknown_name
 
 
 @dataclass(frozen=True)
@@ -37,3 +39,7 @@ class BeliefBase:
     signature: tuple[str, ...]
     conditionals: tuple[Conditional, ...]
     name: str = "base"
+
+    def check_declared(self, atoms: Iterable[str]) -> None:
+        if undeclared := set(atoms).difference(self.signature):
+            raise unknown_name("atom", min(undeclared), self.signature)

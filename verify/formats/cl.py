@@ -22,15 +22,19 @@ _BOUND = rf"\s*+>=\s*+([-+]?{_NUMBER})\s*+(?:\+\s*+ln\(\s*+({_NUMBER})\s*+\)\s*+
 
 
 def read_base(path: files.FileName, name: str | None = None) -> BeliefBase:
-    """The file's only base, or the one with this name."""
     text = files.read_text(path)
     with located(path):
-        bases = {base.name: base for base in parse_bases(text)}
-        if name is None and len(bases) > 1:
-            raise InputError(f"holds several bases; pick one with --base: {', '.join(list(bases)[:16])}")
-        if name is not None and name not in bases:
-            raise unknown_name("base", name, bases)
-    return bases[next(iter(bases)) if name is None else name]
+        return pick_base(parse_bases(text), name)
+
+
+def pick_base(bases: list[BeliefBase], name: str | None) -> BeliefBase:
+    """The only base, or the one with this name."""
+    by_name = {base.name: base for base in bases}
+    if name is None and len(bases) > 1:
+        raise InputError(f"holds several bases; pick one with --base: {', '.join(list(by_name)[:16])}")
+    if name is not None and name not in by_name:
+        raise unknown_name("base", name, by_name)
+    return bases[0] if name is None else by_name[name]
 
 
 def parse_bases(text: str) -> list[BeliefBase]:
@@ -59,11 +63,18 @@ def parse_proposition(text: str, signature: Iterable[str] | None = None) -> Prop
     return proposition
 
 
+def parse_names(text: str) -> tuple[str, ...]:
+    parser = _Parser(text, None)
+    names = parser.names(until=END)
+    parser.finish()
+    return names
+
+
 class _Parser(Reader):
     def __init__(self, text: str, signature: Iterable[str] | None) -> None:
         super().__init__(text, _ATOM, self._read_operand)
         self._given = signature is not None
-        self._declared = None if signature is None else {name: atom(name) for name in signature}
+        self._declared = None if signature is None else frozenset(signature)
 
     def bases(self) -> list[BeliefBase]:
         bases: dict[str, BeliefBase] = {}
@@ -88,26 +99,30 @@ class _Parser(Reader):
             self.skip(",")
         return found
 
-    def _signature(self) -> tuple[str, ...]:
-        self.expect("signature")
-        declared: dict[str, Proposition] = {}
-        while self.next != "conditionals":
+    def names(self, until: str) -> tuple[str, ...]:
+        found: dict[str, None] = {}
+        while self.next != until:
             if self.next in CONSTANTS:
-                raise self.error(f"{self.next} is a constant, and can't be declared as an atom")
-            name = self._new_name("atom", declared)
-            declared[name] = atom(name)
+                raise self.error(f"{self.next} is a constant, and can't be the name of an atom")
+            found[self._new_name("atom", found)] = None
             if not self.skip(","):
                 break
+        return tuple(found)
+
+    def _signature(self) -> tuple[str, ...]:
+        self.expect("signature")
+        signature = self.names(until="conditionals")
         if not self._given:
-            self._declared = declared
+            self._declared = frozenset(signature)
             self.forget_atoms()
-        return tuple(declared)
+        return signature
 
     def _new_name(self, what: str, taken: Iterable[str]) -> str:
+        deadline.check()
         if not re.fullmatch(_NAME, self.next):
             raise self.expected(f"the name of the next {what}")
         if _unquoted(self.next) in taken:
-            raise self.error(f"the {what} {self.next[:80]} is declared twice")
+            raise self.error(f"the {what} {self.next[:80]} is listed twice")
         return _unquoted(self.take())
 
     def _read_operand(self, token: str) -> Proposition:
@@ -116,11 +131,9 @@ class _Parser(Reader):
         if token in CONSTANTS:
             return CONSTANTS[token]
         name = _unquoted(token)
-        if self._declared is None:
-            return atom(name)
-        if name not in self._declared:
-            raise unknown_name("atom", name, self._declared)
-        return self._declared[name]
+        if self._declared is not None and name not in self._declared:
+            raise unknown_name("atom", name, sorted(self._declared))
+        return atom(name)
 
     def _read_threshold(self, token: str) -> Proposition:
         from verify.exact import ONE, ZERO, parse_number  # plain bases never load the rationals

@@ -10,7 +10,7 @@ from verify.beliefs.evaluate import World, truth_table
 from verify.beliefs.proposition import Kind, Proposition
 from verify.beliefs.threshold import whole_numbers
 from verify.encoders import smtlib
-from verify.encoders.propositions import require
+from verify.encoders.propositions import define
 from verify.encoders.smtlib import Script
 from verify.solvers import smt
 
@@ -21,7 +21,9 @@ _TOTAL = 2**24
 def find_world(assertions: Iterable[Proposition]) -> World | None:
     """A world that satisfies all the assertions, or None if there is none."""
     listed, question = list(assertions), Script(logic="QF_FD")
-    names = require(question, listed, lambda node, args: _bracket(question, node, args))
+    names = define(question, listed, _bracket)
+    for assertion in listed:
+        question.require(names[assertion])
     while (assignment := smt.solve(question)) is not None:
         world = frozenset(node.payload for node in names if node.op is Kind.ATOM and assignment[names[node]])
         values = truth_table(listed, [world])

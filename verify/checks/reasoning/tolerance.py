@@ -1,0 +1,111 @@
+"""Tolerance, asked of one incremental solver."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from verify import deadline
+from verify.beliefs.base import BeliefBase, Conditional
+from verify.beliefs.evaluate import World
+from verify.solvers.sat import Model
+from verify.solvers.worlds import Solver
+
+
+class Engine(Protocol):
+    """What the check of consistency asks about sets of conditionals, given by their positions."""
+
+    method: str
+
+    def tolerated(self, among: list[int]) -> dict[int, World]:
+        """Those that the set tolerates, each with a world that shows it."""
+
+    def compatible(self, among: list[int]) -> bool:
+        """Whether some world falsifies none of them."""
+
+    def narrowed(self, stuck: list[int]) -> list[int]:
+        """Of a set that tolerates none of its own, a subset that doesn't either."""
+
+
+class EncodedBase:
+    """A base in a solver, with two literals of its own for each conditional. Nothing is asserted."""
+
+    method = "Z-partition by SAT solver"
+
+    def __init__(self, base: BeliefBase) -> None:
+        self.base, self.solver = base, Solver()
+        self.clauses = self.solver.clauses
+        sides = [self.sides(conditional) for conditional in base.conditionals]
+        self.verified = [verified for verified, _ in sides]
+        self.kept = [-falsified for _, falsified in sides]
+        """True if the conditional is not falsified."""
+        base.check_declared(self.clauses.atoms.values())
+
+    def sides(self, conditional: Conditional) -> tuple[int, int]:
+        """New literals for the worlds that verify the conditional, and for those that falsify it."""
+        premise, consequent = map(self.clauses.literal, (conditional.premise, conditional.consequent))
+        return self.clauses.all_of((premise, consequent)), self.clauses.all_of((premise, -consequent))
+
+    def tolerated(self, among: list[int]) -> dict[int, World]:
+        """Each model marks every conditional that it verifies, and one last call rules out all the others."""
+        guard, found = self.clauses.fresh(), dict[int, World]()
+        self.clauses.pending += [[-guard, self.kept[index]] for index in among]
+        waiting = {self.verified[index]: index for index in among}
+        while waiting:
+            placed = len(self.verified) - len(among) + len(found)
+            deadline.report(
+                f"{placed:,} of {len(self.verified):,} conditionals placed", placed / len(self.verified)
+            )
+            # Local search on thresholds does best with a single aim.
+            aims = [next(iter(waiting))] if self.solver.has_thresholds else list(waiting)
+            if (model := self._verifying_any(aims, guard)) is None:
+                for aim in aims:
+                    del waiting[aim]
+            else:
+                world = self.solver.world(model)
+                found |= {waiting.pop(literal): world for literal in waiting.keys() & model}
+        self.clauses.add([-guard])
+        return found
+
+    def _verifying_any(self, aims: list[int], guard: int) -> Model | None:
+        if len(aims) == 1:
+            return self.solver.find([guard, *aims])
+        some = self.clauses.fresh()
+        self.clauses.add([-some, *aims])
+        self.solver.sat.prefer(aims)
+        model = self.solver.find([guard, some])
+        self.clauses.add([-some])
+        return model
+
+    def compatible(self, among: list[int]) -> bool:
+        return self.solver.find([self.kept[index] for index in among]) is not None
+
+    def narrowed(self, stuck: list[int]) -> list[int]:
+        blocking, _ = self.obstacles(self.verified[stuck[0]], stuck, [])
+        return sorted(blocking or stuck[:1])
+
+    def obstacles(
+        self, aim: int, among: Iterable[int], also: list[int]
+    ) -> tuple[set[int] | None, list[World]]:
+        """Remove tolerated conditionals until a world of the literal `aim` falsifies none of the rest.
+
+        Only those that stand in the way are tried, and every world has to satisfy `also`. Returns None if this
+        succeeds, else conditionals that block the aim and each other; and the worlds, in order.
+        """
+        rest = {self.kept[index]: index for index in among}
+        cores: dict[int, set[int]] = {}
+        worlds, reached, pending = [], set[int](), [aim]
+        while pending:
+            literal = pending.pop()
+            if literal not in cores and (model := self.solver.find([*also, *rest, literal])) is not None:
+                worlds.append(self.solver.world(model))
+                if aim in model:
+                    return None, worlds
+                removed = {index for index in rest.values() if self.verified[index] in model}
+                rest = {kept: index for kept, index in rest.items() if index not in removed}
+                cores = {blocked: core for blocked, core in cores.items() if core.isdisjoint(removed)}
+                reached, pending = set(), [aim]
+                continue
+            if literal not in cores:
+                cores[literal] = {rest[kept] for kept in self.solver.sat.core() if kept in rest}
+            pending += [self.verified[index] for index in cores[literal] - reached]
+            reached |= cores[literal]
+        return reached, worlds
