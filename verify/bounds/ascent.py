@@ -6,19 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify import deadline
-from verify.networks.goal import Goal
 from verify.bounds.propagation import Indices, Relaxed, Stage
 from verify.bounds.relaxation import Flags
 from verify.bounds.rounding import dots
+from verify.networks.goal import Goal
 
 Singles = NDArray[Any]
 
-import os
-
-_TILT_RATE = float(os.environ.get("TILT", 0.3))
-_PUSH_RATE = float(os.environ.get("PUSH", 0.3))
-_MIX_RATE = float(os.environ.get("MIX", 0.5))
-_DECAY = float(os.environ.get("DECAY", 0.2))
+_TILT_RATE = 0.2
+_PUSH_RATE = 0.5
+_MIX_RATE = 0.7
+_MOMENTUM = 0.8
+_FINAL_PACE = 0.4
 
 
 class Choice(NamedTuple):
@@ -31,13 +30,17 @@ class Choice(NamedTuple):
     mix: Singles
     """By comparison: the logarithm of its weight, which is −∞ outside the row's conjunction."""
 
+    @classmethod
+    def start(cls, tilts: Singles, pushes: Singles, mix: Singles, members: Flags) -> "Choice":
+        return cls(tilts, pushes, np.where(members, mix, -np.inf).astype(np.float32))
+
 
 def usual_tilts(relaxed: Relaxed) -> Singles:
     tilts = np.zeros(relaxed.low.shape, np.float32)
     for stage in relaxed.stages:
         (first, last), _ = stage.slope_ranges
         usual, _ = stage.curve.usual_slopes(stage.low, stage.high)
-        tilts[:, stage.columns] = np.where(first < last, (usual - first) / (last - first), 0.5).clip(0, 1)
+        tilts[:, stage.columns] = np.where(first != last, (usual - first) / (last - first), 0.5).clip(0, 1)
     return tilts
 
 
@@ -46,116 +49,142 @@ def mixture(mix: Singles) -> Singles:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-class _Climber:
-    """One array of parameters, with the state of Adam, and its best rows so far."""
+def ascend(relaxed: Relaxed, owners: Indices, goal: Goal, start: Choice, split: Flags, steps: int) -> Choice:
+    """Raise each row's bound on its mixture of excesses. `split` marks the split variables of each node."""
+    ascent = _Ascent(relaxed, owners, goal, start, split)
+    for step in range(steps + 1):
+        deadline.check()
+        ascent.measure()
+        if step == steps or ascent.best.min() > 0:
+            break
+        ascent.climb(pace=_FINAL_PACE ** (step / steps))
+    tilts, pushes = start.tilts.copy(), np.zeros_like(start.pushes)
+    for layer in ascent.layers:
+        tilts[:, layer.columns] = layer.tilts.best
+        pushes[layer.split[0], layer.columns[layer.split[1]]] = layer.pushes.best
+    return Choice(tilts, pushes, ascent.mix.best)
+
+
+class _Parameters:
+    """An array, its best values so far, and the memory of AdaGrad with momentum."""
 
     def __init__(self, start: Singles) -> None:
         self.now, self.best = start, start.copy()
-        self._mean, self._square = np.zeros_like(start), np.full_like(start, 1e-30)
+        self._momentum, self._squares = np.zeros_like(start), np.full_like(start, 1e-30)
 
-    def step(self, gradient: Singles, rate: Singles | float) -> Singles:
-        self._mean *= 0.7
-        self._mean += gradient
-        self._square += gradient * gradient
-        return self._mean / np.sqrt(self._square) * rate
+    def direction(self, gradient: Singles) -> Singles:
+        self._momentum *= _MOMENTUM
+        self._momentum += gradient
+        self._squares += gradient * gradient
+        return self._momentum / np.sqrt(self._squares)
+
+
+class _Ascent:
+    def __init__(self, relaxed: Relaxed, owners: Indices, goal: Goal, start: Choice, split: Flags) -> None:
+        self.layers = [_Layer(stage, owners, start, split) for stage in relaxed.stages]
+        self.mix, self.best = _Parameters(start.mix.copy()), np.full(len(owners), -np.inf, np.float32)
+        low, high = (side.astype(np.float32)[owners] for side in relaxed.box)
+        self._middle, self._radius = (low + high) / 2, (high - low) / 2
+        self._on_scores = goal.scores[:, relaxed.live].astype(np.float32)
+        self._on_inputs = goal.inputs.astype(np.float32) if goal.inputs.any() else None
+        self._limits, self._weights = goal.bounds.astype(np.float32), mixture(start.mix)
+        self._has_splits, self._has_mixtures = split.any(), np.isfinite(start.mix).sum() > len(owners)
+
+    def measure(self) -> None:
+        """Go back to the corner that attains the bound, then forward along the lines, which gives the gradient."""
+        gains = self._weights @ self._on_scores
+        for layer in reversed(self.layers):
+            gains = layer.backward(gains)
+        if self._on_inputs is not None:
+            gains += self._weights @ self._on_inputs
+        values = corner = self._middle - np.sign(gains) * self._radius
+        self._bounds = np.zeros_like(self.best)
+        for layer in self.layers:
+            values = layer.forward(values, self._bounds)
+        excesses = values @ self._on_scores.T - self._limits
+        if self._on_inputs is not None:
+            excesses += corner @ self._on_inputs.T
+        mixed = dots(self._weights, excesses)
+        self._advantages = excesses - mixed[:, None]
+        self._bounds += mixed
+
+        improved = self._bounds > self.best
+        self.best[improved], self.mix.best[improved] = self._bounds[improved], self.mix.now[improved]
+        for layer in self.layers:
+            layer.keep(improved)
+
+    def climb(self, pace: float) -> None:
+        distances = np.abs(self._bounds)
+        rise = sum(layer.plan(pace, distances) for layer in self.layers)
+        # Splits make the bound jagged. Polyak's rule damps that: aim no further than the target, which is zero.
+        aim = (distances + np.abs(self.best)) / (np.abs(rise) + 1e-30)
+        shares = np.minimum(aim, 1) if self._has_splits else np.ones_like(aim)
+        for layer in self.layers:
+            layer.move(shares)
+        if self._has_mixtures:
+            self.mix.now += _MIX_RATE * pace * self.mix.direction(self._advantages)
+            self._weights = mixture(self.mix.now)
 
 
 class _Layer:
-    """A stage, with its numbers repeated for each row."""
+    """A stage, with its numbers repeated for each row. Arithmetic stands in for `where`, which is slower."""
 
     def __init__(self, stage: Stage, owners: Indices, start: Choice, split: Flags) -> None:
         def by_row(values: Singles) -> Singles:
             return values.astype(np.float32).take(owners, axis=0)
 
-        self.curve, self.columns = stage.curve, stage.columns
-        self.weights, self.bias = stage.weights.astype(np.float32), stage.bias.astype(np.float32)
-        self.low, self.high = by_row(stage.low), by_row(stage.high)
+        self.columns, self._curve = stage.columns, stage.curve
+        self._weights, self._bias = stage.weights.astype(np.float32), stage.bias.astype(np.float32)
+        self._low, self._high = by_row(stage.low), by_row(stage.high)
         (first, last), (upper_first, upper_last) = stage.slope_ranges
-        self.first, self.first_change = by_row(first), by_row(upper_first - first)
-        self.span, self.span_change = by_row(last - first), by_row(upper_last - upper_first - last + first)
-        self.tilts = _Climber(start.tilts.take(self.columns, axis=1))
-        split = split.take(self.columns, axis=1)
-        self.split = np.nonzero(split[owners]) if split.any() else (owners[:0], owners[:0])
-        self.pushes = _Climber(start.pushes[self.split[0], self.columns[self.split[1]]])
-        self.ends = self.low[self.split], self.high[self.split]
+        self._first, self._first_change = by_row(first), by_row(upper_first - first)
+        self._span, self._span_change = by_row(last - first), by_row(upper_last - upper_first - last + first)
+        self.tilts = _Parameters(start.tilts.take(self.columns, axis=1))
+        self.split = np.nonzero(split.take(self.columns, axis=1)[owners])
+        self.pushes = _Parameters(start.pushes[self.split[0], self.columns[self.split[1]]])
+        self._ends, self._has_splits = (self._low[self.split], self._high[self.split]), len(self.split[0]) > 0
 
     def backward(self, gains: Singles) -> Singles:
-        self.gains, self.upper = gains, (gains < 0).astype(np.float32)
-        self.freedom = self.span + self.upper * self.span_change
-        self.slopes = self.first + self.upper * self.first_change + self.tilts.now * self.freedom
-        self.multipliers = gains * self.slopes
-        if len(self.pushes.now):
-            self.multipliers[self.split] += self.pushes.now
-        return self.multipliers @ self.weights
+        self._gains, self._upper = gains, (gains < 0).astype(np.float32)
+        self._freedom = self._span + self._upper * self._span_change
+        self._slopes = self._first + self._upper * self._first_change + self.tilts.now * self._freedom
+        multipliers = gains * self._slopes
+        if self._has_splits:
+            multipliers[self.split] += self.pushes.now
+        return multipliers @ self._weights
 
     def forward(self, values: Singles, bounds: Singles) -> Singles:
         """Follow the chosen lines, and add what the splits contribute to `bounds`."""
-        sums = values @ self.weights.T + self.bias
-        contact = self.curve.contact(self.slopes, self.upper, self.low, self.high)
-        self.beyond = sums - contact
-        if len(pushes := self.pushes.now):
-            (low, high), split = self.ends, sums[self.split]
-            self.overshoot = split - np.where(
-                pushes > 0, high, np.where(pushes < 0, low, split.clip(low, high))
-            )
-            bounds += np.bincount(self.split[0], pushes * self.overshoot, len(bounds))
-        return self.curve.value(contact) + self.slopes * self.beyond
+        sums = values @ self._weights.T + self._bias
+        contact = self._curve.contact(self._slopes, self._upper, self._low, self._high)
+        self._beyond = sums - contact
+        if self._has_splits:
+            (low, high), reached, pushes = self._ends, sums[self.split], self.pushes.now
+            walls = np.where(pushes > 0, high, np.where(pushes < 0, low, reached.clip(low, high)))
+            self._overshoot = reached - walls
+            bounds += np.bincount(self.split[0], pushes * self._overshoot, len(bounds))
+        return self._curve.value(contact) + self._slopes * self._beyond
 
     def keep(self, improved: Flags) -> None:
         self.tilts.best[improved] = self.tilts.now[improved]
-        np.copyto(self.pushes.best, self.pushes.now, where=improved[self.split[0]])
+        if self._has_splits:
+            np.copyto(self.pushes.best, self.pushes.now, where=improved[self.split[0]])
 
-    def climb(self, pace: float) -> None:
-        tilts = self.tilts.now
-        tilts += self.tilts.step(self.gains * self.freedom * self.beyond, _TILT_RATE * pace)
-        np.clip(tilts, 0, 1, out=tilts)
-        if len(pushes := self.pushes.now):
-            usual = np.abs(self.gains).mean(axis=1)[self.split[0]]
-            scale = usual + np.abs(self.gains[self.split]) + np.abs(pushes)
-            moved = pushes + self.pushes.step(self.overshoot, _PUSH_RATE * pace * scale)
-            self.pushes.now = np.where(moved * pushes < 0, 0, moved)
+    def plan(self, pace: float, distances: Singles) -> Singles:
+        """Choose the next move, and return how much it would raise each bound if that were linear."""
+        gradient, tilts = self._gains * self._freedom * self._beyond, self.tilts.now
+        self._tilt_change = (tilts + _TILT_RATE * pace * self.tilts.direction(gradient)).clip(0, 1) - tilts
+        rise = dots(gradient, self._tilt_change)
+        if self._has_splits:
+            (low, high), rows, pushes = self._ends, self.split[0], self.pushes.now
+            # The first term lets a push start where the neuron has no other effect on the bound.
+            scale = 0.3 * distances[rows] / (high - low + 1e-20) + abs(self._gains[self.split]) + abs(pushes)
+            moved = pushes + _PUSH_RATE * pace * scale * self.pushes.direction(self._overshoot)
+            self._push_change = np.where(moved * pushes < 0, 0, moved) - pushes
+            rise += np.bincount(rows, self._overshoot * self._push_change, len(rise))
+        return rise
 
-
-def ascend(relaxed: Relaxed, owners: Indices, goal: Goal, start: Choice, split: Flags, steps: int) -> Choice:
-    """Raise each row's bound on its mixture of excesses. `split` marks the split variables of each node.
-
-    The gradient comes from one pass forward along the chosen lines, from the corner that attains the bound.
-    """
-    layers = [_Layer(stage, owners, start, split) for stage in relaxed.stages]
-    low, high = (side.astype(np.float32)[owners] for side in relaxed.box)
-    middle, radius = (low + high) / 2, (high - low) / 2
-    on_scores, on_inputs = goal.scores[:, relaxed.live].astype(np.float32), goal.inputs.astype(np.float32)
-    limits, uses_inputs = goal.bounds.astype(np.float32), on_inputs.any()
-    mix = _Climber(start.mix.copy())
-    mixing = np.isfinite(mix.now).sum() > len(owners)
-    weights = mixture(mix.now)
-    best = np.full(len(owners), -np.inf, np.float32)
-    for step in range(steps + 1):
-        deadline.check()
-        gains = weights @ on_scores
-        for layer in reversed(layers):
-            gains = layer.backward(gains)
-        values = corner = middle - np.sign(gains + weights @ on_inputs if uses_inputs else gains) * radius
-        bounds = np.zeros_like(best)
-        for layer in layers:
-            values = layer.forward(values, bounds)
-        excesses = values @ on_scores.T + (corner @ on_inputs.T - limits if uses_inputs else -limits)
-        mixed = dots(weights, excesses)
-        bounds += mixed
-        improved = bounds > best
-        best[improved], mix.best[improved] = bounds[improved], mix.now[improved]
-        for layer in layers:
-            layer.keep(improved)
-        if step == steps or best.min() > 0:
-            break
-        pace = _DECAY ** (step / steps)
-        for layer in layers:
-            layer.climb(pace)
-        if mixing:
-            mix.now += mix.step(excesses - mixed[:, None], _MIX_RATE * pace)
-            weights = mixture(mix.now)
-    tilts, pushes = start.tilts.copy(), np.zeros_like(start.pushes)
-    for layer in layers:
-        tilts[:, layer.columns] = layer.tilts.best
-        pushes[layer.split[0], layer.columns[layer.split[1]]] = layer.pushes.best
-    return Choice(tilts, pushes, mix.best)
+    def move(self, shares: Singles) -> None:
+        self.tilts.now += self._tilt_change * shares[:, None]
+        if self._has_splits:
+            self.pushes.now += self._push_change * shares[self.split[0]]

@@ -1,84 +1,118 @@
 """Looking for a violation by projected gradient descent. What it finds counts once it is confirmed exactly."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from verify import deadline
-from verify.networks.goal import Goal
 from verify.bounds.propagation import Indices
-from verify.bounds.relaxation import Span
 from verify.bounds.subject import Function
-from verify.exact import Rational
+from verify.exact import Rational, float_above, float_below
 from verify.networks.condition import Case, holds
+from verify.networks.goal import Goal
 from verify.networks.network import Floats
 
 Point = tuple[Rational, ...]
 
 _NEAR_MISS = 1e-9
 """Floats may err this much about a point, so it is worth an exact look."""
+_STEPS = 30
 
 
 class Found(Exception):
     """Ends the search, with an input at which the violation certainly holds."""
 
-    def __init__(self, point: Point) -> None:
-        self.point = point
+    def __init__(self, point: Point, method: str) -> None:
+        self.point, self.method = point, method
 
 
 class Attack:
-    def __init__(self, function: Function, case: Case, goal: Goal, box: Span) -> None:
-        self._function, self._case, self._goal, self._box = function, case, goal, box
+    """Rows are inputs, and each has a target: the conjunction that it should satisfy. Raises `Found`."""
+
+    def __init__(self, function: Function, case: Case) -> None:
+        self._function, self._case = function, case
+        self.low = np.array([[float_below(side.low) for side in case.box]])
+        self.high = np.array([[float_above(side.high) for side in case.box]])
+        self.goal = Goal.of(case.condition, len(case.box), function.scores(self.low).shape[1])
         self._worth_confirming = _NEAR_MISS
+        self._promising = self.low[:0], np.arange(0)
 
-    def misses(self, rows: Floats, targets: Indices) -> Floats:
-        """How far each row is from satisfying its conjunction. Raises `Found`."""
-        return self._worst(rows, targets)[0]
-
-    def descend(self, rows: Floats, targets: Indices, steps: int, first_stride: float) -> None:
-        """Move each row towards its conjunction, with strides that shrink from a share of the box."""
-        low, high = self._box
-        heading = np.zeros_like(rows)
-        for step in range(steps):
-            deadline.check()
-            worst = self._worst(rows, targets)[1]
-            slopes = self._function.gradient(rows, self._goal.scores[worst]) + self._goal.inputs[worst]
-            heading = 0.5 * heading + np.sign(slopes)
-            stride = first_stride * 0.01 ** (step / steps) * (high - low)
-            rows = np.clip(rows - stride * heading, low, high)
-        self._worst(rows, targets)
+    @property
+    def is_misled(self) -> bool:
+        """Whether a point clearly meets a goal that leaves part of the condition out, but not the condition."""
+        return self._worth_confirming < -_NEAR_MISS and not self.goal.is_whole
 
     def glance(self) -> None:
         """A few steps from the middle of the box, which cost less than bounding it once."""
-        targets = np.arange(min(len(self._goal.members), 256))
-        low, high = self._box
-        self.descend(((low + high) / 2).repeat(len(targets), axis=0), targets, 3, 0.5)
+        targets = np.arange(min(len(self.goal.members), 256))
+        self._pursue(((self.low + self.high) / 2).repeat(len(targets), axis=0), targets, 3, 0.5)
 
-    def sweep(self, targets: Indices, starts: int, steps: int) -> None:
-        """Descend from the best of many random points, of which many lie on faces of the box."""
-        low, high = self._box
-        draws = 16 if low.size <= 16 else 1
-        shares = self._random.uniform(-0.25, 1.25, (starts * draws, low.size)).clip(0, 1)
-        rows, targets = low + shares * (high - low), self._random.choice(targets, starts)
-        best = self.misses(rows, targets.repeat(draws)).reshape(starts, draws).argmin(axis=1)
-        self.descend(rows[np.arange(starts) * draws + best], targets, steps, 0.05 if draws > 1 else 0.25)
+    def inspect(self, rows: Floats, targets: Indices) -> Floats:
+        """By how much the rows miss their targets. The next sweep starts from the closest, too."""
+        misses, _ = self._misses(rows, targets)
+        self._consider(rows, misses)
+        closest = np.argsort(misses)[:16]
+        self._promising = rows[closest], targets[closest]
+        return misses
+
+    def sweep(self, starts: int) -> None:
+        """Descend from random points, many on faces of the box. With few inputs, each is the best of several."""
+        draws, stride = (16, 0.05) if self.low.size <= 16 else (1, 0.25)
+        shares = self._random.uniform(-0.25, 1.25, (starts * draws, self.low.size)).clip(0, 1)
+        rows = self.low + shares * (self.high - self.low)
+        targets = self._random.choice(len(self.goal.members), starts)
+        best = self._misses(rows, targets.repeat(draws))[0].reshape(starts, draws).argmin(axis=1)
+        chosen = rows[np.arange(starts) * draws + best], targets
+        rows, targets = map(np.concatenate, zip(chosen, self._promising))
+        self._pursue(rows, targets, _STEPS, stride)
+
+    def deepen(self, point: Point) -> Point:
+        """A point near a violation at which floats see it by a wider margin. It is not confirmed."""
+        rows = np.array([point], dtype=np.float64)
+        targets = self.goal.misses(rows, self._function.scores(rows)).argmin(axis=1)
+        _, deepest = min(self._descend(rows, targets, _STEPS, 0.02), key=lambda visit: visit[0][0])
+        return self._exact(deepest[0])
 
     def confirm(self, row: Floats) -> None:
-        """Raise `Found` if the violation holds at the nearest point of the exact box."""
-        box, violation = self._case
-        point = tuple(min(max(Rational(value), low), high) for value, (low, high) in zip(row.tolist(), box))
-        if holds(violation, point, self._function.enclose(point, 96)):
-            raise Found(point)
+        point = self._exact(row)
+        if holds(self._case.condition, point, self._function.enclose(point, 96)):
+            raise Found(point, "gradient search")
 
     @cached_property
     def _random(self) -> "np.random.Generator":
         return np.random.default_rng(0)
 
-    def _worst(self, rows: Floats, targets: Indices) -> tuple[Floats, Indices]:
-        excesses = self._goal.excesses(rows, self._function.scores(rows))
-        excesses[~self._goal.members[targets]] = -np.inf
-        misses = excesses.max(axis=1)
+    def _pursue(self, rows: Floats, targets: Indices, steps: int, stride: float) -> None:
+        for misses, visited in self._descend(rows, targets, steps, stride):
+            self._consider(visited, misses)
+
+    def _descend(
+        self, rows: Floats, targets: Indices, steps: int, stride: float
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """The misses and rows on the way. Strides shrink, from the given share of the box."""
+        heading = np.zeros_like(rows)
+        for step in range(steps):
+            deadline.check()
+            misses, worst = self._misses(rows, targets)
+            yield misses, rows
+            slopes = self._function.gradient(rows, self.goal.scores[worst]) + self.goal.inputs[worst]
+            heading = 0.5 * heading + np.sign(slopes)
+            moved = rows - stride * 0.01 ** (step / steps) * (self.high - self.low) * heading
+            rows = np.fmin(np.fmax(moved, self.low), self.high)
+        yield self._misses(rows, targets)[0], rows
+
+    def _misses(self, rows: Floats, targets: Indices) -> tuple[Floats, Indices]:
+        """The greatest excess in each target, and its comparison."""
+        excesses = self.goal.excesses(rows, self._function.scores(rows))
+        excesses[~self.goal.members[targets]] = -np.inf
+        return excesses.max(axis=1), excesses.argmax(axis=1)
+
+    def _consider(self, rows: Floats, misses: Floats) -> None:
         if misses[best := misses.argmin()] < self._worth_confirming:
             self.confirm(rows[best])
             self._worth_confirming = misses[best]
-        return misses, excesses.argmax(axis=1)
+
+    def _exact(self, row: Floats) -> Point:
+        """The nearest point of the box, which the float box exceeds a little."""
+        return tuple(min(max(Rational(x), low), high) for x, (low, high) in zip(row.tolist(), self._case.box))

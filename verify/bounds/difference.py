@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from verify.bounds.rounding import HUGE
 from verify.bounds.subject import FloatNetwork
 from verify.exact import Interval, Rational
 from verify.networks.condition import Condition
@@ -45,8 +44,7 @@ class QuestionSubject:
         # The slopes alone decide where to split once nothing is loose any more.
         merits = np.nan_to_num(influence[:, None] + abs(slopes))
         hints = np.copysign(merits, slopes) / np.where(high > low, high - low, np.inf)[:, None]
-        corners = np.minimum(hints * low[:, None], hints * high[:, None]).sum(axis=2)
-        return hints, np.minimum(least, HUGE) - corners
+        return least, hints
 
 
 def pairing_pays(question: Question) -> bool:
@@ -54,11 +52,12 @@ def pairing_pays(question: Question) -> bool:
     if len(question.networks) == 1 or not question.cases:
         return False
     box, condition = question.cases[0]
-    low, high = np.array(box, dtype=np.float64).T[:, None]
-    paired, apart = (
-        -Enclosure(question, condition, paired=each).bound(low, high).least.min(initial=0)
-        for each in (True, False)
-    )
+    try:
+        low, high = np.array(box, dtype=np.float64).T[:, None]
+        enclosures = [Enclosure(question, condition, paired=each) for each in (True, False)]
+        paired, apart = (-each.bound(low, high).least.min(initial=0) for each in enclosures)
+    except OverflowError:
+        return False
     return bool(_WORTHWHILE_GAIN * paired < apart)
 
 

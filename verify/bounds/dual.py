@@ -5,16 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.bounds.ascent import Choice, ascend, mixture, usual_tilts
-from verify.networks.goal import Goal
 from verify.bounds.propagation import Indices, Relaxed, Stage
 from verify.bounds.rounding import TINY, dots, error, least_on_box, magnitude
 from verify.bounds.subject import FloatNetwork
 from verify.formats.split_tree import Lemmas, Sparse
+from verify.networks.goal import Goal
 from verify.networks.network import Floats
 
-import os
-
-_LEMMA_STEPS = int(os.environ.get("LS", 20))
+_LEMMA_STEPS = 20
 _LEMMA_BLOCK = 64
 
 
@@ -80,7 +78,7 @@ def _optimise(relaxed: Relaxed, stage: Stage, neurons: Indices) -> Lemmas:
     bounds = np.concatenate([-layer.bias[neurons], layer.bias[neurons]])
     goal = Goal(np.zeros((count, relaxed.network.inputs)), signed, bounds, np.eye(count, dtype=bool))
     owners, tilts = np.zeros(count, np.intp), usual_tilts(relaxed).repeat(count, axis=0)
-    start = Choice(tilts, np.zeros_like(tilts), np.where(goal.members, 0, -np.inf).astype(np.float32))
+    start = Choice.start(tilts, np.zeros_like(tilts), np.zeros(count), goal.members)
     choice = ascend(relaxed, owners, goal, start, np.zeros(relaxed.low.shape, bool), _LEMMA_STEPS)
     dual = evaluate(relaxed, owners, goal, choice)
     low, negated_high = np.split(least_on_box(dual.slopes, dual.offsets, *relaxed.box), 2)

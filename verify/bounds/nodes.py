@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from verify.bounds.ascent import Singles
 from verify.bounds.propagation import Indices
 from verify.bounds.relaxation import Flags
-from verify.formats.split_tree import CONJUNCTION
+from verify.formats.split_tree import CONJUNCTION, Step
 from verify.networks.network import Floats
 
 
@@ -42,16 +42,24 @@ class Nodes(NamedTuple):
     def size(self) -> int:
         return len(self.numbers)
 
+    @property
+    def is_root(self) -> bool:
+        return bool(self.numbers[0] == 0)
+
     def take(self, chosen: NDArray[Any] | slice) -> "Nodes":
         return Nodes._make(array[chosen] for array in self)
 
-    def children(self, variables: Indices, cuts: Floats, first_number: int, inputs: int) -> "Nodes":
-        """Two for each node that is split: the one below its cut, then the one above."""
-        parents = np.flatnonzero((variables >= 0) | (variables == CONJUNCTION))
+    def children(self, step: Step, first_number: int, inputs: int, misses: Floats) -> "Nodes":
+        """Two for each node that the step splits. Those whose parent came closest to a violation are last."""
+        parents = np.flatnonzero((step.variables >= 0) | (step.variables == CONJUNCTION))
+        order = np.argsort(-misses[parents])
+        parents, below = parents[order], 2 * np.arange(len(parents))
         children = self.take(parents.repeat(2))
-        children.numbers[:] = first_number + np.arange(children.size)
+        children.numbers[below] = first_number + 2 * order
+        children.numbers[below + 1] = first_number + 2 * order + 1
         children.shares[:] /= 2
-        variables, cuts, below = variables[parents], cuts[parents], 2 * np.arange(len(parents))
+
+        variables, cuts = step.variables[parents], step.cuts[parents]
         shared = variables == CONJUNCTION
         before = np.arange(self.open.shape[1]) < cuts[shared, None]
         children.open[below[shared]] &= before
@@ -65,14 +73,19 @@ class Nodes(NamedTuple):
 class Frontier:
     """Last in, first out, which keeps memory in proportion to the depth of the tree."""
 
-    def __init__(self, root: Nodes) -> None:
-        self._batches = [root]
+    def __init__(self) -> None:
+        self._batches: list[Nodes] = []
 
-    def __len__(self) -> int:
-        return sum(batch.size for batch in self._batches)
+    def __bool__(self) -> bool:
+        return bool(self._batches)
 
+    @property
+    def rows(self) -> int:
+        return sum(int(batch.open.sum()) for batch in self._batches)
+
+    @property
     def share(self) -> float:
-        return sum(batch.shares.sum() for batch in self._batches)
+        return sum(float(batch.shares.sum()) for batch in self._batches)
 
     def push(self, nodes: Nodes) -> None:
         if nodes.size:

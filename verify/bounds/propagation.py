@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from verify import deadline
 from verify.bounds.relaxation import Curve, Lines, Span
 from verify.bounds.rounding import HUGE, TINY, dots, error, least_on_box, magnitude
 from verify.bounds.subject import FloatNetwork
@@ -30,6 +31,10 @@ class Stage:
     reach: Floats
     """At least the sum of the absolute values of all that a neuron adds up."""
     terms: int
+
+    @cached_property
+    def gaps(self) -> Floats:
+        return self.curve.gap(self.low, self.high)
 
     @cached_property
     def slope_ranges(self) -> tuple[Span, Span]:
@@ -86,6 +91,7 @@ class Relaxed:
         """Bound these neurons of these nodes from both sides, through the lines of all earlier stages."""
         block = max(64, _CACHED_NUMBERS // self.network.terms)
         for start in range(0, len(owners), block):
+            deadline.check()
             nodes, chosen = owners[start : start + block], neurons[start : start + block]
             gains, bias = stage.weights[chosen], stage.bias[chosen]
             room = error(stage.terms, stage.reach[nodes, chosen])

@@ -1,32 +1,31 @@
 """Branch and bound: is there an input in a box at which a condition holds?"""
 
-import os
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from verify import deadline
 from verify.bounds.attack import Attack, Found, Point
-from verify.networks.goal import Goal
+from verify.bounds.branching import Branching
 from verify.bounds.methods import Assessment, ForeignBounds, InputSplitting, Method, NeuronSplitting
 from verify.bounds.nodes import Frontier, Nodes
 from verify.bounds.propagation import unbounded
-from verify.bounds.relaxation import Span
-from verify.bounds.rounding import error, magnitude
 from verify.bounds.subject import FloatNetwork, Subject
+from verify.bounds.ties import TieBreaker, exclude_plainly, has_short_weights
+from verify.bounds.workers import assessing, usable_cores
 from verify.errors import OutOfTime, Undecided
-from verify.exact import Box, float_above, float_below
-from verify.formats.split_tree import CONJUNCTION, EXACT, LEAF, Sparse, SplitTree, Step
+from verify.exact import Box
+from verify.formats.split_tree import EXACT, SplitTree, Step
 from verify.networks.condition import Case, Condition
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
+from verify.text import counted
 
-_FEW_INPUTS = int(os.environ.get("FEW", 8))
+_FEW_INPUTS = 8
+_BATCH_NUMBERS = 2**19
+_SHORT_SEARCH = 500
+"""Nodes. Until then, neither more cores nor a solver would pay for their start."""
 _MOST_STALLS = 2
-_NOISE = 2.0**-38
-"""A bound that misses zero by this share of its terms' size may be missing it by rounding alone."""
+_FEW_TIES = 3
 _KEPT_BYTES = 400_000_000
 
 
@@ -35,11 +34,8 @@ class Outcome(NamedTuple):
     """At which the condition certainly holds. None if there is certainly no such point."""
     method: str
     tree: SplitTree | None = None
-    """The proof, unless it grew too large to keep."""
-
-    @property
-    def steps(self):
-        return self.tree and self.tree.steps
+    """The proof. There is none if Z3 had the plain encoding, or if it outgrew memory."""
+    outgrown: bool = False
 
 
 def search(subject: Network | Subject, box: Box, violation: Condition) -> Outcome:
@@ -48,163 +44,145 @@ def search(subject: Network | Subject, box: Box, violation: Condition) -> Outcom
     try:
         with np.errstate(all="ignore"):
             return _Search(subject, case).run()
-    except OverflowError:
+    except Found as found:
+        return Outcome(found.point, found.method)
+    except (OverflowError, _TooManyAlternatives) as obstacle:
         if isinstance(subject, Network) and subject.is_piecewise_linear:
             return solve_plainly(subject, case)
-        raise Undecided("the numbers are too large for bounds in floating point") from None
+        what = (
+            "numbers are too large" if isinstance(obstacle, OverflowError) else "condition is too intricate"
+        )
+        raise Undecided(f"the {what} for bounds, and Z3 can't take this network") from None
 
 
 def solve_plainly(network: Network, case: Case) -> Outcome:
     """Hand the whole question to Z3."""
-    from verify.encoders.properties import encode_cases
+    method = "Z3 on the plain encoding"
+    try:
+        exclude_plainly(network, case)
+    except Found as found:
+        return Outcome(found.point, method)
+    return Outcome(None, method)
 
-    point = _solve(encode_cases(network, [case]), len(case.box))
-    return Outcome(point, "Z3 on the plain encoding")
 
-
-def _solve(script: str, inputs: int) -> Point | None:
-    from verify.solvers.smt import solve
-
-    values = solve(script)
-    return None if values is None else tuple(values[f"x{index}"] for index in range(inputs))
+class _TooManyAlternatives(Exception):
+    """The goal is weaker than the condition, and the difference matters."""
 
 
 class _Search:
     def __init__(self, subject: Network | Subject, case: Case) -> None:
-        self.case, self.inputs = case, len(case.box)
-        self.box = box = (
-            np.array([[float_below(side.low) for side in case.box]]),
-            np.array([[float_above(side.high) for side in case.box]]),
-        )
         function = FloatNetwork(subject) if isinstance(subject, Network) else subject
-        self.goal = Goal.of(case.condition, self.inputs, function.scores(box[0]).shape[1])
-        self.attack = Attack(function, case, self.goal, box)
-        self.method: Method
+        self._attack = Attack(function, case)
+        goal, bounds = self._attack.goal, (self._attack.low.copy(), self._attack.high.copy())
+        self._method: Method
         if isinstance(function, FloatNetwork):
             few = sum(side.low < side.high for side in case.box) <= _FEW_INPUTS
-            self.method = (InputSplitting if few else NeuronSplitting)(function, self.goal)
-            box = unbounded(function.variables, *box)
+            self._method = (InputSplitting if few else NeuronSplitting)(function, goal)
+            bounds = unbounded(function.variables, *bounds)
         else:
-            self.method = ForeignBounds(function, self.goal)
-        self.exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
-        self.frontier = Frontier(Nodes.root(box[0].copy(), box[1].copy(), self.goal.members))
-        self.steps: list[Step] | None = []
-        self.count, self.kept_bytes, self.unsettled, self.by_z3 = 1, 0, 0, 0
+            self._method = ForeignBounds(function, goal)
+        self._root = Nodes.root(*bounds, goal.members)
+        self._frontier = Frontier()
+        self._rows = min(max(_BATCH_NUMBERS // (self._root.low.size + len(goal.bounds)), 16), 512)
+        self._exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
+        self._tie_breaker = self._exact and TieBreaker(self._exact, case)
+        self._settled = ""
+        self._steps: list[Step] = []
+        self._count, self._swept, self._ties, self._solved, self._bytes = 1, 0, 0, 0, 0
 
     def run(self) -> Outcome:
-        try:
-            if not self.goal.members.any(axis=1).all():
-                self.attack.confirm(self.box[0][0])
-                return self._without_bounds()
-            if len(self.goal.members):
-                self.attack.glance()
-                rounds = 0
-                while len(self.frontier):
-                    nodes = self.frontier.pop(self.method.rows)
-                    self._branch(nodes, self.method.assess(nodes))
-                    rounds += 1
-                    if len(self.frontier) and (rounds % 16 == 0 or rounds in (2, 4, 8)):
-                        self.attack.sweep(np.arange(len(self.goal.members)), 64, 30)
-                    settled = max(0, 1 - self.frontier.share())
-                    deadline.report(f"{settled:.1%} of the search done, {self.count:,} nodes", settled)
-        except Found as found:
-            return Outcome(found.point, "gradient search" if self.count == 1 else "branch and bound")
-        if self.unsettled:
-            raise Undecided("the property holds or fails by less than floating point can tell")
-        lemmas = self.method.lemmas if isinstance(self.method, NeuronSplitting) else []
-        everywhere = isinstance(self.method, InputSplitting)
-        tree = None if self.steps is None else SplitTree(everywhere, lemmas, self.steps)
-        return Outcome(None, f"branch and bound, {self.count:,} nodes", tree)
+        members = self._attack.goal.members
+        if not members.any(axis=1).all():
+            self._attack.confirm(self._attack.low[0])
+            raise _TooManyAlternatives
+        if len(members):
+            self._attack.glance()
+            try:
+                self._explore()
+            except OutOfTime:
+                deadline.check(self._settled)
+                raise
+        method = f"branch and bound on {self._method.name}, {counted(self._count, 'node')}"
+        method += f", {self._solved:,} by Z3" if self._solved else ""
+        if self._bytes > _KEPT_BYTES:
+            return Outcome(None, method, outgrown=True)
+        return Outcome(None, method, SplitTree(not self._method.separates, self._method.lemmas, self._steps))
+
+    def _explore(self) -> None:
+        self._advance([self._root], [self._method.assess(self._root)])
+        while self._frontier and self._count < _SHORT_SEARCH:
+            nodes = self._frontier.pop(self._rows)
+            self._advance([nodes], [self._method.assess(nodes)])
+        if not self._frontier:
+            return
+        if self._exact and has_short_weights(self._exact):
+            self._ties += _FEW_TIES
+        with assessing(self._method, cores := usable_cores()) as assess:
+            while self._frontier:
+                rows = min(self._rows, max(64, self._frontier.rows // cores))
+                batches = [self._frontier.pop(rows) for _ in range(cores) if self._frontier]
+                self._advance(batches, assess(batches))
+
+    def _advance(self, batches: list[Nodes], assessments: list[Assessment]) -> None:
+        # The first batch came from the top of the stack, and its children go back there.
+        for nodes, found in zip(reversed(batches), reversed(assessments)):
+            self._branch(nodes, found)
+        if not self._frontier:
+            return
+        if self._attack.is_misled:
+            raise _TooManyAlternatives
+        if self._count > min(2 * self._swept, self._swept + 8192):
+            self._attack.sweep(min(max((self._count - self._swept) // 12, 32), self._rows))
+            self._swept = self._count + 8
+        if self._ties >= _FEW_TIES:
+            self._attempt_root()
+        share = min(max(1 - self._frontier.share, 0), 0.999)
+        self._settled = f"{share:.1%} of the search done, after {counted(self._count, 'node')}"
+        deadline.report(self._settled, share)
 
     def _branch(self, nodes: Nodes, found: Assessment) -> None:
-        owners, conjunctions = np.nonzero(nodes.open)
-        low, high = nodes.low[:, : self.inputs], nodes.high[:, : self.inputs]
-        empty = (nodes.low > nodes.high).any(axis=1)
-        rows = np.flatnonzero(~(found.bounds > 0) & ~empty[owners])
-        variables, cuts = np.full(nodes.size, LEAF), np.zeros(nodes.size)
-        urgency = np.zeros(nodes.size)
-        if len(rows):
-            holders = owners[rows]
-            slopes = found.dual.slopes[rows]
-            misses = self.attack.misses(np.where(slopes > 0, low[holders], high[holders]), conjunctions[rows])
-            nodes.open[:] = False
-            nodes.open[holders, conjunctions[rows]] = True
-            alive, starts = np.unique(holders, return_index=True)
-            worst = rows[np.lexsort((found.bounds[rows], holders))[starts]]
-            urgency[alive] = -np.minimum.reduceat(misses, starts)
-            merits = found.merits[worst]
-            if not isinstance(self.method, ForeignBounds):
-                before = high[alive] - low[alive]
-                clipped = _clip(slopes, found.bounds[rows], low[holders], high[holders])
-                low[alive] = np.minimum.reduceat(clipped[0], starts)
-                high[alive] = np.maximum.reduceat(clipped[1], starts)
-                merits[:, : self.inputs] *= (high[alive] - low[alive]) / (before + 1e-300)
-            nodes.tilts[alive], nodes.pushes[alive] = found.choice.tilts[worst], found.choice.pushes[worst]
-            ranked = rows[np.argsort(-found.bounds[rows])]
-            row, column = np.nonzero(np.isfinite(found.choice.mix[ranked]))
-            nodes.mix[owners[ranked][row], column] = found.choice.mix[ranked][row, column]
-            nodes.mix[:] = np.maximum(
-                nodes.mix - nodes.mix.max(axis=1, keepdims=True), -float(os.environ.get("FLOOR", 4))
+        branching = Branching(self._method, nodes, found)
+        step, alive = branching.step, branching.alive
+        if len(alive):
+            misses = np.zeros(nodes.size)
+            misses[alive] = branching.least_by_node(
+                self._attack.inspect(branching.corners(), branching.conjunctions)
             )
-            chosen = np.nan_to_num(merits).argmax(axis=1)
-            ends = nodes.low[alive, chosen], nodes.high[alive, chosen]
-            variables[alive], cuts[alive] = chosen, self.method.cuts(*ends, chosen)
-            futile = (found.bounds[worst] > -_NOISE * found.dual.size[worst]) | ~(merits.max(axis=1) > 0)
-            futile |= ~((ends[0] < cuts[alive]) & (cuts[alive] < ends[1]))
-            nodes.stalls[alive] = (nodes.stalls[alive] + 1) * futile
-            if isinstance(self.method, NeuronSplitting):
-                counts = np.diff(starts, append=len(rows))
-                several = counts > 1
-                variables[alive[several]] = CONJUNCTION
-                cuts[alive[several]] = conjunctions[rows[(starts + counts // 2)[several]]]
-            for index in alive[nodes.stalls[alive] >= _MOST_STALLS]:
-                variables[index] = EXACT
-                self._settle(nodes.low[index], nodes.high[index])
-        weights = np.where(found.dual.weights > 0, found.dual.weights, np.nan)
-        self._record(
-            Step(
-                nodes.numbers,
-                variables,
-                cuts,
-                owners,
-                conjunctions,
-                Sparse.of(weights),
-                Sparse.of(found.dual.multipliers),
-            )
-        )
-        children = nodes.children(variables, cuts, self.count, self.inputs)
-        self.count += children.size
-        order = np.argsort(urgency[(variables >= 0) | (variables == CONJUNCTION)].repeat(2), kind="stable")
-        self.frontier.push(children.take(order))
+            unsplittable = branching.split()
+            stalled = unsplittable | (nodes.stalls[alive] >= _MOST_STALLS)
+            for index, must in zip(alive[stalled], unsplittable[stalled]):
+                if self._break_tie(nodes, index, must):
+                    step.variables[index] = EXACT
+            children = nodes.children(step, self._count, self._attack.low.size, misses)
+            self._count += children.size
+            self._frontier.push(children)
+        if nodes.is_root:
+            self._first_step = step
+        self._bytes += step.size
+        self._steps = self._steps if self._bytes <= _KEPT_BYTES else []
+        self._steps.append(step)
 
-    def _settle(self, low: Floats, high: Floats) -> None:
-        if self.exact is None:
-            self.unsettled += 1
-            return
-        from verify.encoders.properties import encode_node
+    def _break_tie(self, nodes: Nodes, index: int, must: bool) -> bool:
+        """Try to close a node where splitting gains nothing."""
+        self._ties += 1
+        if self._tie_breaker is None:
+            if must or self._ties > _SHORT_SEARCH:
+                self._attack.sweep(self._rows)
+                raise Undecided("the property holds or fails by less than bounds in floating point can tell")
+            return False
+        bounds = nodes.low[index], nodes.high[index]
+        if must:
+            self._tie_breaker.exclude(*bounds)
+        elif (self._ties > _FEW_TIES and not self._tie_breaker.has_failed) or not self._tie_breaker.attempt(
+            *bounds
+        ):
+            return False
+        self._solved += 1
+        return True
 
-        self.by_z3 += 1
-        if point := _solve(encode_node(self.exact, self.case, low, high), self.inputs):
-            raise Found(point)
-
-    def _without_bounds(self) -> Outcome:
-        if self.exact is None:
-            raise Undecided("the condition has too many combinations of alternatives")
-        return solve_plainly(self.exact, self.case)
-
-    def _record(self, step: Step) -> None:
-        self.kept_bytes += step.size
-        if self.steps is None or self.kept_bytes > _KEPT_BYTES:
-            self.steps = None
-        else:
-            self.steps.append(step)
-
-
-def _clip(slopes: Floats, bounds: Floats, low: Floats, high: Floats) -> Span:
-    """Shrink boxes to where a linear function, whose minimum is at least `bounds`, can be at most zero."""
-    reach = np.nan_to_num(-bounds[:, None] / np.abs(slopes), nan=np.inf, posinf=np.inf)
-    reach += error(1, reach + magnitude(low, high))
-    return (
-        np.where(slopes < 0, np.maximum(low, high - reach), low),
-        np.where(slopes > 0, np.minimum(high, low + reach), high),
-    )
+    def _attempt_root(self) -> None:
+        """Ties seldom come alone, and one large question can be easier than many small ones."""
+        if self._tie_breaker and self._tie_breaker.attempt(self._root.low[0], self._root.high[0]):
+            self._frontier = Frontier()
+            self._steps = [self._first_step._replace(variables=np.array([EXACT]))]
+            self._count, self._solved, self._bytes = 1, 1, 0

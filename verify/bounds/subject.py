@@ -27,7 +27,7 @@ class Subject(Function, Protocol):
     """A function with a bounding method of its own, made for one condition."""
 
     def bound(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """Slopes and offsets, by box and comparison, of linear functions that its excess never falls below."""
+        """By box and comparison: a rigorous lower bound on the excess, and rough slopes of it by the inputs."""
 
 
 class FloatLayer(NamedTuple):
@@ -56,7 +56,7 @@ class FloatNetwork:
         ]
         for layer, exact in zip(self.layers, network.layers):
             leak_fits = not exact.slope or 1 / HUGE < abs(exact.slope) < HUGE
-            if not (leak_fits and -HUGE < layer.weights.min() and layer.weights.max() < HUGE):
+            if not (leak_fits and layer.weights.min() > -HUGE and layer.weights.max() < HUGE):
                 raise OverflowError
         self.terms = max(network.shape) + 4 * len(self.layers)
         """The most roundings that any summand of a bound goes through."""

@@ -1,18 +1,19 @@
 """Can a condition on a network's inputs and scores hold anywhere in a box?"""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
+from verify.bounds.attack import Attack
 from verify.bounds.search import Outcome, search, solve_plainly
-from verify.errors import unknown_name
+from verify.bounds.subject import FloatNetwork
+from verify.errors import OutOfTime, Rejected, unknown_name
 from verify.evidence.properties import PropertyCertificate, PropertyWitness
 from verify.evidence.witness import Point, simplify_point
 from verify.exact import Box
-from verify.networks.condition import Case, Condition, holds
-from verify.networks.evaluate import enclose_scores, float_scores
-from verify.networks.goal import Goal
+from verify.networks.condition import Case, Condition
 from verify.networks.network import Network
 from verify.verdict import Status, Verdict
 
@@ -28,13 +29,45 @@ def check_cases(network: Network, cases: Sequence[Case], *, engine: str = "auto"
     """Proved if no case's condition holds at any input of its box. Raises `Undecided`."""
     if engine not in ENGINES:
         raise unknown_name("engine", engine, ENGINES)
-    outcomes = []
+    proofs: list[Outcome] = []
     for case in cases:
         outcome = solve_plainly(network, case) if engine == "z3" else search(network, *case)
         if outcome.point is not None:
-            witness = PropertyWitness(network, *case, outcome.point)
-            witness.check()
+            witness = _witness(network, case, outcome.point)
             return Verdict(Status.REFUTED, outcome.method, counterexample=witness)
-        outcomes.append(outcome)
-    certify = partial(PropertyCertificate, network, cases, [outcome.tree for outcome in outcomes])
-    return Verdict(Status.PROVED, "branch and bound", certify=certify)
+        proofs.append(outcome)
+    if any(proof.outgrown for proof in proofs):
+        return Verdict(Status.PROVED, _method(proofs), notes=("the proof was too large to keep",))
+    certify = partial(PropertyCertificate, network, cases, [proof.tree for proof in proofs])
+    return Verdict(Status.PROVED, _method(proofs), certify=certify)
+
+
+def _method(proofs: list[Outcome]) -> str:
+    if len(proofs) == 1:
+        return proofs[0].method
+    names = dict.fromkeys(proof.method.partition(",")[0] for proof in proofs)
+    return f"{' and '.join(names)}, {len(proofs):,} boxes" if proofs else "no input is allowed"
+
+
+def _witness(network: Network, case: Case, point: Point) -> PropertyWitness:
+    """Floats suggest a better point, but only an exact replay makes it the witness."""
+    with suppress(OverflowError, OutOfTime, Rejected), np.errstate(all="ignore"):
+        witness = PropertyWitness(network, *case, _polish(FloatNetwork(network), case, point))
+        witness.check()
+        return witness
+    witness = PropertyWitness(network, *case, point)
+    witness.check()
+    return witness
+
+
+def _polish(network: FloatNetwork, case: Case, point: Point) -> Point:
+    """Widen the margin, then spend up to half of it on shorter numbers."""
+    attack = Attack(network, case)
+
+    def depth(candidate: Point) -> float:
+        rows = np.array([candidate], dtype=np.float64)
+        return float(attack.goal.depths(rows, network.scores(rows))[0])
+
+    deep = attack.deepen(point) if np.isfinite(depth(point)) else point
+    margin = depth(deep) / 2
+    return simplify_point(deep, case.box, lambda candidate: depth(candidate) >= margin)

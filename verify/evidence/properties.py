@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import numpy as np
-
 from verify.errors import Rejected
 from verify.evidence.base import Evidence
 from verify.evidence.witness import SHOWN_INPUTS, InputWitness, Point
@@ -51,9 +49,7 @@ class PropertyWitness(InputWitness):
 
     def failure(self, rows: Floats) -> tuple[str, Floats]:
         goal = Goal.of(self.condition, self.network.shape[0], self.network.shape[-1])
-        excesses = goal.excesses(rows, float_scores(self.network, rows))
-        misses = [excesses[:, members].max(axis=1, initial=-np.inf) for members in goal.members]
-        return "depth of the violation", -np.min(misses, axis=0)
+        return "depth of the violation", goal.depths(rows, float_scores(self.network, rows))
 
     def lines(self) -> list[str]:
         middles = [brief((low + high) / 2) for low, high in self.scores[:SHOWN_INPUTS]]

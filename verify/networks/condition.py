@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, product
 from typing import Any, NamedTuple, TypeVar
 
-from verify.exact import ZERO, Box, Interval, Rational, number_text, parse_number
+from verify.exact import ONE, ZERO, Box, Interval, Rational, number_text, parse_number
 
 T = TypeVar("T")
 
@@ -13,6 +13,7 @@ MOST_CONJUNCTIONS = 1024
 
 Coefficients = tuple[tuple[int, Rational], ...]
 """Pairs of an index and its non-zero coefficient."""
+Cover = list[tuple[int, ...]]
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Comparison:
     strict: bool = False
 
     def negated(self) -> "Comparison":
-        return Comparison(_opposite(self.inputs), _opposite(self.scores), -self.bound, not self.strict)
+        return Comparison(_times(self.inputs, -ONE), _times(self.scores, -ONE), -self.bound, not self.strict)
 
     def excess(self, point: Sequence[Rational], scores: Sequence[Interval]) -> Interval:
         """The left side minus the bound, for all scores within the given ones."""
@@ -115,31 +116,49 @@ def holds(condition: Condition, point: Sequence[Rational], scores: Sequence[Inte
     return surely if surely == possibly else None
 
 
-def conjunctions(condition: Condition) -> list[tuple[int, ...]]:
+def conjunctions(condition: Condition) -> tuple[Cover, bool]:
     """Sets of positions in `comparisons`. Wherever the condition holds, so do all comparisons of some set.
 
     This is the disjunctive normal form, but a conjunct that would multiply it past a limit is left out.
+    The second result says whether nothing was.
     """
-    Cover = list[tuple[int, ...]]
-    positions = {part: index for index, part in enumerate(comparisons(condition))}
+    parts = comparisons(condition)
+    positions = {part: index for index, part in enumerate(parts)}
+    left_out = []
 
     def single(part: Comparison) -> Cover:
         if part.inputs or part.scores:
             return [(positions[part],)]
         return [()] if part.allows(-part.bound) else []
 
-    def all_of(parts: list[Cover]) -> Cover:
+    def all_of(covers: list[Cover]) -> Cover:
         kept, count = [], 1
-        for part in sorted(parts, key=len):
-            if count == 1 or count * len(part) <= MOST_CONJUNCTIONS:
-                kept.append(part)
-                count *= len(part)
+        for cover in sorted(covers, key=len):
+            if count == 1 or count * len(cover) <= MOST_CONJUNCTIONS:
+                kept.append(cover)
+                count *= len(cover)
+            else:
+                left_out.append(cover)
         return [tuple(sorted(set(chain(*choice)))) for choice in product(*kept)]
 
-    def any_of(parts: list[Cover]) -> Cover:
-        return list(dict.fromkeys(chain(*parts)))
+    cover = fold(condition, single, all_of, lambda covers: list(dict.fromkeys(chain(*covers))))
+    possible = [each for each in cover if len(each) < 2 or not _contradict([parts[index] for index in each])]
+    return possible, not left_out
 
-    return fold(condition, single, all_of, any_of)
+
+def _contradict(parts: list[Comparison]) -> bool:
+    """Whether two of them bound the same sum from both sides, and leave nothing between."""
+    tightest: dict[tuple[Coefficients, Coefficients], tuple[Rational, bool]] = {}
+    for part in parts:
+        size = max(abs(factor) for _, factor in part.inputs + part.scores) or ONE
+        inputs, scores = (tuple(sorted(_times(terms, 1 / size))) for terms in (part.inputs, part.scores))
+        limit = part.bound / size, not part.strict
+        tightest[inputs, scores] = min(limit, tightest.get((inputs, scores), limit))
+        if other := tightest.get((_times(inputs, -ONE), _times(scores, -ONE))):
+            room = limit[0] + other[0]
+            if room < 0 or (room == 0 and not (limit[1] and other[1])):
+                return True
+    return False
 
 
 def condition_to_json(condition: Condition) -> list[dict[str, Any]]:
@@ -175,5 +194,5 @@ def condition_from_json(nodes: list[dict[str, Any]]) -> Condition:
     return built[-1]
 
 
-def _opposite(coefficients: Coefficients) -> Coefficients:
-    return tuple((index, -factor) for index, factor in coefficients)
+def _times(coefficients: Coefficients, scale: Rational) -> Coefficients:
+    return tuple((index, scale * factor) for index, factor in coefficients)

@@ -17,11 +17,13 @@ class Goal(NamedTuple):
     bounds: Floats
     members: NDArray[np.bool_]
     """By conjunction and comparison."""
+    is_whole: bool = True
+    """False if the conjunctions may hold where the condition doesn't."""
 
     @classmethod
     def of(cls, condition: Condition, inputs: int, scores: int) -> "Goal":
         """Raises `OverflowError` if a number doesn't fit."""
-        parts, cover = comparisons(condition), conjunctions(condition)
+        parts, (cover, is_whole) = comparisons(condition), conjunctions(condition)
         members = np.zeros((len(cover), len(parts)), dtype=bool)
         for row, positions in zip(members, cover):
             row[list(positions)] = True
@@ -30,10 +32,22 @@ class Goal(NamedTuple):
             _matrix([part.scores for part in parts], scores),
             np.array([float(part.bound) for part in parts]),
             members,
+            is_whole,
         )
 
     def excesses(self, rows: Floats, scores: Floats) -> Floats:
         return scores @ self.scores.T + rows @ self.inputs.T - self.bounds
+
+    def misses(self, rows: Floats, scores: Floats) -> Floats:
+        """By row and conjunction, the greatest excess."""
+        excesses, misses = self.excesses(rows, scores), np.empty((len(rows), len(self.members)))
+        for column, members in zip(misses.T, self.members):
+            column[:] = excesses[:, members].max(axis=1, initial=-np.inf)
+        return misses
+
+    def depths(self, rows: Floats, scores: Floats) -> Floats:
+        """The margin by which the condition holds at each row, which is negative where it doesn't."""
+        return -self.misses(rows, scores).min(axis=1, initial=np.inf)
 
 
 def _matrix(rows: list[Coefficients], width: int) -> Floats:
