@@ -1,4 +1,4 @@
-"""Small networks and properties for the questions' tests, with referees that share nothing with the product."""
+"""Small networks and properties, with referees that share nothing with the product."""
 
 import json
 from fractions import Fraction

@@ -19,12 +19,10 @@ from verify.api.vnnlib import network_on
 from verify.checks.explanation import Explainer, classes_at, keeping
 from verify.encoders.classes import is_multilabel
 from verify.errors import InputError
-from verify.evidence.queries import QuestionCertificate
 from verify.exact import Box, Rational, number_text
 from verify.formats.rule import rule_name
-from verify.networks.condition import Case, negate
+from verify.networks.condition import negate
 from verify.networks.network import Network
-from verify.networks.question import Question, score_stage, signals_at
 from verify.text import counted
 from verify.verdict import Json, Status, Verdict
 
@@ -130,8 +128,7 @@ def _explain(network: Network, rows: "Rows", row: int, box: Box) -> Explanation:
                 "--box with the file of rows covers them all"
             )
     classes = classes_at(network, point)
-    violation = negate(keeping(network, classes))
-    explainer = Explainer(network, box, point, violation)
+    explainer = Explainer(network, box, point, negate(keeping(network, classes)))
     explainer.run()
     conditions = tuple(
         FeatureCondition(name, *(None if end == outer else end for end, outer in zip(side, whole)))
@@ -141,13 +138,11 @@ def _explain(network: Network, rows: "Rows", row: int, box: Box) -> Explanation:
     literals = [f"{'' if given else '!'}{rule_name(name)}" for name, given in zip(network.outputs, classes)]
     label = ", ".join(literals) if is_multilabel(network) else literals[classes.index(True)]
     claim = f"{counted(len(conditions), 'condition')} will guarantee the class of row {row}: {label}"
-    signals = signals_at(0, network, score_stage(network))
-    question = Question.on_same_inputs([network], signals, [Case(explainer.region, violation)], claim)
     return Explanation(
         Status.PROVED,
         "branch and bound, freeing features in turn",
         claim,
-        certify=lambda: QuestionCertificate(question, True, [explainer.tree()]),
+        certify=lambda: explainer.certificate(claim),
         label=label,
         conditions=conditions,
         minimal=not explainer.untested,

@@ -123,7 +123,9 @@ def _ask(
         question, notes = query_question(property, models, box), query_notes(property)
         covered = hull(question.cases)
         if covered is None:
-            return _Asked(question, None, (*notes, "the proof is vacuous: no input meets the query's bounds"))
+            return _Asked(
+                question, None, (*notes, "the proof is vacuous: the assertions contradict each other")
+            )
         if len({case.box for case in question.cases}) > 1:
             notes += ("the property covers several boxes within this one",)
     elif other is not None:
@@ -138,7 +140,9 @@ def _ask(
             from verify.api.rules import rule_question
 
             question = rule_question(network_on(model, covered), rule, covered, tau)
-            notes = () if question.cases else ("the proof is vacuous: no input in the box meets the premise",)
+            notes = (
+                () if question.cases else ("the proof is vacuous: on this box the rule holds of any network",)
+            )
     for each, own in zip(question.networks, question.wiring):
         notes += rounding_notes(Box(covered[index] for index in own), each)
     return _Asked(question, covered, tuple(dict.fromkeys(notes)))

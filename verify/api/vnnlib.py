@@ -12,9 +12,10 @@ from verify.formats import files
 from verify.formats.models import model_to_json
 from verify.formats.vnnlib import Declaration, Query, parse_vnnlib
 from verify.formats.vnnlib_result import assignment_lines, result_word
-from verify.networks.cases import hull, merge_equal_inputs, split_cases
+from verify.networks.cases import hull, split_cases
 from verify.networks.network import Network
 from verify.networks.question import Question, output_stage, signals_at
+from verify.networks.rewriting import merge_equal_inputs
 from verify.text import counted
 from verify.verdict import Verdict
 

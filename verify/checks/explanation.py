@@ -11,12 +11,12 @@ from verify import deadline
 from verify.bounds.search import Outcome, search
 from verify.encoders.classes import in_class, is_multilabel
 from verify.errors import Undecided
+from verify.evidence.queries import QuestionCertificate
 from verify.exact import Box, Interval, Rational
-from verify.formats.split_tree import SplitTree
-from verify.networks.condition import AllOf, Condition, holds, negate
-from verify.networks.evaluate import enclose_scores, float_scores
-from verify.networks.goal import Goal
+from verify.networks.condition import AllOf, Case, Condition, holds, negate
+from verify.networks.evaluate import enclose_scores
 from verify.networks.network import Network
+from verify.networks.question import Question, score_stage, signals_at
 
 _FIRST_SECONDS = 1.0
 """For one proof. A feature that needs longer waits for the next round, so as not to hold up the others."""
@@ -60,9 +60,14 @@ class Explainer:
             with deadline.limit(max(_WIDENING_SECONDS, time.monotonic() - start)):
                 self._widen()
 
-    def tree(self) -> SplitTree | None:
-        """The proof for the region. The point alone needs none until someone asks."""
-        return (self._proof or search(self._network, self.region, self._violation)).tree
+    def question(self, claim: str = "") -> Question:
+        signals = signals_at(0, self._network, score_stage(self._network))
+        return Question.on_same_inputs([self._network], signals, [Case(self.region, self._violation)], claim)
+
+    def certificate(self, claim: str) -> QuestionCertificate:
+        """The point alone was only evaluated, so its proof is made now."""
+        proof = self._proof or search(self._network, self.region, self._violation)
+        return QuestionCertificate(self.question(claim), True, [proof.tree])
 
     def _free_features(self, seconds: float) -> bool:
         """Try each untested feature, in groups that grow while they succeed. True if more time might help.
@@ -125,7 +130,5 @@ class Explainer:
         row = np.array(point, dtype=np.float64)
         ends = np.array(self._box, dtype=np.float64).T
         rows = np.where(np.eye(len(row), dtype=bool), ends[:, None], row).reshape(-1, len(row))
-        goal = Goal.of(self._violation, len(row), self._network.shape[-1])
-        excesses = goal.excesses(rows, float_scores(self._network, rows))
-        margins = np.min([excesses[:, members].max(axis=1) for members in goal.members], axis=0)
-        return np.argsort(-margins.reshape(2, -1).min(axis=0), kind="stable").tolist()
+        depths = self.question().depth(self._violation)(rows).reshape(2, -1).max(axis=0)
+        return np.argsort(depths, kind="stable").tolist()

@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
+import numpy as np
+
 from verify import deadline
 from verify.bounds.difference import QuestionSubject, pairing_pays
 from verify.bounds.search import search
@@ -41,20 +43,30 @@ def refutation(question: Question, point: Point, method: str) -> Verdict | None:
     )
 
 
+def simplified(question: Question, case: Case, point: Point) -> Point:
+    """A shorter input that keeps half of the margin, so that it has a chance to reproduce in float32."""
+    depth = question.depth(case.condition)
+    wanted = depth(np.array([point], dtype=np.float64))[0] / 2
+
+    def deep_enough(candidate: Point) -> bool:
+        return depth(np.array([candidate], dtype=np.float64))[0] >= wanted and fails_at(question, candidate)
+
+    return simplify_point(point, case.box, deep_enough)
+
+
 def _decide(question: Question, rounded: Question, engine: str) -> Verdict | None:
     joined = join(rounded)
+    if joined is None and engine != "auto":
+        raise Undecided("Z3 takes only comparisons that are linear in the scores")
+    if joined is None:
+        return _by_enclosures(question, rounded)
     if engine == "auto":
         try:
-            if joined is None or pairing_pays(rounded):
+            if pairing_pays(rounded):
                 return _by_enclosures(question, rounded)
-        except Undecided:  # on the joined network, Z3 may yet close what holds with equality
-            if joined is None or not deadline.remaining():
+        except Undecided:  # on the joined network, Z3 can close what floats can't
+            if not deadline.remaining():
                 raise
-        except OverflowError:
-            pass
-    if joined is None:
-        limit = "floats of ordinary size" if engine == "auto" else "comparisons that are linear in the scores"
-        raise Undecided(f"this engine needs {limit}")
     return _on_one_network(question, *joined, engine)
 
 
@@ -62,22 +74,22 @@ def _on_one_network(question: Question, network: Network, cases: list[Case], eng
     verdict = check_cases(network, cases, engine=engine)
     if isinstance(verdict.counterexample, InputWitness):
         return refutation(question, verdict.counterexample.point, verdict.method)
-    if verdict.certify is None:
-        return verdict
 
     def certify() -> QuestionCertificate:
         return QuestionCertificate(question, True, cast(PropertyCertificate, verdict.evidence()).trees)
 
-    return replace(verdict, certify=certify)
+    return replace(verdict, certify=certify if verdict.certify else None)
 
 
 def _by_enclosures(question: Question, rounded: Question) -> Verdict | None:
     trees = []
-    for box, condition in rounded.cases:
-        outcome = search(QuestionSubject(rounded, condition), box, condition)
+    for case in rounded.cases:
+        try:
+            outcome = search(QuestionSubject(rounded, case.condition), *case)
+        except OverflowError:
+            raise Undecided("the numbers are too large for bounds in floating point") from None
         if outcome.point is not None:
-            point = simplify_point(outcome.point, box, partial(fails_at, question))
-            return refutation(question, point, outcome.method)
+            return refutation(question, simplified(rounded, case, outcome.point), outcome.method)
         trees.append(outcome.tree)
     certify = partial(QuestionCertificate, question, False, trees) if all(trees) else None
     return Verdict(Status.PROVED, "branch and bound in affine arithmetic", certify=certify)

@@ -19,4 +19,9 @@ def in_class(network: Network, index: int, first: int = 0) -> Condition:
     if is_multilabel(network):
         return Comparison((), (own,), ZERO, strict=True)
     rivals = (rival for rival in range(network.shape[-1]) if rival != index)
-    return AllOf(tuple(Comparison((), ((first + rival, ONE), own), ZERO, rival < index) for rival in rivals))
+    return AllOf(
+        tuple(
+            Comparison((), tuple(sorted([(first + rival, ONE), own])), ZERO, rival < index)
+            for rival in rivals
+        )
+    )

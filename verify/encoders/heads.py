@@ -6,10 +6,10 @@ Order carries over exactly. A threshold turns into a logarithm, which is rounded
 from dataclasses import replace
 
 from verify.exact import ONE, ZERO, Interval, Rational, enclose_log
-from verify.networks.cases import substitute
 from verify.networks.condition import Case, Comparison, Condition
 from verify.networks.network import Head
 from verify.networks.question import Question, Signal, score_stage
+from verify.networks.rewriting import substitute
 
 Terms = list[tuple[Signal, Rational]]
 
@@ -23,7 +23,7 @@ def pull_back(question: Question, *, widen: bool) -> Question:
     def rewrite(part: Comparison) -> Condition:
         terms = [(question.signals[index], factor) for index, factor in part.scores]
         terms, bound = _earlier(question, terms, part) or (terms, Interval(part.bound, part.bound))
-        scores = tuple((numbers.setdefault(signal, len(numbers)), factor) for signal, factor in terms)
+        scores = tuple(sorted((numbers.setdefault(signal, len(numbers)), factor) for signal, factor in terms))
         return Comparison(part.inputs, scores, bound.high if widen else bound.low, part.strict)
 
     cases = tuple(Case(box, substitute(condition, rewrite)) for box, condition in question.cases)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from verify.exact import ONE, ZERO
-from verify.networks.cases import substitute
 from verify.networks.condition import Case, Comparison
 from verify.networks.network import Activation, Exact, Layer, Network, exact_array
 from verify.networks.question import Question, score_stage
+from verify.networks.rewriting import substitute
 
 
 def join(question: Question) -> tuple[Network, list[Case]] | None:

@@ -16,15 +16,15 @@ from verify.exact import Box, Rational, brief, float_above, float_below, number_
 from verify.formats.network_json import network_from_json, network_to_json
 from verify.formats.split_tree import LEAF, SplitTree
 from verify.networks.condition import (
+    AnyOf,
     Case,
-    Comparison,
     comparisons,
     condition_from_json,
     condition_to_json,
-    fold,
     holds,
 )
 from verify.networks.evaluate import enclose_outputs
+from verify.networks.goal import Goal
 from verify.networks.network import Floats
 from verify.networks.question import Question, Signal, output_stage, signals_at
 from verify.text import counted
@@ -72,22 +72,8 @@ class QuestionWitness(InputWitness):
         return f"the input refutes that {self.question.claim}"
 
     def failure(self, rows: Floats) -> tuple[str, Floats]:
-        signals = self.question.estimate(rows)
-
-        def margin(part: Comparison) -> Floats:
-            terms = [(rows, part.inputs), (signals, part.scores)]
-            used = (float(factor) * values[:, index] for values, own in terms for index, factor in own)
-            return np.full(len(rows), float(part.bound)) - sum(used)
-
-        def least(margins: list[Floats]) -> Floats:
-            return np.reshape(margins, (-1, len(rows))).min(axis=0, initial=np.inf)
-
-        def most(margins: list[Floats]) -> Floats:
-            return np.reshape(margins, (-1, len(rows))).max(axis=0, initial=-np.inf)
-
-        conditions = [condition for box, condition in self.question.cases if box == self.box]
-        margins = most([fold(condition, margin, least, most) for condition in conditions])
-        return "margin of the violation", np.nan_to_num(margins, posinf=1, neginf=-1)
+        violation = AnyOf(tuple(condition for box, condition in self.question.cases if box == self.box))
+        return "depth of the violation", self.question.depth(violation)(rows)
 
     def lines(self) -> list[str]:
         lines = [self.input_line()]
@@ -149,31 +135,29 @@ class QuestionCertificate(Evidence):
 
 
 def _check_boxes(question: Question, case: Case, tree: SplitTree) -> None:
-    """The leaves must cover the box, and on each the comparisons that can still hold must not suffice."""
+    """The leaves must cover the box, and on the way to each, bounds must rule out every conjunction."""
     from verify.networks.enclosure import Enclosure
 
     enclosure = Enclosure(question, case.condition)
-    positions = {part: index for index, part in enumerate(comparisons(case.condition))}
+    members = Goal.of(case.condition, len(case.box), len(question.signals)).members
     ends = np.array([(float_below(low), float_above(high)) for low, high in case.box]).T
-    pending, count = {0: (ends, np.ones(len(positions), dtype=bool))}, 1
+    pending, count = {0: (ends, np.ones(len(members), dtype=bool))}, 1
     for step in tree.steps:
         boxes, inherited = map(np.array, zip(*map(pending.pop, step.nodes.tolist())))
-        possible = inherited & ~(enclosure.bound(boxes[:, 0], boxes[:, 1]).least > 0)
-        for box, own, side, cut in zip(boxes, possible, step.variables, step.cuts, strict=True):
-            if side == LEAF and _can_hold(case, positions, own):
-                raise Rejected("the bounds on a leaf don't exclude a violation")
-            if side != LEAF and not (side >= 0 and box[0, side] <= cut <= box[1, side]):
+        still_open = inherited & ~((enclosure.bound(boxes[:, 0], boxes[:, 1]).least > 0) @ members.T)
+        for box, own, side, cut in zip(boxes, still_open, step.variables, step.cuts, strict=True):
+            if side == LEAF:
+                if own.any():
+                    raise Rejected("the bounds on a leaf don't exclude a violation")
+                continue
+            if not (side >= 0 and box[0, side] <= cut <= box[1, side]):
                 raise Rejected("a node is not cut within its box")
-            for end in () if side == LEAF else (1, 0):
-                pending[count] = box.copy(), own
-                pending[count][0][end, side] = cut
-                count += 1
-    if any(_can_hold(case, positions, own) for _, own in pending.values()):
+            below, above = box.copy(), box.copy()
+            below[1, side] = above[0, side] = cut
+            pending[count], pending[count + 1] = (below, own), (above, own)
+            count += 2
+    if any(own.any() for _, own in pending.values()):
         raise Rejected("the leaves don't cover the box")
-
-
-def _can_hold(case: Case, positions: dict[Comparison, int], possible: Sequence[bool]) -> bool:
-    return fold(case.condition, lambda part: bool(possible[positions[part]]), all, any)
 
 
 def _question_to_json(question: Question) -> Json:

@@ -137,3 +137,8 @@ class Symbols:
         terms = forms.padded(self._length).copy()
         terms[boxes, places, values] = error[named]
         return Forms(terms, forms.radius + np.where(named, 0, error))
+
+    def afresh(self, forms: Forms) -> Forms:
+        """The same ends, with no memory of where the values came from."""
+        plain = Forms.between(forms.low, np.maximum(forms.low, forms.high))
+        return self.add_noise(Forms(plain.terms, np.zeros_like(plain.radius)), plain.radius)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from verify import deadline
-from verify.exact import float_above
+from verify.exact import float_above, float_below
 from verify.networks.affine import Forms, Symbols
 from verify.networks.affine_steps import Curve, Twin, apply
-from verify.networks.cases import conjuncts
-from verify.networks.condition import Comparison, Condition, comparisons
+from verify.networks.condition import Comparison, Condition
+from verify.networks.goal import Goal
 from verify.networks.network import Activation, Floats, Head, Layer, Network
 from verify.networks.question import Question, score_stage
+from verify.networks.rewriting import conjuncts
 
 _NUMBERS_AT_ONCE = 2**19
 
@@ -32,34 +33,31 @@ class Enclosure:
     def __init__(self, question: Question, condition: Condition, *, paired: bool = True) -> None:
         """Unless `paired`, each network is bounded on its own."""
         self._question, self._paired = question, paired
-        parts, count = comparisons(condition), len(question.input_names)
-        self._weights = np.zeros((len(parts), count + len(question.signals)))
-        self._bias = np.array([-float(part.bound) for part in parts])
-        for row, part in zip(self._weights, parts):
-            for index, factor in (*part.inputs, *((count + index, factor) for index, factor in part.scores)):
-                row[index] += float(factor)
-        self._ends: dict[tuple[int, int], list[tuple[int, bool, float]]] = {}
-        for part in conjuncts([condition]):
-            if isinstance(part, Comparison) and len(part.scores) == 1 and not part.inputs:
-                ((index, factor),) = part.scores
-                number, stage, position = question.signals[index]
-                end = (position, factor > 0, float_above(part.bound / abs(factor)))
-                self._ends.setdefault((number, stage), []).append(end)
+        goal = Goal.of(condition, len(question.input_names), len(question.signals))
+        self._weights, self._bias = np.hstack([goal.inputs, goal.scores]), -goal.bounds
+        self._ends = _assumed_ends(question, condition)
+        self._assumes_hidden = any(
+            stage < score_stage(question.networks[number]) for number, stage in self._ends
+        )
 
     def bound(self, low: Floats, high: Floats) -> Excess:
         shapes = [network.shape for network in self._question.networks]
         widest = max(len(self._bias), *(max(*shape, shape[-1] ** 2) for shape in shapes))
         step = max(1, _NUMBERS_AT_ONCE // (widest * sum(map(sum, shapes))))
+        chunks = []
         with np.errstate(all="ignore"):
-            chunks = [
-                self._bound(low[at : at + step], high[at : at + step]) for at in range(0, len(low), step)
-            ]
+            for start in range(0, len(low), step):
+                inputs = Forms.of_boxes(low[start : start + step], high[start : start + step])
+                excess = self._bound(inputs, forget=False)
+                if self._assumes_hidden:
+                    excess.least[:] = np.maximum(excess.least, self._bound(inputs, forget=True).least)
+                chunks.append(excess)
         return Excess(*map(np.concatenate, zip(*chunks)))
 
-    def _bound(self, low: Floats, high: Floats) -> Excess:
-        inputs = Forms.of_boxes(low, high)
-        symbols, empty = Symbols(inputs), np.zeros(len(low), dtype=bool)
-        sides, influence = slice(1, low.shape[1] + 1), np.zeros_like(low)
+    def _bound(self, inputs: Forms, *, forget: bool) -> Excess:
+        """To `forget` is to keep only the neurons' ends, which helps where the condition sets them."""
+        symbols, empty = Symbols(inputs), np.zeros(len(inputs.low), dtype=bool)
+        sides, influence = slice(1, inputs.terms.shape[1]), np.zeros_like(inputs.low)
         twins: dict[tuple[object, ...], Twin] = {}
         stages: dict[tuple[int, int], Forms] = {}
         for number, network in enumerate(self._question.networks):
@@ -67,6 +65,7 @@ class Enclosure:
             for stage, function in enumerate(_functions(network)):
                 deadline.check()
                 if isinstance(function, Layer):
+                    values = symbols.afresh(values) if forget else values
                     values = values.mapped(function.float_weights, function.float_bias)
                 else:
                     key = (stage if stage <= score_stage(network) else None, function, values.radius.shape)
@@ -75,23 +74,35 @@ class Enclosure:
                         twins.setdefault(key, Twin(argument, values))
                     noise = abs(values.terms[:, argument.terms.shape[1] :]).sum(axis=1) / argument.spread
                     influence += (abs(argument.terms[:, sides]) @ noise[..., None])[..., 0]
-                values = stages[number, stage] = self._clamped(values, self._ends.get((number, stage), []))
-                empty |= (values.low > values.high).any(axis=1)
+                if (number, stage) in self._ends:
+                    values = values.within(*self._ends[number, stage])
+                    empty |= (values.low > values.high).any(axis=1)
+                stages[number, stage] = values
         signals = [stages[signal[:2]].select([signal.position]) for signal in self._question.signals]
         excess = Forms.joined([inputs, *signals]).mapped(self._weights, self._bias)
-        least = np.where(np.isfinite(excess.low), excess.low, -np.inf)
-        slopes = excess.terms[:, sides].swapaxes(1, 2)
-        return Excess(np.where(empty[:, None], np.inf, least), slopes, influence)
+        least = np.where(empty[:, None], np.inf, np.where(np.isfinite(excess.low), excess.low, -np.inf))
+        return Excess(least, excess.terms[:, sides].swapaxes(1, 2), influence)
 
-    @staticmethod
-    def _clamped(values: Forms, ends: list[tuple[int, bool, float]]) -> Forms:
-        """Inputs that break a bound of the condition are of no interest, so later stages may assume it."""
-        if not ends:
-            return values
-        limits = np.full((2, values.radius.shape[1]), np.inf)
-        for position, upper, end in ends:
-            limits[int(upper), position] = min(limits[int(upper), position], end)
-        return values.within(-limits[0], limits[1])
+
+def _assumed_ends(question: Question, condition: Condition) -> dict[tuple[int, int], Floats]:
+    """The floors and ceilings that the condition sets, by network and stage.
+
+    An input that breaks one is of no interest, so later stages may assume them.
+    """
+    ends: dict[tuple[int, int], Floats] = {}
+    for part in conjuncts([condition]):
+        if isinstance(part, Comparison) and len(part.scores) == 1 and not part.inputs:
+            ((index, factor),) = part.scores
+            number, stage, position = question.signals[index]
+            width = question.sources[number, stage].shape[-1]
+            floor, ceiling = ends.setdefault(
+                (number, stage), np.array([[-np.inf], [np.inf]]).repeat(width, 1)
+            )
+            if factor > 0:
+                ceiling[position] = min(ceiling[position], float_above(part.bound / factor))
+            else:
+                floor[position] = max(floor[position], float_below(part.bound / factor))
+    return ends
 
 
 def _functions(network: Network) -> Iterator[Layer | Curve | Head]:

@@ -1,6 +1,6 @@
 """A question to one or more networks: is there an input at which their values meet a condition?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.exact import Interval, Rational
-from verify.networks.condition import Case
+from verify.networks.condition import Case, Condition
 from verify.networks.evaluate import enclose_outputs, float_outputs
+from verify.networks.goal import Goal
 from verify.networks.network import Activation, Floats, Network
 
 
@@ -93,3 +94,8 @@ class Question:
         }
         columns = [values[signal[:2]][:, signal.position] for signal in self.signals]
         return np.reshape(columns, (len(columns), len(rows))).T
+
+    def depth(self, violation: Condition) -> Callable[[Floats], Floats]:
+        """For many inputs, in floats: by what margin the violation holds. Negative where it doesn't."""
+        goal = Goal.of(violation, len(self.input_names), len(self.signals))
+        return lambda rows: goal.depths(rows, self.estimate(rows))

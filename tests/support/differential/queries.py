@@ -85,8 +85,9 @@ def epsilon_smooth(seed):
     second = perturbed(rng, first, 10.0 ** -rng.integers(1, 5)) if rng.random() < 0.7 else other
     rows, violated = grid(1, 4001), rng.random() < 0.5
     sampled = abs(plain_outputs(first, rows) - plain_outputs(second, rows)).max()
+    violated &= sampled > 1e-9
     epsilon = sampled * 0.9 if violated else sampled * 1.1 + 1e-9
-    agree(check_close(first, second, Box.unit(1), as_typed(float(epsilon))), violated and sampled > 0)
+    agree(check_close(first, second, Box.unit(1), as_typed(float(epsilon))), violated)
 
 
 def same_class(seed):
