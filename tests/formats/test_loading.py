@@ -104,7 +104,8 @@ def test_eval_of_formulas_and_terms(cli, tmp_path):
 def test_eval_does_not_trust_floats_that_cancel(monkeypatch):
     monkeypatch.setattr("verify.api.inspection._EXACT_OPERATIONS", 1)
     rows = np.linspace(0.1, 1, 5)[:, np.newaxis]
-    for text in ("input a\noutput y = a\n", "input a\nlet b = a + 1e30\noutput y = b - 1e30\n"):
+    for shift in ("0", "1e30", "1e400"):
+        text = f"input a\nlet b = a + {shift}\noutput y = b - {shift}\n"
         assert (verify.evaluate(parse_term_file(text), rows).outputs == rows).all()
 
 

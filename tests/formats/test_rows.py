@@ -4,7 +4,7 @@ import pytest
 from verify import InputError
 from verify.exact import Rational
 from verify.formats.rows import rows_in_memory
-from verify.formats.rows_csv import parse_names, parse_rows
+from verify.formats.rows.csv_file import parse_names, parse_rows
 from verify.formats.table import csv_text
 
 NAMED, NAMELESS = ("age", "net pay", "debt"), ("x0", "x1", "x2")

@@ -1,11 +1,14 @@
 """Show what a model is, and run it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from verify import deadline
 from verify.api.loading import ModelSource, Names, RowSource, load, load_network, load_rows
 from verify.errors import InputError
 from verify.exact import brief, number_text
@@ -26,6 +29,7 @@ from verify.verdict import Json, Result
 
 _SHOWN_ROWS, _SHOWN_NAMES = 20, 13
 _ROWS_AT_ONCE = 2048
+_SAMPLED_ROWS = 100
 _EXACT_OPERATIONS = 300_000
 """What about a second of exact evaluation buys."""
 
@@ -119,10 +123,7 @@ def evaluate(
     loaded = load(model, head=head, names=names, activation=activation, raw_units=raw_units)
     table = load_rows(rows, loaded)
     with np.errstate(all="ignore"):
-        scores = (
-            _network_scores(loaded, table) if isinstance(loaded, Network) else _symbolic_scores(loaded, table)
-        )
-        outputs = apply_head(loaded.head, scores)
+        outputs = apply_head(loaded.head, _scores(loaded, table))
     for row, _ in np.argwhere(~np.isfinite(outputs))[:1]:
         raise InputError(f"{table.place(row)}: an output is beyond the range of floats")
     result = Evaluation(outputs, output_names(loaded), (*table.notes, *_notes(loaded)))
@@ -131,30 +132,39 @@ def evaluate(
     return result
 
 
-def _network_scores(network: Network, rows: Rows) -> Floats:
+def _scores(model: Model, rows: Rows) -> Floats:
+    if isinstance(model, SymbolicModel):
+        _check_ranges(model, rows)
+        return _symbolic_scores(model, rows)
     chunks = np.split(rows.floats, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-    return np.concatenate([float_scores(network, chunk) for chunk in chunks])
+    return np.concatenate([float_scores(model, chunk) for chunk in chunks])
 
 
-def _symbolic_scores(model: SymbolicModel[Any], rows: Rows) -> Floats:
-    """Wide scales can cancel all of a float's digits, so floats count only if a sample bears them out."""
-
-    def exactly(indices: Any) -> Floats:
-        return nearest_floats(
-            exact_array([symbolic.exact_scores(model, rows.exact(index)) for index in indices])
-        )
-
+def _check_ranges(model: SymbolicModel[Any], rows: Rows) -> None:
     lows, highs = zip(*model.box)
     for row, column in np.argwhere((rows.compare(lows) < 0) | (rows.compare(highs) > 0))[:1]:
         given, each = brief(rows.exact(row)[column]), model.inputs[column]
         raise InputError(f"{rows.place(row)}: {each.name} = {given} is outside its range {each.range}")
+
+
+def _symbolic_scores(model: SymbolicModel[Any], rows: Rows) -> Floats:
+    """Wide scales can cancel all of a float's digits, so floats count only if a sample bears them out."""
     affordable = max(2, _EXACT_OPERATIONS // describe(model).size)
     if len(rows) > affordable:
-        scores = symbolic.float_scores(model, rows.floats)
-        sample = np.linspace(0, len(rows) - 1, min(affordable, 100), dtype=int)
-        if np.allclose(scores[sample], exactly(sample), rtol=1e-7, atol=1e-7):
-            return scores
-    return exactly(range(len(rows)))
+        sample = np.linspace(0, len(rows) - 1, min(affordable, _SAMPLED_ROWS), dtype=int).tolist()
+        with suppress(OverflowError):
+            scores = symbolic.float_scores(model, rows.floats)
+            if np.allclose(scores[sample], _exact_scores(model, rows, sample), rtol=1e-7, atol=1e-7):
+                return scores
+    return _exact_scores(model, rows, range(len(rows)))
+
+
+def _exact_scores(model: SymbolicModel[Any], rows: Rows, indices: Sequence[int]) -> Floats:
+    scores = []
+    for done, index in enumerate(indices):
+        deadline.report(f"{done:,} of {len(indices):,} rows evaluated exactly", done / len(indices))
+        scores.append(symbolic.exact_scores(model, rows.exact(index)))
+    return nearest_floats(exact_array(scores))
 
 
 def _notes(model: Model) -> tuple[str, ...]:
@@ -162,9 +172,9 @@ def _notes(model: Model) -> tuple[str, ...]:
 
 
 def _listed(names: tuple[str, ...]) -> str:
-    return ", ".join(
-        names if len(names) <= _SHOWN_NAMES else [*names[:5], "…", f"{names[-1]} ({len(names)} in all)"]
-    )
+    if len(names) <= _SHOWN_NAMES:
+        return ", ".join(names)
+    return f"{', '.join(names[:5])}, …, {names[-1]} ({len(names)} in all)"
 
 
 def _parameters(network: Network) -> int:

@@ -74,7 +74,7 @@ def load_network(
 
 def load_rows(source: RowSource, model: Model) -> "Rows":
     from verify.formats.rows import Rows, rows_in_memory
-    from verify.formats.rows_csv import parse_rows
+    from verify.formats.rows.csv_file import parse_rows
 
     if isinstance(source, Rows):
         return source
@@ -138,7 +138,7 @@ def _check_within_ranges(box: Box, model: SymbolicModel[Any]) -> None:
 def _read_names(names: files.FileName | Sequence[str], network: Network) -> tuple[str, ...]:
     if not isinstance(names, str | os.PathLike):
         return tuple(map(str, names))
-    from verify.formats.rows_csv import parse_names
+    from verify.formats.rows.csv_file import parse_names
 
     text = files.read_text(names)
     with located(names):

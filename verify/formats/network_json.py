@@ -79,12 +79,13 @@ def network_from_json(content: Any) -> Network:
         entries[-1], head = last | {"activation": "linear"}, final
     if head is not None and head not in tuple(Head):
         raise unknown_name("head", str(head), map(str, Head))
-    layers = []
+    layers, weights = [], 0
     for number, entry in enumerate(entries, start=1):
         with located(f"layer {number}"):
             if number < len(entries) and isinstance(entry, dict) and "activation" not in entry:
                 raise InputError('a hidden layer needs an "activation", which may be "linear"')
-            layers.append(_layer_from_json(entry))
+            layers.append(_layer_from_json(entry, weights))
+        weights += layers[-1].weights.size
     network = Network(
         tuple(layers),
         head and Head(head),
@@ -111,11 +112,11 @@ def _layer_to_json(layer: Layer) -> Json:
     return content
 
 
-def _layer_from_json(content: Any) -> Layer:
+def _layer_from_json(content: Any, weights_before: int) -> Layer:
     if not isinstance(content, dict) or not isinstance(rows := content.get("weights"), list) or not rows:
         raise InputError('expected "weights", with one list of numbers per neuron')
     _check_keys(content, _LAYER_KEYS)
-    check_size(sum(len(row) for row in rows if isinstance(row, list)))
+    check_size(weights_before + sum(len(row) for row in rows if isinstance(row, list)))
     weights = [_numbers(row, f"weights, row {number}") for number, row in enumerate(rows, start=1)]
     for number, row in enumerate(weights, start=1):
         if len(row) != len(weights[0]):

@@ -4,8 +4,10 @@ Its header says how to normalise inputs and outputs. Tools differ on whether tha
 the published VNN-LIB properties are about the layers alone, so those are the default.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,6 +33,7 @@ def parse_nnet(text: str, raw_units: bool = False) -> Network:
     sizes = _sizes(lines, "the layer sizes", depth + 1)
     if (sizes[0], sizes[-1]) != (inputs, outputs):
         raise InputError(f"the layer sizes don't run from {inputs} inputs to {outputs} outputs")
+    check_size(sum(map(math.prod, pairwise(sizes))))
     *_, means, ranges = (_numbers(lines, what) for what in ("a flag", "minima", "maxima", "means", "ranges"))
     layers = [_layer(lines, number, sizes) for number in range(1, depth + 1)]
     for number, _ in lines:
@@ -47,7 +50,6 @@ def parse_nnet(text: str, raw_units: bool = False) -> Network:
 
 def _layer(lines: Lines, number: int, sizes: list[int]) -> Layer:
     inputs, neurons = sizes[number - 1 : number + 1]
-    check_size(inputs * neurons)
     weights = [_numbers(lines, f"the weights of a neuron of layer {number}", inputs) for _ in range(neurons)]
     bias = [_numbers(lines, f"a bias of layer {number}", 1) for _ in range(neurons)]
     activation = Activation.RELU if number + 1 < len(sizes) else Activation.LINEAR

@@ -61,7 +61,7 @@ def network_from_pairs(pairs: Pairs, activation: str | None) -> Network:
     for name, (weights, bias) in pairs.items():
         if weights.ndim != 2 or any(np.asarray(each).dtype.kind not in "fiuO" for each in (weights, bias)):
             raise InputError(f"{name!r} is not the matrix of a fully connected layer; export ONNX instead")
-        check_size(weights.size)
+    check_size(sum(weights.size for weights, _ in pairs.values()))
     transposed = _is_transposed(pairs)
     steps: list[Any] = []
     for (name, (weights, bias)), after in zip(pairs.items(), _activations(activation, len(pairs))):

@@ -21,7 +21,8 @@ Value = Array | Flow | BothClasses | Decision | None
 
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 _DECIDING = ("ArgMax", "ArgMin", "Binarizer", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
-_FLOAT_TYPES = (messages.FLOAT, messages.DOUBLE, messages.FLOAT16, messages.BFLOAT16)
+_WIDE_FLOATS = (messages.FLOAT, messages.DOUBLE)
+_FLOAT_TYPES = (*_WIDE_FLOATS, messages.FLOAT16, messages.BFLOAT16)
 
 
 def parse_onnx(content: bytes, folder: Path | None = None) -> Network:
@@ -74,7 +75,7 @@ def _only_input(graph: Any) -> Any:
         )
     name, declared = inputs[0].name, inputs[0].type.tensor_type
     if declared.elem_type not in _FLOAT_TYPES:
-        raise InputError(f"the input {name!r} is not a tensor of floats")
+        raise InputError(f"the input {name!r} is not a tensor of floats; export with a float example")
     sizes = declared.shape.dim
     if not sizes or any(size.dim_value < 1 for size in sizes[1:]):
         raise InputError(f"the input {name!r} has no fixed size; only its first axis may be left open")
@@ -164,15 +165,11 @@ class _Run:
 
     def _advance(self, operator: str, inputs: list[Any], attributes: dict[str, Any]) -> Value:
         """The result of an operator with exactly one input that depends on the model's."""
-        first, table = inputs[0], operators.OPERATORS if self.opsets[""] >= 13 else operators.BEFORE_OPSET_13
+        first = inputs[0]
         if operator == "ZipMap":
             self.labels = attributes.get("classlabels_strings") or attributes["classlabels_int64s"]
             return first
-        if operator == "Cast" and attributes["to"] not in (
-            messages.FLOAT,
-            messages.DOUBLE,
-            self._element_type,
-        ):
+        if operator == "Cast" and attributes["to"] not in (*_WIDE_FLOATS, self._element_type):
             raise InputError("it casts to a type that loses precision")
         if operator == "CastLike" and isinstance(first, np.ndarray):
             return constants.cast(first, self._element_type)
@@ -184,6 +181,7 @@ class _Run:
             return constants.MEASURES[operator](first.cells, **attributes)
         if operator in constants.MOVES:
             return first.moved(constants.MOVES[operator](first.cells, *inputs[1:], **attributes))
+        table = operators.OPERATORS if self.opsets[""] >= 13 else operators.BEFORE_OPSET_13
         if operator not in table:
             raise InputError("this operator is not supported; only fully connected networks are")
         return table[operator](*inputs, **attributes)

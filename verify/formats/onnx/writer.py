@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from verify.exact import Rational, rational
-from verify.formats.onnx.messages import DOUBLE, FLOAT, NAME_KEYS, schema
-from verify.networks.network import Activation, Exact, Network, Scaler, exact_array, nearest_floats
+from verify.formats.onnx.messages import DOUBLE, ELEMENTS, FLOAT, NAME_KEYS, schema
+from verify.networks.network import Activation, Exact, Layer, Network, Scaler, exact_array, nearest_floats
 
 _OPSET, _IR_VERSION = 17, 8
 _OPERATORS = {
@@ -23,17 +23,8 @@ _OPERATORS = {
 
 def rounded_to_floats(network: Network) -> tuple[Network, Rational]:
     """The network that `onnx_bytes` really writes, and the most by which any number in it has changed."""
-
-    def rounded(values: Exact) -> Exact:
-        return exact_array(nearest_floats(values))
-
-    layers = tuple(
-        layer.but(
-            weights=rounded(layer.weights), bias=rounded(layer.bias), slope=rational(_float32(layer.slope))
-        )
-        for layer in network.layers
-    )
-    scaler = network.scaler and Scaler(rounded(network.scaler.factor), rounded(network.scaler.offset))
+    layers = tuple(map(_rounded_layer, network.layers))
+    scaler = network.scaler and Scaler(_rounded(network.scaler.factor), _rounded(network.scaler.offset))
     result = replace(network, layers=layers, scaler=scaler)
     changes = [abs(old - new).max() for old, new in zip(_arrays(network), _arrays(result))]
     changes += [abs(old.slope - new.slope) for old, new in zip(network.layers, layers)]
@@ -42,34 +33,36 @@ def rounded_to_floats(network: Network) -> tuple[Network, Rational]:
 
 def onnx_bytes(network: Network) -> bytes:
     """In float32 if that holds every number, else in float64. ONNX has every slope in float32."""
-    with np.errstate(over="ignore"):
-        is_single = all(
-            (each == each.astype(np.float32)).all() for each in map(nearest_floats, _arrays(network))
-        )
-    element, layout = (FLOAT, "<f4") if is_single else (DOUBLE, "<f8")
+    element = FLOAT if all(map(_fits_float32, _arrays(network))) else DOUBLE
     model = schema().ModelProto(ir_version=_IR_VERSION, producer_name="nesy-verify")
     model.opset_import.add(version=_OPSET)
-    graph, current = model.graph, "input"
-    graph.name = "network"
-    for index, (operator, operands, attributes) in enumerate(_nodes(network)):
-        node = graph.node.add(op_type=operator, input=[current], output=[current := f"value_{index}"])
-        for operand in operands:
-            node.input.append(name := f"constant_{len(graph.initializer)}")
-            content = nearest_floats(operand).astype(layout).tobytes()
-            graph.initializer.add(name=name, data_type=element, dims=operand.shape, raw_data=content)
-        for attribute in attributes:
-            node.attribute.add(**attribute)
-    graph.node[-1].output[0] = "output"
-    for ports, name, width in (
-        (graph.input, "input", network.shape[0]),
-        (graph.output, "output", network.shape[-1]),
-    ):
-        shape = {"dim": [{"dim_param": "rows"}, {"dim_value": width}]}
-        ports.add(name=name, type={"tensor_type": {"elem_type": element, "shape": shape}})
+    model.graph.name = "network"
+    model.graph.input.add(name="input", type=_batch_type(element, network.shape[0]))
+    model.graph.output.add(name="output", type=_batch_type(element, network.shape[-1]))
+    _add_nodes(model.graph, network, element)
     for key in NAME_KEYS:
         if names := getattr(network, key):
             model.metadata_props.add(key=key, value=json.dumps(names))
     return model.SerializeToString()
+
+
+def _batch_type(element: int, width: int) -> dict[str, Any]:
+    shape = {"dim": [{"dim_param": "rows"}, {"dim_value": width}]}
+    return {"tensor_type": {"elem_type": element, "shape": shape}}
+
+
+def _add_nodes(graph: Any, network: Network, element: int) -> None:
+    previous = "input"
+    for index, (operator, operands, attributes) in enumerate(_nodes(network)):
+        node = graph.node.add(
+            op_type=operator, input=[previous], output=[f"value_{index}"], attribute=attributes
+        )
+        for operand in operands:
+            node.input.append(name := f"constant_{len(graph.initializer)}")
+            content = nearest_floats(operand).astype(ELEMENTS[element][0]).tobytes()
+            graph.initializer.add(name=name, data_type=element, dims=operand.shape, raw_data=content)
+        previous = node.output[0]
+    graph.node[-1].output[0] = "output"
 
 
 def _nodes(network: Network) -> Iterator[tuple[str, list[Exact], list[dict[str, Any]]]]:
@@ -89,6 +82,21 @@ def _nodes(network: Network) -> Iterator[tuple[str, list[Exact], list[dict[str, 
 
 def _arrays(network: Network) -> list[Exact]:
     return [operand for _, operands, _ in _nodes(network) for operand in operands]
+
+
+def _rounded_layer(layer: Layer) -> Layer:
+    slope = rational(_float32(layer.slope))
+    return layer.but(weights=layer.float_weights, bias=_rounded(layer.bias), slope=slope)
+
+
+def _rounded(values: Exact) -> Exact:
+    return exact_array(nearest_floats(values))
+
+
+def _fits_float32(values: Exact) -> bool:
+    floats = nearest_floats(values)
+    with np.errstate(over="ignore"):
+        return bool((floats == floats.astype(np.float32)).all())
 
 
 def _float32(value: Rational) -> float:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from verify import deadline
 from verify.errors import InputError, located
 from verify.exact import Box, Interval, Number, Rational, rational
-from verify.formats.columns import SAMPLED_ROWS, choose_columns
+from verify.formats.rows.columns import SAMPLED_ROWS, choose_columns
 from verify.networks.network import Floats, exact_array, nearest_floats
 from verify.text import counted
 
@@ -82,6 +82,8 @@ def rows_in_memory(source: Any, inputs: Sequence[str]) -> Rows:
     """From a data frame, an array, a tensor or nested lists. One row may come on its own."""
     names = None
     notes: tuple[str, ...] = ()
+    if hasattr(source, "to_frame") and all(isinstance(name, str) for name in getattr(source, "index", [0])):
+        source = source.to_frame().T  # one row of a data frame
     if hasattr(source, "columns") and all(isinstance(name, str) for name in source.columns):
         header = list(source.columns)
         columns = [[str(cell) for cell in islice(source[name], SAMPLED_ROWS)] for name in header]

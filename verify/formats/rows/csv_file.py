@@ -10,8 +10,8 @@ import numpy as np
 from verify import deadline
 from verify.errors import InputError, located
 from verify.exact import parse_number
-from verify.formats.columns import SAMPLED_ROWS, choose_columns, is_row_names, is_value, shared_names
-from verify.formats.rows import Rows, nearest_or_infinite
+from verify.formats.rows.columns import SAMPLED_ROWS, choose_columns, is_row_names, is_value, shared_names
+from verify.formats.rows.values import Rows, nearest_or_infinite
 from verify.formats.table import Record, find_delimiter, is_number, records, unescaped
 from verify.networks.network import Floats
 from verify.text import counted
