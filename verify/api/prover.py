@@ -129,6 +129,8 @@ def _decide(
 def _model_notes(model: SymbolicModel[Formula]) -> Iterable[str]:
     if {each.scale for each in model.inputs} | {each.scale for each in model.outputs} != {UNIT}:
         yield "a name stands for a truth value: the number's place on its scale in the file, from 0 to 1"
+    if len({output.scale for output in model.outputs}) > 1:
+        yield "the outputs' scales differ, so comparing their truth values does not compare their scores"
     if model.head:
         yield f"the outputs are the scores before the {model.head}"
 

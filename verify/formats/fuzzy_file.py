@@ -163,18 +163,18 @@ def _statements(model: SymbolicModel[Any], style: Style) -> Iterator[str]:
     for name, body in definitions.items():
         given.setdefault(body, name)
     names = name_shared([output.body for output in model.outputs], given, taken)
-    printer = Printer(style, names)
+    printer = Printer(style)
 
     yield from (f"{key} {value}" for key, value in (("logic", model.logic), ("head", model.head)) if value)
     for each in model.inputs:
         yield f"input {name_text(each.name)} range {_interval_text(each.range)}{scale(each.scale)}"
     for node, name in names.items():
-        yield f"let {name_text(name)} = {printer.spelled_out(node)}"
+        yield f"let {name_text(name)} = {printer.define(node, name)}"
     for name, body in definitions.items():
         if names.get(body) != name:
-            yield f"let {name_text(name)} = {printer.mention(body)}"
+            yield f"let {name_text(name)} = {printer.text(body)}"
     for name, output in outputs.items():
-        yield f"output {name_text(name)}{scale(output.scale)} = {printer.mention(output.body)}"
+        yield f"output {name_text(name)}{scale(output.scale)} = {printer.text(output.body)}"
 
 
 def _claim(name: str, taken: set[str]) -> str:

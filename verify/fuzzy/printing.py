@@ -32,14 +32,14 @@ _Piece = str | Expression[Any]
 def expression_text(root: Expression[Any], style: Style) -> str:
     sizes: dict[Expression[Any], int] = fold([root], lambda _, below: min(_LONGEST_TREE, 1 + sum(below)))
     shared = name_shared([root], {}, set(names_in([root]))) if sizes[root] == _LONGEST_TREE else {}
-    printer = Printer(style, shared)
+    printer = Printer(style)
     if not shared:
-        return printer.spelled_out(root)
-    definitions = [(printer.name(name), printer.spelled_out(node)) for node, name in shared.items()]
+        return printer.text(root)
+    definitions = [(printer.name(name), printer.define(node, name)) for node, name in shared.items()]
     if style != "latex":
-        return "".join(f"let {name} = {body}\n" for name, body in definitions) + printer.spelled_out(root)
+        return "".join(f"let {name} = {body}\n" for name, body in definitions) + printer.text(root)
     rows = "".join(f"{name} &= {body} \\\\\n" for name, body in definitions)
-    return f"\\begin{{aligned}}\n{rows}& {printer.spelled_out(root)}\n\\end{{aligned}}"
+    return f"\\begin{{aligned}}\n{rows}& {printer.text(root)}\n\\end{{aligned}}"
 
 
 def name_shared(
@@ -49,7 +49,7 @@ def name_shared(
     uses = Counter(roots)
 
     def counted_arguments(node: Expression[Any]) -> list[Expression[Any]]:
-        arguments = unweighted(node, given)
+        arguments = unweighted(node)
         uses.update(arguments)
         return arguments
 
@@ -66,14 +66,14 @@ def name_shared(
 
 
 class Printer:
-    """Writes expressions, using `names` for the nodes that have one."""
+    """Writes expressions, using a node's name once it has been defined."""
 
-    def __init__(self, style: Style, names: Mapping[Expression[Any], str]) -> None:
+    def __init__(self, style: Style) -> None:
         if style not in _NOT:
             raise unknown_name("style", style, _NOT)
         self._style = style
         self._symbols = {op: f" {getattr(notation, style)} " for op, notation in INFIX.items()}
-        self._words = {node: self.name(name) for node, name in names.items()}
+        self._words: dict[Expression[Any], str] = {}
 
     def name(self, name: str) -> str:
         if self._style != "latex":
@@ -82,14 +82,16 @@ class Printer:
             return f"{match[1]}_{{{match[2]}}}" if match[2] else name
         return rf"\text{{{name.translate(_LATEX_ESCAPES)}}}"
 
-    def mention(self, node: Expression[Any]) -> str:
-        return self._word(node) or self.spelled_out(node)
+    def define(self, node: Expression[Any], name: str) -> str:
+        """The node's text, for the last time."""
+        text = self.text(node)
+        self._words[node] = self.name(name)
+        return text
 
-    def spelled_out(self, root: Expression[Any]) -> str:
-        """The node's own operator and arguments, even if it has a name."""
+    def text(self, root: Expression[Any]) -> str:
         deadline.check()
         written: list[str] = []
-        stack: list[_Piece] = [root if root.args else self._word(root)]
+        stack: list[_Piece] = [self._word(root) or root]
         while stack:
             piece = stack.pop()
             if isinstance(piece, str):

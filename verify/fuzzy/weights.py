@@ -1,6 +1,5 @@
 """A number times a formula or term. Such nodes are nearly all of a network's, so walks step over them."""
 
-from collections.abc import Container
 from typing import Any
 
 from verify.fuzzy.formula import Connective
@@ -10,9 +9,8 @@ PRODUCTS = (Connective.PRODUCT, Operation.PRODUCT)
 NUMBERS = (Connective.CONSTANT, Operation.NUMBER)
 
 
-def unweighted(node: Any, kept: Container[Any] = ()) -> list[Any]:
-    """The node's arguments, each without its constant factor unless it is among the `kept`."""
+def unweighted(node: Any) -> list[Any]:
+    """The node's arguments, each without its constant factor."""
     return [
-        each.args[1] if each.op in PRODUCTS and each.args[0].op in NUMBERS and each not in kept else each
-        for each in node.args
+        each.args[1] if each.op in PRODUCTS and each.args[0].op in NUMBERS else each for each in node.args
     ]
