@@ -49,8 +49,14 @@ def mixture(mix: Singles) -> Singles:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def ascend(relaxed: Relaxed, owners: Indices, goal: Goal, start: Choice, split: Flags, steps: int) -> Choice:
-    """Raise each row's bound on its mixture of excesses. `split` marks the split variables of each node."""
+def ascend(
+    relaxed: Relaxed, owners: Indices, goal: Goal, start: Choice, split: Flags, steps: int
+) -> tuple[Choice, Singles]:
+    """Raise each row's bound on its mixture of excesses. `split` marks the split variables of each node.
+
+    Also returns, by row and variable, how heavily the bounds on the way leaned on each neuron's relaxation.
+    The best bound alone says less: it may lean on none, as where the network is constant.
+    """
     ascent = _Ascent(relaxed, owners, goal, start, split)
     for step in range(steps + 1):
         deadline.check()
@@ -58,11 +64,12 @@ def ascend(relaxed: Relaxed, owners: Indices, goal: Goal, start: Choice, split: 
         if step == steps or ascent.best.min() > 0:
             break
         ascent.climb(pace=_FINAL_PACE ** (step / steps))
-    tilts, pushes = start.tilts.copy(), np.zeros_like(start.pushes)
+    tilts, pushes, loads = start.tilts.copy(), np.zeros_like(start.pushes), np.zeros_like(start.tilts)
     for layer in ascent.layers:
         tilts[:, layer.columns] = layer.tilts.best
+        loads[:, layer.columns] = layer.loads
         pushes[layer.split[0], layer.columns[layer.split[1]]] = layer.pushes.best
-    return Choice(tilts, pushes, ascent.mix.best)
+    return Choice(tilts, pushes, ascent.mix.best), loads
 
 
 class _Parameters:
@@ -91,7 +98,7 @@ class _Ascent:
         self._has_splits, self._has_mixtures = split.any(), np.isfinite(start.mix).sum() > len(owners)
 
     def measure(self) -> None:
-        """Go back to the corner that attains the bound, then forward along the lines, which gives the gradient."""
+        """Go back to the corner that attains the bound, then forward along the lines for the gradient."""
         gains = self._weights @ self._on_scores
         for layer in reversed(self.layers):
             gains = layer.backward(gains)
@@ -116,7 +123,7 @@ class _Ascent:
     def climb(self, pace: float) -> None:
         distances = np.abs(self._bounds)
         rise = sum(layer.plan(pace, distances) for layer in self.layers)
-        # Splits make the bound jagged. Polyak's rule damps that: aim no further than the target, which is zero.
+        # Splits make the bound jagged. Polyak's rule damps that: aim no further than the target, zero.
         aim = (distances + np.abs(self.best)) / (np.abs(rise) + 1e-30)
         shares = np.minimum(aim, 1) if self._has_splits else np.ones_like(aim)
         for layer in self.layers:
@@ -140,12 +147,16 @@ class _Layer:
         self._first, self._first_change = by_row(first), by_row(upper_first - first)
         self._span, self._span_change = by_row(last - first), by_row(upper_last - upper_first - last + first)
         self.tilts = _Parameters(start.tilts.take(self.columns, axis=1))
+        self.loads = np.zeros_like(self._low)
         self.split = np.nonzero(split.take(self.columns, axis=1)[owners])
         self.pushes = _Parameters(start.pushes[self.split[0], self.columns[self.split[1]]])
         self._ends, self._has_splits = (self._low[self.split], self._high[self.split]), len(self.split[0]) > 0
 
     def backward(self, gains: Singles) -> Singles:
         self._gains, self._upper = gains, (gains < 0).astype(np.float32)
+        # Under a positive gain, the slope's freedom already avoids much of a ReLU's gap.
+        self.loads *= 0.9
+        self.loads += np.maximum(-gains, 0.2 * gains)
         self._freedom = self._span + self._upper * self._span_change
         self._slopes = self._first + self._upper * self._first_change + self.tilts.now * self._freedom
         multipliers = gains * self._slopes

@@ -1,4 +1,4 @@
-"""Looking for a violation by projected gradient descent. What it finds counts once it is confirmed exactly."""
+"""Looking for a violation by projected gradient descent. A find counts once it is confirmed exactly."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -40,7 +40,7 @@ class Attack:
 
     @property
     def is_misled(self) -> bool:
-        """Whether a point clearly meets a goal that leaves part of the condition out, but not the condition."""
+        """Whether a point clearly meets the goal, but fails a part of the condition that it leaves out."""
         return self._worth_confirming < -_NEAR_MISS and not self.goal.is_whole
 
     def glance(self) -> None:
@@ -57,7 +57,7 @@ class Attack:
         return misses
 
     def sweep(self, starts: int) -> None:
-        """Descend from random points, many on faces of the box. With few inputs, each is the best of several."""
+        """Descend from random points, many on faces of the box; with few inputs, from the best of many."""
         draws, stride = (16, 0.05) if self.low.size <= 16 else (1, 0.25)
         shares = self._random.uniform(-0.25, 1.25, (starts * draws, self.low.size)).clip(0, 1)
         rows = self.low + shares * (self.high - self.low)

@@ -24,8 +24,6 @@ class Dual(NamedTuple):
     weights: Floats
     multipliers: Floats
     """By variable; NaN where it is the usual one."""
-    gains: Floats
-    """By variable: the factor on the neuron's value after its activation."""
     size: Floats
     """Of all that was added up, which rounding errors are in proportion to."""
 
@@ -39,17 +37,16 @@ def evaluate(relaxed: Relaxed, owners: Indices, goal: Goal, choice: Choice) -> D
         + np.abs(goal.bounds)
     )
     size, offsets, gains = dots(weights, sizes[owners]) + TINY, -weights @ goal.bounds, weights @ on_scores
-    all_multipliers, all_gains = np.full(choice.tilts.shape, np.nan), np.zeros(choice.tilts.shape)
+    all_multipliers = np.full(choice.tilts.shape, np.nan)
     for stage in reversed(relaxed.stages):
         multipliers, unusual = _multipliers(stage, owners, gains, choice)
         least = stage.curve.least(gains, multipliers, stage.low[owners], stage.high[owners])
         offsets += least.sum(axis=1) + multipliers @ stage.bias
         size += np.abs(least).sum(axis=1) + dots(np.abs(multipliers), stage.reach[owners])
         all_multipliers[:, stage.columns] = np.where(unusual, multipliers, np.nan)
-        all_gains[:, stage.columns] = gains
         gains = multipliers @ stage.weights
     offsets -= error(relaxed.network.terms + len(goal.bounds), size)
-    return Dual(gains + weights @ goal.inputs, offsets, weights, all_multipliers, all_gains, size)
+    return Dual(gains + weights @ goal.inputs, offsets, weights, all_multipliers, size)
 
 
 def _multipliers(stage: Stage, owners: Indices, gains: Floats, choice: Choice) -> tuple[Floats, Floats]:
@@ -79,7 +76,7 @@ def _optimise(relaxed: Relaxed, stage: Stage, neurons: Indices) -> Lemmas:
     goal = Goal(np.zeros((count, relaxed.network.inputs)), signed, bounds, np.eye(count, dtype=bool))
     owners, tilts = np.zeros(count, np.intp), usual_tilts(relaxed).repeat(count, axis=0)
     start = Choice.start(tilts, np.zeros_like(tilts), np.zeros(count), goal.members)
-    choice = ascend(relaxed, owners, goal, start, np.zeros(relaxed.low.shape, bool), _LEMMA_STEPS)
+    choice, _ = ascend(relaxed, owners, goal, start, np.zeros(relaxed.low.shape, bool), _LEMMA_STEPS)
     dual = evaluate(relaxed, owners, goal, choice)
     low, negated_high = np.split(least_on_box(dual.slopes, dual.offsets, *relaxed.box), 2)
     stage.low[0, neurons] = np.maximum(stage.low[0, neurons], low)

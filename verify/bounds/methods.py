@@ -63,15 +63,14 @@ class _LinearBounds(Method):
         if nodes.is_root:
             nodes.tilts[:] = usual_tilts(relaxed)
         owners, choice = np.nonzero(nodes.open)[0], self._start(nodes)
+        loads = np.zeros_like(choice.tilts)
         if steps:
-            choice = ascend(relaxed, owners, self.goal, choice, nodes.split, steps)
+            choice, loads = ascend(relaxed, owners, self.goal, choice, nodes.split, steps)
         dual = evaluate(relaxed, owners, self.goal, choice)
         bounds = least_on_box(dual.slopes, dual.offsets, *(side[owners] for side in relaxed.box))
-        merits = np.zeros_like(dual.gains)
+        merits = np.zeros(loads.shape)
         for stage in relaxed.stages if not (bounds > 0).all() else ():
-            gains = dual.gains[:, stage.columns]
-            # Under a positive gain, the slope's freedom already avoids much of a ReLU's gap.
-            merits[:, stage.columns] = stage.gaps[owners] * (np.maximum(-gains, 0.2 * gains) + 1e-12)
+            merits[:, stage.columns] = stage.gaps[owners] * (loads[:, stage.columns] + 1e-12)
         return Assessment(bounds, dual, choice, merits)
 
 
@@ -154,5 +153,5 @@ class ForeignBounds(Method):
         best = np.where(self.goal.members[conjunctions], ranks, -np.inf).argmax(axis=1)
         bounds, slopes, nothing = least[owners, best], hints[owners, best], np.zeros((len(owners), 0))
         size = np.abs(self.goal.bounds[best]) + dots(np.abs(slopes), magnitude(nodes.low, nodes.high)[owners])
-        dual = Dual(slopes, bounds, nothing, nothing, nothing, size)
+        dual = Dual(slopes, bounds, nothing, nothing, size)
         return Assessment(bounds, dual, self._start(nodes), np.abs(slopes) * (nodes.high - nodes.low)[owners])

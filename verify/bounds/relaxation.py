@@ -169,7 +169,7 @@ class Smooth(Curve):
         return np.zeros(high.shape, dtype=bool)
 
     def cut(self, low: Floats, high: Floats) -> Floats:
-        """Between the middles by argument and by value, so that neither flat tails nor steep parts stay long."""
+        """Between the middles by argument and by value, so that both flat and steep parts shrink."""
         middle = (np.tanh(self.scale * low) + np.tanh(self.scale * high)) / 2
         by_value = _nearest(np.arctanh(np.clip(middle, -0.999, 0.999)) / self.scale, low, high)
         return 0.75 * by_value + 0.125 * (low + high)

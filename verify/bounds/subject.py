@@ -27,7 +27,7 @@ class Subject(Function, Protocol):
     """A function with a bounding method of its own, made for one condition."""
 
     def bound(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """By box and comparison: a rigorous lower bound on the excess, and rough slopes of it by the inputs."""
+        """By box and comparison: a rigorous lower bound on the excess, and its rough slopes."""
 
 
 class FloatLayer(NamedTuple):

@@ -1,4 +1,4 @@
-"""Bounding batches on several cores. Threads suffice, as the time goes to NumPy, and they leave nothing behind."""
+"""Bounding batches on several cores. The time goes to NumPy, so threads suffice."""
 
 import os
 from collections.abc import Callable, Iterator

@@ -86,7 +86,7 @@ def substitute(
 ) -> tuple[Ball, Ball]:
     """Slopes and offsets on the inputs that stay below gains · (the last layer's values) + offsets.
 
-    All arguments have one row per bound. Where a multiplier is NaN, or there are none, the usual one is taken.
+    All arguments have one row per bound. Where no multiplier is given, or NaN, the usual one is taken.
     """
     for layer in reversed(layers):
         ends = low[:, layer.columns], high[:, layer.columns]

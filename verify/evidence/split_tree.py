@@ -1,4 +1,4 @@
-"""Re-check a branch-and-bound proof. The tree only gives advice: every bound is derived here, from the network."""
+"""Re-check a branch-and-bound proof. The tree only gives advice: every bound is derived here."""
 
 from itertools import accumulate
 
@@ -37,7 +37,7 @@ def _require_unsatisfiable(script: str) -> None:
 
 
 class _Checker:
-    """Invariant: any violation lies within the bounds of a waiting node, and satisfies a conjunction open there."""
+    """Invariant: any violation lies within a waiting node, and satisfies a conjunction that is open there."""
 
     def __init__(self, network: Network, case: Case, tree: SplitTree) -> None:
         self.network, self.case, self.tree = network, case, tree
