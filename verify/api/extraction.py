@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from verify import deadline
 from verify.api.loading import ModelSource, Names, RowSource, load_network, load_rows, rounding_notes
+from verify.beliefs.base import BeliefBase
 from verify.errors import InputError, unknown_name
 from verify.exact import Number
 from verify.extraction.drawing import flow_svg
@@ -14,9 +16,12 @@ from verify.extraction.report import ExtractedBase, SufficientBase
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
 from verify.formats import files
+from verify.formats.cl import read_base
 
 if TYPE_CHECKING:
+    from verify.checks.audit import Audit
     from verify.checks.comparison import Classification, ToleranceReport
+    from verify.evidence.extraction_premises import Audited
 
 KINDS = ("sufficient", *DIRECTIONS)
 USUAL_TOLERANCES = ("0.01", "0.05", "0.1", "0.15", "0.2", "0.25", "0.3", "0.35", "0.4", "0.45")
@@ -109,6 +114,78 @@ def tolerances(
         table = load_rows(rows, model)
         strays, notes = outside(model, table), (*table.notes, *_notes(extractions[0]))
         return ToleranceReport(tuple(Classification.of(each, table, strays, notes) for each in extractions))
+
+
+def audit(
+    network: ModelSource,
+    *,
+    tau: Number,
+    claim: str | None = None,
+    beliefs: BeliefBase | files.FileName | None = None,
+    head: str | None = None,
+    names: Names = None,
+    activation: str | None = None,
+    timeout: float | None = None,
+) -> Audit:
+    """Check a claim of the belief-base paper on this network; by default Propositions 1 to 5 and Lemma 1.
+
+    `claim` is "proposition-1" to "proposition-5" or "lemma-1". It can also be "forward-faithful" or
+    "backward-faithful", that System Z on a synaptic base classifies as the network does, which is rarely so.
+    `beliefs` is a base to audit instead of the extracted one. Its signature lists all neurons layer by layer.
+    """
+    from verify.checks.audit import FAITHFULNESS, PROPOSITIONS, Audit, check_faithfulness, check_propositions
+
+    statements = PROPOSITIONS | FAITHFULNESS
+    if claim is not None and claim not in statements:
+        raise unknown_name("claim", claim, statements)
+    on_synaptic_bases = ("proposition-1", *FAITHFULNESS)
+    if beliefs is not None and claim in on_synaptic_bases:
+        raise InputError(f"{claim} is about the synaptic bases, and --beliefs is a base of sufficient sets")
+    usual = [each for each in PROPOSITIONS if beliefs is None or each not in on_synaptic_bases]
+
+    def search() -> Audit:
+        extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
+        if claim in FAITHFULNESS:
+            verdict = check_faithfulness(extraction, claim)
+        else:
+            verdict = check_propositions(_audited(extraction, beliefs), [claim] if claim else usual)
+        return replace(verdict, box=extraction.box, notes=(*verdict.notes, *_notes(extraction)))
+
+    return Audit.decide(
+        search, timeout, claim=statements[claim] if claim else "the paper's propositions hold"
+    )
+
+
+def encode_audit(
+    network: ModelSource,
+    *,
+    tau: Number,
+    claim: str | None = None,
+    beliefs: BeliefBase | files.FileName | None = None,
+    head: str | None = None,
+    names: Names = None,
+    activation: str | None = None,
+) -> str:
+    """The claims of `audit` that are about real values, as one SMT-LIB script."""
+    from verify.evidence.extraction_obligations import STATES_CONCERNED, joint_script
+
+    if claim is not None and claim not in STATES_CONCERNED:
+        raise InputError(
+            f"the claims with an encoding are {', '.join(STATES_CONCERNED)}; "
+            "for the others, `extract` the base and encode `consistent` or `query`"
+        )
+    extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
+    return joint_script(_audited(extraction, beliefs), [claim] if claim else list(STATES_CONCERNED))
+
+
+def _audited(extraction: Extraction, beliefs: BeliefBase | files.FileName | None) -> Audited:
+    from verify.evidence.extraction_premises import Audited
+
+    if beliefs is None:
+        beliefs = extraction.base
+    return Audited(
+        extraction.network, extraction.tau, beliefs if isinstance(beliefs, BeliefBase) else read_base(beliefs)
+    )
 
 
 def _notes(extraction: Extraction) -> tuple[str, ...]:

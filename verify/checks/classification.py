@@ -49,7 +49,7 @@ class _Cases(NamedTuple):
 
 
 class _Search:
-    """A question is a row and an output with a proposed state that the cautious classifier doesn't confirm."""
+    """A question is a row and an output whose proposed state the cautious classifier doesn't confirm."""
 
     def __init__(self, extraction: Extraction, known: list[States], cautious: States) -> None:
         self._extraction, self._known = extraction, np.hstack(known)
@@ -101,7 +101,7 @@ class _Search:
         return outputs[np.arange(len(questions)), self._outputs[questions]] == self._proposals(questions)
 
     def _propagate(self, cases: _Cases) -> _Cases:
-        """Add the states that are forced. Drop the cases that contradict the base or confirm their proposal."""
+        """Add the forced states. Drop the cases that contradict the base or confirm their proposal."""
         deadline.check()
         cases = cases.only(self._proposals(cases.questions) != UNDECIDED)
         layers, (*hidden, last) = np.hsplit(cases.states, self._seams), self._extraction.margins
@@ -125,7 +125,7 @@ class _Search:
         return _Cases(np.repeat(cases.questions[left], 2), states)
 
     def _guidance(self, cases: _Cases) -> tuple[Floats, Floats]:
-        """For each atom, how much being active works against the proposal, and how much its effects cancel."""
+        """For each atom, how much being active works against the proposal, and how torn its effects are."""
         *hidden, last = self._weights
         layers = np.hsplit(cases.states, self._seams)
         wishes = [-self._proposals(cases.questions)[:, None] * last[self._outputs[cases.questions]]]

@@ -4,23 +4,27 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from verify import deadline
-from verify.evidence.extraction_obligations import EXACTNESS, STATES_CONCERNED, Obligation, obligations
+from verify.evidence.extraction_obligations import (
+    EXACTNESS,
+    FIRST_BITS,
+    STATES_CONCERNED,
+    Obligation,
+    obligations,
+)
 from verify.evidence.extraction_premises import Audited, Fault, PremiseFault
 from verify.evidence.witness import simplify_point
 from verify.solvers.smt import Assignment, solve
 
-FIRST_BITS = 64
 
-
-def find_fault(audited: Audited, claim: str) -> PremiseFault | int:
-    """A fault, or else the precision of the logarithms at which all the claim's obligations hold."""
+def find_fault(audited: Audited, claim: str) -> tuple[PremiseFault | None, int]:
+    """A fault if there is one, and the precision of the logarithms that it took to tell."""
     bits = FIRST_BITS
     while violated := _first_violated(audited, claim, bits):
         for candidate in _candidates(audited, *violated):
             if candidate.stands:
-                return _simplified(candidate)
+                return _simplified(candidate), bits
         bits *= 2  # the model used the slack in an enclosure
-    return bits
+    return None, bits
 
 
 def _first_violated(audited: Audited, claim: str, bits: int) -> tuple[Obligation, Assignment] | None:

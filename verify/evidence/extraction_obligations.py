@@ -1,6 +1,7 @@
 """Propositions 2 to 4 and Lemma 1 on one network, as one unsatisfiable script per neuron and claim."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from verify.beliefs.proposition import BOTTOM
@@ -17,6 +18,8 @@ STATES_CONCERNED = {
 """The claims about premises, and whether each speaks of being active (True) or inactive (False)."""
 EXACTNESS = ("proposition-2", "proposition-3")
 """These also claim that no sufficient set is left out, so they speak of absent premises too."""
+FIRST_BITS = 64
+"""Of the enclosures of logarithms."""
 
 
 class Obligation(NamedTuple):
@@ -34,8 +37,17 @@ def obligations(audited: Audited, claims: Iterable[str], bits: int) -> Iterator[
         for neuron in audited.neurons.values():
             if claim in EXACTNESS or has_premises(neuron, claim):
                 script = PremiseScript(f"unsat: {claim} holds of {neuron.name}", bits)
-                states, values, violation = encode_violation(script, claim, neuron)
+                states, values, violation = _encode_violation(script, claim, neuron)
                 yield Obligation(claim, neuron, script.asking(violation), states, values)
+
+
+def joint_script(audited: Audited, claims: Sequence[str]) -> str:
+    """All the obligations as one script."""
+    script = PremiseScript(
+        f"unsat proves {', '.join(claims)}; sat refutes, but for the width of each log", FIRST_BITS
+    )
+    cases = product(claims, audited.neurons.values())
+    return script.asking(any_of([_encode_violation(script, claim, neuron)[2] for claim, neuron in cases]))
 
 
 def has_premises(neuron: AuditedNeuron, claim: str) -> bool:
@@ -44,7 +56,7 @@ def has_premises(neuron: AuditedNeuron, claim: str) -> bool:
     return all(present) if claim == "lemma-1" else any(present)
 
 
-def encode_violation(
+def _encode_violation(
     script: PremiseScript, claim: str, neuron: AuditedNeuron
 ) -> tuple[StateSet, list[str], str]:
     """New unknowns for the parents' states and values, and the condition under which they break the claim."""

@@ -34,8 +34,7 @@ def network_states(extraction: Extraction, rows: Rows) -> States:
     """The states of the outputs, as the network itself computes them."""
     if not extraction.tau:
         return np.zeros((len(rows), extraction.network.shape[-1]), np.int8)
-    logistic = replace(extraction.logistic, scaler=extraction.network.scaler).folded
-    outputs, error = outputs_with_error(logistic, rows.floats)
+    outputs, error = outputs_with_error(extraction.logistic_in_user_units, rows.floats)
     surplus = abs(outputs - 0.5) - (0.5 - float(extraction.tau))
     states = np.select([surplus <= 0, outputs > 0.5], [UNDECIDED, ACTIVE], INACTIVE).astype(np.int8)
     for row in np.flatnonzero(~(abs(surplus) > error).all(axis=1)).tolist():

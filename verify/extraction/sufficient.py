@@ -1,6 +1,6 @@
 """The belief base of sufficient (in)activators (Definition 9), with threshold constraints as premises."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
@@ -42,6 +42,10 @@ class Extraction:
     @property
     def box(self) -> Box:
         return covered_box(self.network)
+
+    @cached_property
+    def logistic_in_user_units(self) -> Network:
+        return replace(self.logistic, scaler=self.network.scaler).folded
 
     @cached_property
     def names(self) -> Names:

@@ -1,0 +1,105 @@
+"""An input that System Z, on some base of a network, classifies otherwise than the network does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from verify.beliefs.base import BeliefBase, Conditional
+from verify.beliefs.grounds import System
+from verify.beliefs.proposition import all_of, atom
+from verify.evidence.beliefs import Answers
+from verify.evidence.beliefs_worlds import require
+from verify.evidence.witness import InputWitness, Point
+from verify.exact import ONE, ZERO, Box, Interval, number_text, parse_number
+from verify.extraction.margins import ACTIVE, INACTIVE, STATE_WORDS, UNDECIDED, States
+from verify.extraction.states import input_states_at, network_states_at
+from verify.extraction.sufficient import Extraction
+from verify.formats.network_json import network_from_json, network_to_json
+from verify.networks.evaluate import float_outputs
+from verify.networks.network import Floats
+from verify.verdict import Json
+
+
+def classifying_queries(base: BeliefBase, inputs: States, output: str) -> list[Conditional]:
+    """Definition 10: is the output active, and is it inactive, given the input states?"""
+    literals = (
+        atom(name) if state == ACTIVE else ~atom(name) for name, state in zip(base.signature, inputs) if state
+    )
+    active = Conditional(atom(output), all_of(literals))
+    return [active, active.opposite]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Disagreement(InputWitness):
+    kind = "extraction.disagreement"
+
+    extraction: Extraction
+    point: Point
+    output: int
+    answers: Answers
+    """System Z's, to the two classifying queries. The signature lists the neurons layer by layer."""
+
+    @property
+    def z_state(self) -> int:
+        active, inactive = (grounds.inferred for _, grounds in self.answers.answers)
+        return active - inactive
+
+    @cached_property
+    def network_state(self) -> int:
+        return int(network_states_at(self.extraction, self.point)[self.output])
+
+    @property
+    def box(self) -> Box:  # type: ignore[override]
+        """The inputs with the same states as the point, of which System Z says the same."""
+        tau, scaler = self.extraction.tau, self.extraction.network.scaler
+        parts = {INACTIVE: (ZERO, tau), UNDECIDED: (tau, 1 - tau), ACTIVE: (1 - tau, ONE)}
+        corners = zip(*(parts[state] for state in input_states_at(self.extraction, self.point)))
+        return Box(
+            Interval(*sorted(ends)) for ends in zip(*(map(scaler.unscale, corners) if scaler else corners))
+        )
+
+    @property
+    def input_names(self) -> Sequence[str]:
+        return self.extraction.network.inputs
+
+    def failure(self, rows: Floats) -> tuple[str, Floats]:
+        lead = float_outputs(self.extraction.logistic_in_user_units, rows)[:, self.output] - 0.5
+        needed = 0.5 - float(self.extraction.tau)
+        distance = needed - self.z_state * lead if self.z_state else abs(lead) - needed
+        return f"distance from being {STATE_WORDS[self.z_state]}", distance
+
+    def check(self) -> str:
+        network, base = self.extraction.network, self.answers.base
+        require(self.extraction.box.holds(self.point), "the input doesn't scale into [0, 1]")
+        output = base.signature[-network.shape[-1] :][self.output]
+        queries = classifying_queries(base, input_states_at(self.extraction, self.point), output)
+        asked = [query for query, _ in self.answers.answers]
+        require(self.answers.system is System.Z and asked == queries, "the answers are not about this input")
+        self.answers.check()
+        require(self.z_state != self.network_state, "System Z and the network agree at this input")
+        return self._finding()
+
+    def lines(self) -> list[str]:
+        return [self.input_line(), self._finding()]
+
+    def summary(self) -> Json:
+        states = {"z_state": STATE_WORDS[self.z_state], "network_state": STATE_WORDS[self.network_state]}
+        return super().summary() | {"output": self.output} | states
+
+    def to_json(self) -> Json:
+        network, tau = network_to_json(self.extraction.network), number_text(self.extraction.tau)
+        return {"network": network, "tau": tau, "answers": self.answers.to_json()} | self.summary()
+
+    @classmethod
+    def from_json(cls, content: Json) -> Self:
+        extraction = Extraction.of(network_from_json(content["network"]), content["tau"])
+        point = tuple(map(parse_number, content["input"]))
+        return cls(extraction, point, content["output"], Answers.from_json(content["answers"]))
+
+    def _finding(self) -> str:
+        name = self.extraction.network.outputs[self.output]
+        return (
+            f"{name} is {STATE_WORDS[self.network_state]} in the network, "
+            f"but {STATE_WORDS[self.z_state]} by System Z on the {self.answers.base.name} base"
+        )
