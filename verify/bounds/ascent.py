@@ -153,7 +153,8 @@ class _Layer:
         self._ends, self._has_splits = (self._low[self.split], self._high[self.split]), len(self.split[0]) > 0
 
     def backward(self, gains: Singles) -> Singles:
-        self._gains, self._upper = gains, (gains < 0).astype(np.float32)
+        self._gains = gains
+        self._upper: Singles = (gains < 0).astype(np.float32)
         # Under a positive gain, the slope's freedom already avoids much of a ReLU's gap.
         self.loads *= 0.9
         self.loads += np.maximum(-gains, 0.2 * gains)
@@ -183,7 +184,8 @@ class _Layer:
 
     def plan(self, pace: float, distances: Singles) -> Singles:
         """Choose the next move, and return how much it would raise each bound if that were linear."""
-        gradient, tilts = self._gains * self._freedom * self._beyond, self.tilts.now
+        gradient: Singles = self._gains * self._freedom * self._beyond
+        tilts = self.tilts.now
         self._tilt_change = (tilts + _TILT_RATE * pace * self.tilts.direction(gradient)).clip(0, 1) - tilts
         rise = dots(gradient, self._tilt_change)
         if self._has_splits:

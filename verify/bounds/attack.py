@@ -63,9 +63,8 @@ class Attack:
         rows = self.low + shares * (self.high - self.low)
         targets = self._random.choice(len(self.goal.members), starts)
         best = self._misses(rows, targets.repeat(draws))[0].reshape(starts, draws).argmin(axis=1)
-        chosen = rows[np.arange(starts) * draws + best], targets
-        rows, targets = map(np.concatenate, zip(chosen, self._promising))
-        self._pursue(rows, targets, _STEPS, stride)
+        rows, (more_rows, more_targets) = rows[np.arange(starts) * draws + best], self._promising
+        self._pursue(np.vstack([rows, more_rows]), np.hstack([targets, more_targets]), _STEPS, stride)
 
     def deepen(self, point: Point) -> Point:
         """A point near a violation at which floats see it by a wider margin. It is not confirmed."""

@@ -27,7 +27,7 @@ class Branching:
         rows = owners, conjunctions, Sparse.of(weights), Sparse.of(found.dual.multipliers)
         self.step = Step(nodes.numbers, np.full(nodes.size, LEAF), np.zeros(nodes.size), *rows)
 
-        closed = (found.bounds > 0) | (nodes.low > nodes.high).any(axis=1)[owners]
+        closed = (found.bounds > 0) | ((nodes.low - nodes.high).max(axis=1) > 0)[owners]
         nodes.open[owners[closed], conjunctions[closed]] = False
         self._rows = np.flatnonzero(~closed)
         self._owners, self.conjunctions = owners[self._rows], conjunctions[self._rows]

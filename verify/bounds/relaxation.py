@@ -101,7 +101,7 @@ class Kinked(Curve):
     def least(self, gain: Floats | float, multiplier: Floats | float, low: Floats, high: Floats) -> Floats:
         corners = (low, high, _nearest(0, low, high))
         at_low, at_high, at_kink = (gain * self.value(z) - multiplier * z for z in corners)
-        size = (abs(gain) * max(1, abs(self.leak)) + abs(multiplier)) * (magnitude(low, high) + TINY)
+        size = (np.abs(gain) * max(1, abs(self.leak)) + np.abs(multiplier)) * (magnitude(low, high) + TINY)
         return np.minimum(np.minimum(at_low, at_high), at_kink) - error(2, size)
 
     def bends(self, low: Floats, high: Floats) -> Flags:
@@ -159,7 +159,7 @@ class Smooth(Curve):
         convex = height * at_touch - slope * touch + np.minimum(tilt * (first - touch), tilt * (turn - touch))
         concave = np.minimum(height * at_turn - slope * turn, height * at_last - slope * last)
         reach = 1 + 3 * magnitude(first, last)
-        slack = 2 * TANH_ERROR * height * reach + error(4, (abs(gain) + abs(slope)) * reach)
+        slack = 2 * TANH_ERROR * height * reach + error(4, (np.abs(gain) + abs(slope)) * reach)
         return np.minimum(convex, concave) + gain * (1 - self.scale) - slack
 
     def bends(self, low: Floats, high: Floats) -> Flags:

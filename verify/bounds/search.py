@@ -85,7 +85,7 @@ class _Search:
         self._frontier = Frontier()
         self._rows = min(max(_BATCH_NUMBERS // (self._root.low.size + len(goal.bounds)), 16), 512)
         self._exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
-        self._tie_breaker = self._exact and TieBreaker(self._exact, case)
+        self._tie_breaker = TieBreaker(self._exact, case) if self._exact else None
         self._settled = ""
         self._steps: list[Step] = []
         self._count, self._swept, self._ties, self._solved, self._bytes = 1, 0, 0, 0, 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from verify.bounds.attack import Attack
 from verify.bounds.search import Outcome, search, solve_plainly
-from verify.bounds.subject import FloatNetwork
+from verify.bounds.subject import FloatNetwork, Function
 from verify.errors import OutOfTime, Rejected, unknown_name
 from verify.evidence.properties import PropertyCertificate, PropertyWitness
 from verify.evidence.witness import Point, simplify_point
@@ -52,7 +52,7 @@ def _method(proofs: list[Outcome]) -> str:
 def _witness(network: Network, case: Case, point: Point) -> PropertyWitness:
     """Floats suggest a better point, but only an exact replay makes it the witness."""
     with suppress(OverflowError, OutOfTime, Rejected), np.errstate(all="ignore"):
-        witness = PropertyWitness(network, *case, _polish(FloatNetwork(network), case, point))
+        witness = PropertyWitness(network, *case, polish(FloatNetwork(network), case, point))
         witness.check()
         return witness
     witness = PropertyWitness(network, *case, point)
@@ -60,13 +60,13 @@ def _witness(network: Network, case: Case, point: Point) -> PropertyWitness:
     return witness
 
 
-def _polish(network: FloatNetwork, case: Case, point: Point) -> Point:
-    """Widen the margin, then spend up to half of it on shorter numbers."""
-    attack = Attack(network, case)
+def polish(function: Function, case: Case, point: Point) -> Point:
+    """Widen a violation's margin, then spend up to half of it on shorter numbers. Replay the result."""
+    attack = Attack(function, case)
 
     def depth(candidate: Point) -> float:
         rows = np.array([candidate], dtype=np.float64)
-        return float(attack.goal.depths(rows, network.scores(rows))[0])
+        return float(attack.goal.depths(rows, function.scores(rows))[0])
 
     deep = attack.deepen(point) if np.isfinite(depth(point)) else point
     margin = depth(deep) / 2

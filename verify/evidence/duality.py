@@ -7,9 +7,12 @@ So multipliers need no checking: a poor choice only gives a poor bound.
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from verify.evidence.balls import Ball
 from verify.networks.network import Activation, Floats, Layer
+
+Flags = NDArray[np.bool_]
 
 
 class BallLayer:
@@ -20,7 +23,7 @@ class BallLayer:
         self._leak = {Activation.LINEAR: 1.0, Activation.RELU: 0.0}.get(layer.activation, float(layer.slope))
         self._scale = 0.5 if layer.activation is Activation.SIGMOID else 1.0
 
-    def bends(self, low: Floats, high: Floats) -> Floats:
+    def bends(self, low: Floats, high: Floats) -> Flags:
         return low < high if self._activation.is_smooth else (low < 0) & (high > 0) & (self._leak != 1)
 
     def usual_multipliers(self, gains: Floats, low: Floats, high: Floats) -> Floats:

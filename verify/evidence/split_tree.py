@@ -8,7 +8,7 @@ from verify import deadline
 from verify.encoders.properties import encode_cases, encode_node
 from verify.errors import Rejected
 from verify.evidence.balls import Ball
-from verify.evidence.duality import BallLayer, least_on_box, substitute
+from verify.evidence.duality import BallLayer, Flags, least_on_box, substitute
 from verify.exact import float_above, float_below
 from verify.formats.split_tree import CONJUNCTION, EXACT, Integers, SplitTree, Step
 from verify.networks.condition import Case
@@ -72,9 +72,8 @@ class _Checker:
             if depth and (at_root or self.tree.narrows_everywhere):
                 owners, neurons = np.nonzero(layer.bends(own_low, own_high))
                 for start in range(0, len(owners), _BLOCK):
-                    self._narrow(
-                        depth, low, high, *(each[start : start + _BLOCK] for each in (owners, neurons))
-                    )
+                    block = slice(start, start + _BLOCK)
+                    self._narrow(depth, low, high, owners[block], neurons[block])
             for variables, sparse in self.tree.lemmas if at_root else ():
                 if layer.columns.start <= variables[0] < layer.columns.stop:
                     given = np.split(sparse.matrix(2 * len(variables), self.variables), 2)
@@ -103,7 +102,7 @@ class _Checker:
         np.maximum.at(low[:, layer.columns], (owners, neurons), least)
         np.minimum.at(high[:, layer.columns], (owners, neurons), most)
 
-    def _apply_rows(self, step: Step, low: Floats, high: Floats, is_open: Floats) -> None:
+    def _apply_rows(self, step: Step, low: Floats, high: Floats, is_open: Flags) -> None:
         """Close conjunctions, and shrink each node's box to where its open ones can still hold."""
         goal, owners, places = self.goal, step.owners, (step.owners, step.conjunctions)
         given = np.nan_to_num(step.weights.matrix(len(owners), len(goal.bounds)))
@@ -135,7 +134,7 @@ class _Checker:
         low[shrinks, : self.inputs], high[shrinks, : self.inputs] = hull[0, shrinks], -hull[1, shrinks]
 
     def _branch(
-        self, number: int, variable: int, cut: float, low: Floats, high: Floats, is_open: Floats
+        self, number: int, variable: int, cut: float, low: Floats, high: Floats, is_open: Flags
     ) -> None:
         if variable == CONJUNCTION:
             before = np.arange(len(is_open)) < cut
