@@ -9,7 +9,7 @@ from support.differential.extraction import CASES
 
 import verify
 from verify import Layer, Network
-from verify.checks import classification
+from verify.checks.classification import system_z
 from verify.claims.families import case_split_network, sigmoid_network
 from verify.errors import OutOfTime
 from verify.exact import Interval, Rational, enclose_log
@@ -30,7 +30,7 @@ def test_case_splits_and_the_solver_alone_give_the_same_classes(seed, monkeypatc
     network, rows = case_split_network("8-6-4-3", seed), np.random.default_rng(seed).random((40, 8))
     result = verify.classify(network, rows, tau=0.2)
     assert (result.z != result.cautious).any()
-    monkeypatch.setattr(classification, "_CASES_PER_QUESTION", 0)
+    monkeypatch.setattr(system_z, "_CASES_PER_QUESTION", 0)
     assert (verify.classify(network, rows, tau=0.2).z == result.z).all()
 
 
@@ -107,7 +107,7 @@ def test_running_out_of_time_is_never_taken_for_undecided(monkeypatch):
     def give_up(*_):
         raise OutOfTime("the time limit ran out")
 
-    monkeypatch.setattr(classification._Search, "ask_solver", give_up)
+    monkeypatch.setattr(system_z._Search, "ask_solver", give_up)
     result = verify.classify(AMBIGUOUS, [[0.5]], tau=0.3)
     assert (result.exit_status, result.to_json()["verdict"]) == (3, "unknown")
     assert result.to_json()["rows"][0]["z"] == ["unknown"]

@@ -19,9 +19,9 @@ from verify.formats import files
 from verify.formats.cl import read_base
 
 if TYPE_CHECKING:
-    from verify.checks.audit import Audit
-    from verify.checks.comparison import Classification, ToleranceReport
-    from verify.evidence.extraction_premises import Audited
+    from verify.checks.audit.claims import Audit
+    from verify.checks.classification.comparison import Classification, ToleranceReport
+    from verify.evidence.extraction.premises import Audited
 
 KINDS = ("sufficient", *DIRECTIONS)
 USUAL_TOLERANCES = ("0.01", "0.05", "0.1", "0.15", "0.2", "0.25", "0.3", "0.35", "0.4", "0.45")
@@ -101,7 +101,7 @@ def tolerances(
     timeout: float | None = None,
 ) -> ToleranceReport:
     """How many of the rows' outputs each classifier decides at each τ, and the τ that is `suggested`."""
-    from verify.checks.comparison import Classification, ToleranceReport
+    from verify.checks.classification.comparison import Classification, ToleranceReport
     from verify.extraction.states import outside
 
     with deadline.limit(timeout):
@@ -133,7 +133,13 @@ def audit(
     "backward-faithful", that System Z on a synaptic base classifies as the network does, which is rarely so.
     `beliefs` is a base to audit instead of the extracted one. Its signature lists all neurons layer by layer.
     """
-    from verify.checks.audit import FAITHFULNESS, PROPOSITIONS, Audit, check_faithfulness, check_propositions
+    from verify.checks.audit.claims import (
+        FAITHFULNESS,
+        PROPOSITIONS,
+        Audit,
+        check_faithfulness,
+        check_propositions,
+    )
 
     statements = PROPOSITIONS | FAITHFULNESS
     if claim is not None and claim not in statements:
@@ -167,7 +173,7 @@ def encode_audit(
     activation: str | None = None,
 ) -> str:
     """The claims of `audit` that are about real values, as one SMT-LIB script."""
-    from verify.evidence.extraction_obligations import STATES_CONCERNED, joint_script
+    from verify.evidence.extraction.obligations import STATES_CONCERNED, joint_script
 
     if claim is not None and claim not in STATES_CONCERNED:
         raise InputError(
@@ -179,7 +185,7 @@ def encode_audit(
 
 
 def _audited(extraction: Extraction, beliefs: BeliefBase | files.FileName | None) -> Audited:
-    from verify.evidence.extraction_premises import Audited
+    from verify.evidence.extraction.premises import Audited
 
     if beliefs is None:
         beliefs = extraction.base

@@ -124,7 +124,7 @@ class SufficientBase(ExtractedBase):
                 break
             lines += self._rules_lines(rules)
         if not any(neuron.conditionals for neuron in self.extraction.layers[-1]):
-            lines.append("no output has a rule, so this base classifies nothing; a larger tau may give some")
+            lines.append("no output has a rule, so this base classifies nothing; another tau may give some")
         return [*lines, f"box: {self.extraction.box}", *(self._file_notes() if self.to_file else [])]
 
     def _rules_lines(self, rules: Rules) -> list[str]:

@@ -1,4 +1,4 @@
-"""The certificate of an audit. Importing this module makes every kind of extraction evidence readable."""
+"""The certificate of an audit."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,9 +7,8 @@ from verify.beliefs.base import BeliefBase
 from verify.evidence.base import Evidence
 from verify.evidence.beliefs import ToleranceWitnesses
 from verify.evidence.beliefs_worlds import require
-from verify.evidence.extraction_obligations import STATES_CONCERNED, obligations
-from verify.evidence.extraction_premises import Audited
-from verify.evidence.extraction_synaptic import Disagreement as Disagreement
+from verify.evidence.extraction.obligations import STATES_CONCERNED, obligations
+from verify.evidence.extraction.premises import Audited
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
 from verify.solvers.smt import solve

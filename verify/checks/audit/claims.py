@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from verify.checks.audit.faithfulness import find_disagreement
+from verify.checks.audit.premises import find_fault
 from verify.checks.consistency import check_consistency
-from verify.checks.faithfulness import find_disagreement
-from verify.checks.premises import find_fault
-from verify.evidence.extraction import AuditCertificate, bases_concerned
-from verify.evidence.extraction_obligations import FIRST_BITS, STATES_CONCERNED, has_premises
-from verify.evidence.extraction_premises import Audited
+from verify.evidence.extraction.certificate import AuditCertificate, bases_concerned
+from verify.evidence.extraction.obligations import FIRST_BITS, STATES_CONCERNED, has_premises
+from verify.evidence.extraction.premises import Audited
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
 from verify.networks.stages import has_softmax

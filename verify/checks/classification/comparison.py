@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.classification import z_states
+from verify.checks.classification.system_z import z_states
 from verify.errors import Undecided
 from verify.exact import Rational, brief, number_text
 from verify.extraction.cautious import cautious_states

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from verify.beliefs.proposition import BOTTOM
 from verify.encoders.premises import PremiseScript, StateSet
 from verify.encoders.smtlib import any_of
-from verify.evidence.extraction_premises import Audited, AuditedNeuron
+from verify.evidence.extraction.premises import Audited, AuditedNeuron
 
 STATES_CONCERNED = {
     "proposition-2": (True,),

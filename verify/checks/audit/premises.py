@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from verify import deadline
-from verify.evidence.extraction_obligations import (
+from verify.evidence.extraction.obligations import (
     EXACTNESS,
     FIRST_BITS,
     STATES_CONCERNED,
     Obligation,
     obligations,
 )
-from verify.evidence.extraction_premises import Audited, Fault, PremiseFault
+from verify.evidence.extraction.premises import Audited, Fault, PremiseFault
 from verify.evidence.witness import simplify_point
 from verify.solvers.smt import Assignment, solve
 

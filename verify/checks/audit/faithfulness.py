@@ -11,7 +11,7 @@ from verify.beliefs.grounds import System
 from verify.checks.reasoning.ranking import Ranking, system_z
 from verify.errors import Undecided
 from verify.evidence.beliefs import Answers
-from verify.evidence.extraction_synaptic import Disagreement, classifying_queries
+from verify.evidence.extraction.disagreement import Disagreement, classifying_queries
 from verify.evidence.witness import Point
 from verify.extraction.states import input_states_at
 from verify.extraction.sufficient import Extraction

@@ -1,0 +1,1 @@
+"""What the network, System Z and the cautious classifier make of given rows."""
