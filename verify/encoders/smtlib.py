@@ -7,10 +7,10 @@ from verify.exact import ONE, Interval, Rational
 
 def real(value: Rational | int) -> str:
     """A constant of sort Real, in the form that the standard requires."""
-    if value < 0:
-        return f"(- {real(-value)})"
-    whole = f"{value.numerator}.0"
-    return whole if value.denominator == 1 else f"(/ {whole} {value.denominator}.0)"
+    text = str(value)
+    digits = text.removeprefix("-")
+    size = f"(/ {digits.replace('/', '.0 ')}.0)" if "/" in digits else f"{digits}.0"
+    return size if digits == text else f"(- {size})"
 
 
 def _chain(operator: str, neutral: str, operands: Iterable[str]) -> str:

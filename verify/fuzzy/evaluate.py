@@ -75,7 +75,7 @@ def value(body: Body, valuation: Mapping[str, Real]) -> Real:
 
 def exact_scores(model: SymbolicModel[Any], point: Sequence[Real]) -> tuple[Real, ...]:
     """The scores, before any head, at an input in the model's own units."""
-    valuation = {each.name: (x - each.scale.low) / each.scale.width for each, x in zip(model.inputs, point)}
+    valuation = {each.name: each.truth(x) for each, x in zip(model.inputs, point)}
     found = values([output.body for output in model.outputs], valuation)
     return tuple(output.scale.low + output.scale.width * found[output.body] for output in model.outputs)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from verify.exact import UNIT, Box, Interval
+from verify.exact import UNIT, Box, Interval, Rational
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.term import Term
 
@@ -19,9 +19,12 @@ class Input:
     range: Interval = UNIT
     scale: Interval = UNIT
 
+    def truth(self, x: Rational) -> Rational:
+        return (x - self.scale.low) / self.scale.width
+
     @property
     def truth_range(self) -> Interval:
-        return Interval(*((end - self.scale.low) / self.scale.width for end in self.range))
+        return Interval(*map(self.truth, self.range))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The infimum of a formula's value over the valuations that satisfy the premises."""
 
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from verify import deadline
@@ -9,7 +10,7 @@ from verify.checks.prover.search import settle
 from verify.encoders.fuzzy.direct import higher_bound, least_value
 from verify.encoders.fuzzy.logarithms import has_logarithms
 from verify.errors import OutOfTime, Undecided
-from verify.exact import ONE, ZERO, Interval, Rational, brief, simplest_between
+from verify.exact import ONE, ZERO, Interval, Rational, simplest_between
 from verify.fuzzy.algebraic import Algebraic, Real, in_decimals
 from verify.fuzzy.evaluate import value
 from verify.fuzzy.formula import Connective
@@ -63,17 +64,25 @@ def _value(question: Question, valuation: Valuation) -> Real:
 def _linear(question: Question, lowest: Valuation, engine: str) -> Infimum:
     """Z3's optimiser only proposes a minimum. An ordinary call then has to find nothing below it."""
     optimise = solve_plainly if engine == "z3" else solve_exactly
-    while True:
-        deadline.report(f"the degree known to be at most {brief(_value(question, lowest))}")
-        lowest = optimise(question.at_most(_value(question, lowest)), lowest=True).valuation or lowest
-        lower = settle(question.below(_value(question, lowest)), engine)
-        if lower.valuation is None:
-            return _exactly(lower.method, _value(question, lowest), True, lowest)
-        lowest = lower.valuation
+    with _reporting(lambda: Interval(ZERO, _value(question, lowest))):
+        while True:
+            lowest = optimise(question.at_most(_value(question, lowest)), lowest=True).valuation or lowest
+            lower = settle(question.below(_value(question, lowest)), engine)
+            if lower.valuation is None:
+                return _exactly(lower.method, _value(question, lowest), True, lowest)
+            lowest = lower.valuation
+
+
+@contextmanager
+def _reporting(known: Callable[[], Interval]) -> Iterator[None]:
+    try:
+        yield
+    except OutOfTime:
+        raise OutOfTime(f"the time limit ran out with the degree known to lie in {known()}") from None
 
 
 class _Bisection:
-    """No valuation gives less than `low`, and `lowest` gives at most `high`."""
+    """No valuation gives less than `low`, and `lowest` is the best that has been found."""
 
     _METHOD = "bisection with Z3"
 
@@ -84,29 +93,19 @@ class _Bisection:
         self._is_continuous = Connective.PRODUCT_IMPLIES not in question.nonlinear_connectives
         self._attained: bool | None = True if self._is_continuous else None
 
-    @property
-    def _high(self) -> Rational:
-        return _enclosure(_value(self._question, self._lowest), 40).high
+    def _known(self) -> Interval:
+        return Interval(self._low, _enclosure(_value(self._question, self._lowest), 40).high)
 
     def run(self) -> Infimum:
-        try:
+        with _reporting(self._known):
             found = self._narrow_to(_ROUGH) or self._unattained() or self._minimum()
             found = found or self._narrow_to(_TIGHT) or self._unattained()
-        except OutOfTime:
-            raise OutOfTime(f"the time limit ran out with {self._progress}") from None
-        return found or Infimum(
-            self._METHOD, in_decimals(Interval(self._low, self._high)), None, self._attained, self._lowest
-        )
-
-    @property
-    def _progress(self) -> str:
-        return f"the degree known to lie in {Interval(self._low, self._high)}"
+        return found or Infimum(self._METHOD, in_decimals(self._known()), None, self._attained, self._lowest)
 
     def _narrow_to(self, width: Rational) -> Infimum | None:
         """The simplest number in the interval is tried on the way, since a rational degree soon is that."""
         while True:
-            low, high = self._low, self._high
-            deadline.report(self._progress)
+            low, high = self._known()
             if (guess := simplest_between(low, high)) not in self._tried:
                 self._tried.add(guess)
                 if self._is_lower_bound(guess) and self._improves(self._question.at_most(guess)):
@@ -137,7 +136,7 @@ class _Bisection:
 
     def _minimum(self) -> Infimum | None:
         """A valuation that no other beats gives the degree exactly, even an irrational one."""
-        script, atoms, _ = least_value(self._question.at_most(self._high))
+        script, atoms, _ = least_value(self._question.at_most(self._known().high))
         with suppress(Undecided), deadline.limit(_QUANTIFIER_SECONDS):
             solution = solve(script)
             if solution is None:

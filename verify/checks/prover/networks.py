@@ -1,6 +1,7 @@
 """A question about a translated network, as a condition that branch and bound can search for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from verify.checks.properties import check_unreachable
 from verify.checks.prover.engines import Outcome
@@ -17,30 +18,34 @@ _MOST_OPENED = 100
 _TRUE, _FALSE = AllOf(()), AnyOf(())
 
 
-def solve_as_network(question: Question) -> Outcome | None:
-    """For a piecewise-linear question. None if nothing is left for a network to compute."""
-    conditions = _Conditions(question)
+def solve_as_network(question: Question, inputs: Sequence[Input]) -> Outcome | None:
+    """For a piecewise-linear question. None if nothing is left for a network to compute.
+
+    The network takes the model's own units, since truth values may be too small for floating point.
+    """
+    conditions = _Conditions(question, inputs)
     wanted = [conditions.positive(Arm({premise: ONE}, -ONE), strict=False) for premise in question.premises]
     if question.goal is not None:
         wanted.append(conditions.positive(Arm({question.goal: -ONE}, question.bound), question.strict))
     violation = _joined(AllOf, wanted)
-    box = _box(list(question.ranges.values()), violation)
+    box = _box([each.range for each in inputs], violation)
     if not conditions.scores or any(side.width < 0 for side in box):
         return None
-    inputs = tuple(map(Input, question.ranges, box))
+    narrowed = tuple(replace(each, range=side) for each, side in zip(inputs, box))
     outputs = tuple(Output(f"y{index}", node) for node, index in conditions.scores.items())
-    verdict = check_unreachable(as_network(SymbolicModel(inputs, outputs), box), box, violation)
+    verdict = check_unreachable(as_network(SymbolicModel(narrowed, outputs), box), box, violation)
     if isinstance(verdict.counterexample, PropertyWitness):
-        return Outcome(verdict.method, dict(zip(question.ranges, verdict.counterexample.point)))
+        point = verdict.counterexample.point
+        return Outcome(verdict.method, {each.name: each.truth(x) for each, x in zip(inputs, point)})
     return Outcome(verdict.method, network_proof=verdict.certify)
 
 
 class _Conditions:
     """Opens the outer connectives into and/or, since bounds on a truncated value can't show that it is 1."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Question, inputs: Sequence[Input]) -> None:
         self.scores: dict[Formula, int] = {}
-        self._inputs = {name: index for index, name in enumerate(question.ranges)}
+        self._inputs = {each.name: (index, each.scale) for index, each in enumerate(inputs)}
         self._flattener = Flattener(question)
         self._opened = 0
 
@@ -62,13 +67,15 @@ class _Conditions:
         return _joined(AllOf if factor > 0 else AnyOf, [self.positive(arm, strict) for arm in arms])
 
     def _comparison(self, form: Arm, strict: bool) -> Comparison:
-        inputs, scores = [], []
+        inputs, scores, offset = [], [], form.offset
         for node, weight in form.weights.items():
             if node.op is Connective.ATOM:
-                inputs.append((self._inputs[node.payload], -weight))
+                index, scale = self._inputs[node.payload]
+                inputs.append((index, -weight / scale.width))
+                offset -= weight * scale.low / scale.width
             else:
                 scores.append((self.scores.setdefault(node, len(self.scores)), -weight))
-        return Comparison(tuple(inputs), tuple(scores), form.offset, strict)
+        return Comparison(tuple(inputs), tuple(scores), offset, strict)
 
 
 def _joined(kind: type[AllOf] | type[AnyOf], conditions: list[Condition]) -> Condition:

@@ -5,7 +5,7 @@ A guess is never trusted. A valuation is evaluated exactly, and a set of premise
 
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
@@ -15,6 +15,7 @@ from verify.checks.prover.engines import Outcome, solve_exactly, solve_plainly
 from verify.encoders.fuzzy.grid import GridEncoding, coarsest_grid
 from verify.errors import Undecided
 from verify.exact import HALF, ONE, ZERO, Rational
+from verify.fuzzy.model import Input
 from verify.fuzzy.question import Question, Valuation
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ def briefly(seconds: float, attempt: Callable[[], T]) -> T | None:
 def _attempts(question: Question) -> Iterator[Outcome | None]:
     yield _sample(question)
     if question.model and question.size > _NETWORK_SIZE and not question.nonlinear_connectives:
-        yield from _attempts_on_network(question)
+        yield from _attempts_on_network(question, question.model.inputs)
     elif len(question.premises) >= _MANY_PREMISES:
         yield from _attempts_on_grids(question)
     yield solve_exactly(question)
@@ -72,13 +73,13 @@ def _simple_valuations(question: Question) -> Iterator[Valuation]:
         }
 
 
-def _attempts_on_network(question: Question) -> Iterator[Outcome | None]:
+def _attempts_on_network(question: Question, inputs: Sequence[Input]) -> Iterator[Outcome | None]:
     """Z3 is better at claims that hold with equality, and branch and bound at large networks."""
     if question.size < _LARGE_NETWORK_SIZE:
         yield briefly(_FIRST_TRY_SECONDS, lambda: solve_exactly(question))
     from verify.checks.prover.networks import solve_as_network
 
-    yield briefly(math.inf, lambda: solve_as_network(question))
+    yield briefly(math.inf, lambda: solve_as_network(question, inputs))
 
 
 def _attempts_on_grids(question: Question) -> Iterator[Outcome | None]:
