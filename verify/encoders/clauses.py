@@ -11,6 +11,8 @@ from verify.beliefs.proposition import Kind, Proposition
 
 Clause = list[int]
 
+_NOT, _AND, _OR = Kind.NOT, Kind.AND, Kind.OR  # looking up an enum's member is slow
+
 
 class Clauses:
     """The one source of variables, so that those of different encodings never collide."""
@@ -23,6 +25,8 @@ class Clauses:
         self.thresholds: list[Proposition] = []
         """The thresholds that no solver has taken yet."""
         self._literals: dict[Proposition, int] = {}
+        self._undefined: list[Proposition] = []
+        self._merged: set[Proposition] = set()
 
     def fresh(self) -> int:
         self.variables += 1
@@ -33,12 +37,7 @@ class Clauses:
 
     def all_of(self, literals: Iterable[int]) -> int:
         """A new variable that is true exactly if all of these are."""
-        gate = self.fresh()
-        converse = [gate]
-        for literal in literals:
-            self.pending.append([-gate, literal])
-            converse.append(-literal)
-        self.pending.append(converse)
+        self._equate(gate := self.fresh(), literals)
         return gate
 
     def any_of(self, literals: Iterable[int]) -> int:
@@ -57,28 +56,50 @@ class Clauses:
 
     def literal(self, proposition: Proposition) -> int:
         """A literal that is true exactly if the proposition is."""
-        known, stack = self._literals, [proposition]
-        while stack:
-            node = stack[-1]
-            if node in known:
-                stack.pop()
-            elif missing := [arg for arg in node.args if arg not in known]:
-                stack += missing
-            else:
-                known[stack.pop()] = self._define(node, [known[arg] for arg in node.args])
-        return known[proposition]
+        literal = self._literals.get(proposition) or self._name(proposition)
+        while self._undefined:
+            if not self.variables % 256:
+                deadline.check()
+            self._equate(*self._flattened(self._undefined.pop()))
+        return literal
 
-    def _define(self, node: Proposition, args: list[int]) -> int:
-        if not self.variables % 256:
-            deadline.check()
-        if node.op is Kind.NOT:
-            return -args[0]
-        if node.op is Kind.AND:
-            return self.all_of(args)
-        if node.op is Kind.OR:
-            return self.any_of(args)
-        if node.op is Kind.ATOM:
-            self.atoms[self.variables + 1] = node.payload
-        else:
-            self.thresholds.append(node)
-        return self.fresh()
+    def _name(self, node: Proposition) -> int:
+        """Give the node a literal now, and its clauses later."""
+        sign, inner = 1, node
+        while inner.op is _NOT:
+            sign, inner = -sign, inner.args[0]
+        if inner not in self._literals:
+            self._literals[inner] = variable = self.fresh()
+            if inner.op is Kind.ATOM:
+                self.atoms[variable] = inner.payload
+            else:
+                (self.thresholds if inner.op is Kind.THRESHOLD else self._undefined).append(inner)
+        self._literals[node] = literal = sign * self._literals[inner]
+        return literal
+
+    def _flattened(self, node: Proposition) -> tuple[int, list[int]]:
+        """A connective as a conjunction: its literal and the conjuncts, both negated for a disjunction.
+
+        Nested conjunctions are merged in, but each only once, which keeps the size linear.
+        """
+        known, merged, polarity = self._literals, self._merged, 1 if node.op is _AND else -1
+        conjuncts, groups = [], [(polarity, node.args)]
+        for outer, args in groups:
+            for arg in args:
+                if arg in known:
+                    conjuncts.append(outer * known[arg])
+                    continue
+                sign, inner = (-outer, arg.args[0]) if arg.op is _NOT else (outer, arg)
+                if inner.op is (_AND if sign > 0 else _OR) and inner not in merged:
+                    merged.add(inner)
+                    groups.append((sign, inner.args))
+                else:
+                    conjuncts.append(outer * self._name(arg))
+        return polarity * known[node], conjuncts
+
+    def _equate(self, gate: int, conjuncts: Iterable[int]) -> None:
+        converse = [gate]
+        for literal in conjuncts:
+            self.pending.append([-gate, literal])
+            converse.append(-literal)
+        self.pending.append(converse)

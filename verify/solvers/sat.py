@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+import pysolvers  # type: ignore[import-not-found]
 from pysat.solvers import Minisat22
 
 from verify import deadline
@@ -10,7 +11,7 @@ from verify.encoders.clauses import Clauses
 Model = set[int]
 """The true literals."""
 
-_FIRST_SLICE, _LONGEST_SLICE = 200_000, 1_500_000  # unit propagations
+_SLICE = 1_000_000  # unit propagations
 _CLAUSES_AT_ONCE = 50_000
 
 
@@ -28,15 +29,13 @@ class Sat:
 
     def satisfiable(self, assumptions: Sequence[int]) -> bool:
         self._take_clauses()
-        budget = _FIRST_SLICE
         while True:
             deadline.check()
-            self._solver.prop_budget(budget)
+            self._solver.prop_budget(_SLICE + 2 * self._declared)
             # Unless it expects an interrupt, PySAT takes over SIGINT and jumps out of the running solver.
             answer = self._solver.solve_limited(assumptions, expect_interrupt=True)
             if answer is not None:
                 return answer
-            budget = min(2 * budget, _LONGEST_SLICE + 2 * self._declared)
 
     def model(self) -> Model:
         return set(self._solver.get_model() or ())
@@ -45,10 +44,15 @@ class Sat:
         """After an unsatisfiable call, assumptions that suffice to make it so."""
         return self._solver.get_core() or []
 
-    def implied(self, assumptions: Sequence[int]) -> set[int]:
-        """Some literals that follow from the assumptions: those that unit propagation adds."""
+    def implied(self, assumptions: Sequence[int]) -> set[int] | None:
+        """The assumptions and what unit propagation adds to them, or None if that ends in a conflict."""
         self._take_clauses()
-        return {*assumptions, *self._solver.propagate(assumptions)[1]}
+        deadline.check()
+        try:
+            consistent, literals = self._solver.propagate(assumptions)
+        except pysolvers.error:  # how PySAT reports Ctrl-C
+            raise KeyboardInterrupt from None
+        return {*assumptions, *literals} if consistent else None
 
     def prefer(self, literals: Iterable[int]) -> None:
         """Try these values first in the next call."""
@@ -59,7 +63,7 @@ class Sat:
         pending, add = self._clauses.pending, self._solver.add_clause
         if self._declared < self._clauses.variables:
             self._declared = self._clauses.variables
-            add([self._declared, -self._declared])  # gives every variable a value in each model
+            add([self._declared, -self._declared])  # so that models cover every variable
         while pending:
             deadline.check()
             for clause in pending[-_CLAUSES_AT_ONCE:]:

@@ -42,7 +42,7 @@ class Thresholds:
             broken = [-literal for literal in exact if literal not in model]
             if not broken:
                 return model
-            implied = self._sat.implied(assumptions)
+            implied = self._sat.implied(assumptions) or set()
             if self._explain(broken, implied):
                 continue
             if not searched and (found := self._search(model, assumptions, implied)):

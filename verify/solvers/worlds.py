@@ -50,6 +50,12 @@ class Solver:
             self._thresholds = Thresholds(self.clauses, self.sat)
         return self._thresholds.find(assumptions)
 
+    def satisfiable(self, assumptions: Sequence[int]) -> bool:
+        """Cheaper than `find`, where no model is wanted."""
+        return (
+            self.find(assumptions) is not None if self.has_thresholds else self.sat.satisfiable(assumptions)
+        )
+
     def world(self, model: Model) -> World:
         atoms = self.clauses.atoms
         return frozenset([atoms[variable] for variable in atoms.keys() & model])

@@ -1,5 +1,6 @@
 """Tolerance, asked of one incremental solver."""
 
+import random
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -8,6 +9,8 @@ from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.evaluate import World
 from verify.solvers.sat import Model
 from verify.solvers.worlds import Solver
+
+LARGE = 1_000
 
 
 class Engine(Protocol):
@@ -37,10 +40,12 @@ class EncodedBase:
         self.verified = [verified for verified, _ in sides]
         self.kept = [-falsified for _, falsified in sides]
         """True if the conditional is not falsified."""
+        self._screening_size: float = len(self.kept)
         base.check_declared(self.clauses.atoms.values())
 
     def sides(self, conditional: Conditional) -> tuple[int, int]:
         """New literals for the worlds that verify the conditional, and for those that falsify it."""
+        deadline.check()
         premise, consequent = map(self.clauses.literal, (conditional.premise, conditional.consequent))
         return self.clauses.all_of((premise, consequent)), self.clauses.all_of((premise, -consequent))
 
@@ -48,7 +53,7 @@ class EncodedBase:
         """Each model marks every conditional that it verifies, and one last call rules out all the others."""
         guard, found = self.clauses.fresh(), dict[int, World]()
         self.clauses.pending += [[-guard, self.kept[index]] for index in among]
-        waiting = {self.verified[index]: index for index in among}
+        waiting = {self.verified[index]: index for index in self._screened(among)}
         while waiting:
             placed = len(self.verified) - len(among) + len(found)
             deadline.report(
@@ -64,6 +69,24 @@ class EncodedBase:
                 found |= {waiting.pop(literal): world for literal in waiting.keys() & model}
         self.clauses.add([-guard])
         return found
+
+    def _screened(self, among: list[int]) -> list[int]:
+        """In a large set, leave out those that unit propagation alone shows not to be tolerated.
+
+        In the search proper, each of them would cost a conflict that undoes the decisions on all the others.
+        Screening takes a solver of its own, so it is repeated only when the set has shrunk markedly.
+        """
+        if not LARGE <= len(among) <= self._screening_size:
+            return among
+        self._screening_size = 0.8 * len(among)
+        scratch, implied = EncodedBase(self.base), set[int]()
+        scratch.clauses.pending += [[scratch.kept[index]] for index in among]
+        for index in random.Random(0).sample(
+            among, len(among)
+        ):  # in order, a chain would take quadratic time
+            if scratch.verified[index] not in implied:
+                implied |= scratch.solver.sat.implied([scratch.verified[index]]) or set()
+        return [index for index in among if scratch.verified[index] in implied]
 
     def _verifying_any(self, aims: list[int], guard: int) -> Model | None:
         if len(aims) == 1:
