@@ -3,14 +3,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import EXPORTS
+from support import EXPORTS, ROOT
 from support.queries import grid, perturbed, plain_outputs, small_network, tampered, witness_row
 
 import verify
 from verify import InputError, Layer, Network
 from verify.api.simplification import simplify
 from verify.checks.closeness import check_close, check_same_class
+from verify.encoders.pairs import closeness
+from verify.encoders.questions import encode_question
 from verify.exact import Box, Rational, as_typed
+from verify.solvers.smt import solve
 
 BATCH_NORM = [EXPORTS / f"cancer_torch_relu_batchnorm_30-16-8-1_{kind}.onnx" for kind in ("dynamo", "legacy")]
 
@@ -95,10 +98,18 @@ def test_simplifying_gives_small_fractions_within_the_bound(name):
     weights = np.concatenate([layer.weights.ravel() for layer in simple.layers])
     assert verify.replay(verdict).proved
     assert abs(plain_outputs(network, rows) - plain_outputs(simple, rows)).max() <= 0.1
-    assert max(weight.denominator for weight in weights) <= 1024
+    assert max(weight.denominator for weight in weights) <= 128
     assert (weights == 0).any()
 
 
 def test_simplifying_needs_room():
     with pytest.raises(InputError, match="must be positive"):
         simplify(verify.load(BATCH_NORM[0]), Box.unit(30), Rational(0))
+
+
+def test_the_instance_in_encodings_is_current():
+    absolute = Network((Layer.of([[1], [-1]], activation="relu"), Layer.of([[1, 1]])))
+    steep = Network((Layer.of([[1]], activation="relu"), Layer.of([[2]], ["-1/2"])))
+    script = encode_question(closeness(absolute, steep, Box.unit(1), Rational(1, 2)))
+    assert (ROOT / "encodings" / "questions.smt2").read_text() == script
+    assert solve(script) is None

@@ -7,11 +7,11 @@ from support.queries import perturbed, small_network
 
 from verify import Network
 from verify.bounds.difference import QuestionSubject
+from verify.encoders.affine.enclosure import Enclosure
 from verify.encoders.pairs import closeness
+from verify.encoders.questions.question import Question, signals_at
 from verify.exact import ONE, ZERO, Box, Rational
 from verify.networks.condition import AllOf, AnyOf, Comparison, comparisons
-from verify.networks.enclosure import Enclosure
-from verify.networks.question import Question, signals_at
 
 ACTIVATIONS = st.sampled_from(["relu", "leaky_relu", "sigmoid", "tanh"])
 HEADS = st.sampled_from([None, "sigmoid", "tanh", "softmax", "log_softmax"])

@@ -1,10 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from support import EXPORTS
 
 import verify
-from verify import InputError, Layer, Network
-from verify.checks import explanation
-from verify.errors import OutOfTime
+from verify import InputError, Layer, Network, deadline
 
 IRIS, ROWS = EXPORTS / "iris_keras_relu_softmax_4-8-6-3.onnx", EXPORTS / "iris.csv"
 FIRST_FEATURE = Network((Layer.of([[4, "1/10", 0]], [-2]),), output_names=("yes",))
@@ -34,15 +34,10 @@ def test_the_rule_holds_and_no_shorter_one_does(network, cli):
 
 @pytest.mark.parametrize("allowed", [0, 1])
 def test_it_stays_sound_when_time_runs_out(allowed, monkeypatch):
-    calls = iter(range(allowed))
-
-    def report(*_):
-        if next(calls, None) is None:
-            raise OutOfTime
-
-    with monkeypatch.context() as patch:
-        patch.setattr(explanation.deadline, "report", report)
-        found = verify.explain(IRIS, ROWS, row=1)
+    reports = []
+    monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: 100 * (len(reports) > allowed)))
+    with deadline.listening(lambda *report: reports.append(report)):
+        found = verify.explain(IRIS, ROWS, row=1, timeout=10)
     assert found.proved
     assert not found.minimal
     assert "may not be minimal" in str(found)

@@ -7,10 +7,10 @@ from support.queries import IDENTITY, flat_query, tampered
 import verify
 from verify import InputError, Layer, Network
 from verify.api.properties import encode_check
+from verify.encoders.questions.cases import MOST_CASES, split_cases
 from verify.exact import Rational
 from verify.formats.network_json import network_text
 from verify.formats.vnnlib import parse_vnnlib
-from verify.networks.cases import MOST_CASES, split_cases
 from verify.networks.condition import Comparison, comparisons
 from verify.solvers.smt import solve
 

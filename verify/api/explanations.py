@@ -1,5 +1,6 @@
 """Explain a row's class by conditions on its features that provably guarantee it."""
 
+from contextvars import Context
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,7 +18,7 @@ from verify.api.loading import (
 )
 from verify.api.vnnlib import network_on
 from verify.checks.explanation import Explainer, classes_at, keeping
-from verify.encoders.classes import is_multilabel
+from verify.encoders.questions.classes import is_multilabel
 from verify.errors import InputError
 from verify.exact import Box, Rational, number_text
 from verify.formats.rule import rule_name
@@ -146,7 +147,7 @@ def _explain(network: Network, rows: "Rows", row: int, box: Box) -> Explanation:
         label=label,
         conditions=conditions,
         minimal=not explainer.untested,
-        covered=_count_within(rows, explainer.region),
+        covered=Context().run(_count_within, rows, explainer.region),  # even if the time is up
         rows=len(rows),
     )
 

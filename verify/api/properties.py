@@ -9,14 +9,14 @@ from verify import deadline
 from verify.api.loading import BoxSource, Model, ModelSource, Names, load, resolve_box, rounding_notes
 from verify.api.vnnlib import network_on, query_notes, query_question, read_query, result_text
 from verify.checks.questions import answer
+from verify.encoders.questions.cases import hull, split_cases
+from verify.encoders.questions.question import Question, output_stage, signals_at
 from verify.errors import InputError, unknown_name
 from verify.exact import Box, Number
 from verify.formats import files
 from verify.formats.vnnlib import Query
-from verify.networks.cases import hull, split_cases
 from verify.networks.condition import AllOf, AnyOf, Comparison, Condition, comparisons
 from verify.networks.network import Network
-from verify.networks.question import Question, output_stage, signals_at
 from verify.text import counted
 from verify.verdict import Verdict
 

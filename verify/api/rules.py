@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from verify.encoders.classes import in_class
+from verify.encoders.questions.cases import split_cases
+from verify.encoders.questions.classes import in_class
+from verify.encoders.questions.question import Question, Signal, output_stage, score_stage, signals_at
 from verify.exact import HALF, ONE, Box, Number, Rational, brief
 from verify.extraction.logistic import name_atoms, name_neurons, to_logistic, tolerance
 from verify.formats import linear
 from verify.formats.cl_writer import plain_names
 from verify.formats.linear import CONSTANT, INPUT, SIGNAL, Linear
 from verify.formats.rule import Truth, Vocabulary, parse_rule
-from verify.networks.cases import split_cases
 from verify.networks.network import Activation, Head, Network
-from verify.networks.question import Question, Signal, output_stage, score_stage, signals_at
 
 _SHOWN_CHARACTERS = 200
 

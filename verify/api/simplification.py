@@ -14,8 +14,8 @@ from verify.verdict import Verdict
 _SAMPLES = 512
 _HEADROOM = 0.6
 """Sampling misses the worst input, and a proof is quick only if it has room to spare."""
-_SECONDS_PER_PROOF = 2.0
-_HALVINGS = 80
+_SECONDS_PER_PROOF = 1.5
+_ATTEMPTS = 60
 
 
 def simplify(network: Network, box: Box, epsilon: Rational) -> tuple[Network, Verdict]:
@@ -29,18 +29,21 @@ def simplify(network: Network, box: Box, epsilon: Rational) -> tuple[Network, Ve
     rows = low + np.random.default_rng(0).uniform(-0.25, 1.25, (_SAMPLES, len(box))).clip(0, 1) * (high - low)
     outputs, rounder = float_outputs(network, rows), Rounder(network, box)
     allowed = float(min(epsilon, 2**100))
-    tolerance, seconds = 16 * allowed, _SECONDS_PER_PROOF
-    for _ in range(_HALVINGS):
-        deadline.check("no simpler network proved close yet")
-        candidate = rounder.rounded(tolerance := tolerance / 2)
-        if abs(float_outputs(candidate, rows) - outputs).max() > _HEADROOM * allowed:
+    tolerance, seconds = 4 * allowed, _SECONDS_PER_PROOF
+    for _ in range(_ATTEMPTS):
+        candidate = rounder.rounded(tolerance)
+        excess = abs(float_outputs(candidate, rows) - outputs).max() / (_HEADROOM * allowed)
+        if excess > 1:
+            tolerance /= min(max(excess, 1.2), 8)
             continue
         try:
             with deadline.limit(seconds):
                 verdict = check_close(network, candidate, box, epsilon)
         except Undecided:
-            tolerance, seconds = tolerance / 2, 1.5 * seconds
+            deadline.check("no simpler network proved close yet")
+            tolerance, seconds = tolerance / 3, 1.5 * seconds
             continue
         if verdict.proved:
             return candidate, verdict
+        tolerance /= 1.5
     raise Undecided("no rounding could be proved that close; allow a larger error")

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from verify.api.loading import BoxSource, Model, resolve_box
+from verify.encoders.questions.cases import hull, split_cases
+from verify.encoders.questions.question import Question, output_stage, signals_at
+from verify.encoders.questions.rewriting import merge_equal_inputs
 from verify.errors import InputError, located
 from verify.evidence.queries import QuestionWitness
 from verify.exact import Box
@@ -12,10 +15,7 @@ from verify.formats import files
 from verify.formats.models import model_to_json
 from verify.formats.vnnlib import Declaration, Query, parse_vnnlib
 from verify.formats.vnnlib_result import assignment_lines, result_word
-from verify.networks.cases import hull, split_cases
 from verify.networks.network import Network
-from verify.networks.question import Question, output_stage, signals_at
-from verify.networks.rewriting import merge_equal_inputs
 from verify.text import counted
 from verify.verdict import Verdict
 

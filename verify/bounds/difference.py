@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from verify.bounds.subject import FloatNetwork
+from verify.encoders.affine.enclosure import Enclosure
+from verify.encoders.questions.question import Question
 from verify.exact import Interval, Rational
 from verify.networks.condition import Condition
-from verify.networks.enclosure import Enclosure
 from verify.networks.evaluate import apply_head
 from verify.networks.network import Floats, Head
-from verify.networks.question import Question
 
 _WORTHWHILE_GAIN = 4
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify import deadline
-from verify.checks.questions import answer, refutation, simplified
-from verify.encoders.classes import is_multilabel
+from verify.checks.questions import answer, polished, refutation
 from verify.encoders.pairs import closeness, same_class
+from verify.encoders.questions.classes import is_multilabel
 from verify.exact import Box, Rational
 from verify.networks.evaluate import float_scores
 from verify.networks.network import Floats, Network
@@ -28,7 +28,7 @@ def check_same_class(first: Network, second: Network, box: Box, *, engine: str =
     question = same_class(first, second, box)
     if engine == "auto" and (row := _disagreement(first, second, box)) is not None:
         point = [min(max(Rational(value), low), high) for value, (low, high) in zip(row.tolist(), box)]
-        simple = simplified(question, question.cases[0], tuple(point))
+        simple = polished(question, question.cases[0], tuple(point))
         if (verdict := refutation(question, simple, "bisection of a class boundary")) is not None:
             return verdict
     return answer(question, engine=engine)

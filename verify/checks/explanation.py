@@ -9,14 +9,14 @@ import numpy as np
 
 from verify import deadline
 from verify.bounds.search import Outcome, search
-from verify.encoders.classes import in_class, is_multilabel
+from verify.encoders.questions.classes import in_class, is_multilabel
+from verify.encoders.questions.question import Question, score_stage, signals_at
 from verify.errors import Undecided
 from verify.evidence.queries import QuestionCertificate
 from verify.exact import Box, Interval, Rational
 from verify.networks.condition import AllOf, Case, Condition, holds, negate
 from verify.networks.evaluate import enclose_scores
 from verify.networks.network import Network
-from verify.networks.question import Question, score_stage, signals_at
 
 _FIRST_SECONDS = 1.0
 """For one proof. A feature that needs longer waits for the next round, so as not to hold up the others."""

@@ -1,5 +1,6 @@
 """Answer a question: on one joined network where it speaks of scores alone, else in affine arithmetic."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -9,16 +10,16 @@ import numpy as np
 from verify import deadline
 from verify.bounds.difference import QuestionSubject, pairing_pays
 from verify.bounds.search import search
-from verify.checks.properties import check_cases
-from verify.encoders.heads import pull_back
-from verify.encoders.joining import join
-from verify.errors import Undecided
+from verify.checks.properties import check_cases, polish
+from verify.encoders.questions.heads import pull_back
+from verify.encoders.questions.joining import join
+from verify.encoders.questions.question import Question
+from verify.errors import OutOfTime, Undecided
 from verify.evidence.properties import PropertyCertificate
 from verify.evidence.queries import QuestionCertificate, QuestionWitness, fails_at
-from verify.evidence.witness import InputWitness, Point, simplify_point
+from verify.evidence.witness import InputWitness, Point
 from verify.networks.condition import Case
 from verify.networks.network import Network
-from verify.networks.question import Question
 from verify.verdict import Status, Verdict
 
 
@@ -43,15 +44,12 @@ def refutation(question: Question, point: Point, method: str) -> Verdict | None:
     )
 
 
-def simplified(question: Question, case: Case, point: Point) -> Point:
-    """A shorter input that keeps half of the margin, so that it has a chance to reproduce in float32."""
-    depth = question.depth(case.condition)
-    wanted = depth(np.array([point], dtype=np.float64))[0] / 2
-
-    def deep_enough(candidate: Point) -> bool:
-        return depth(np.array([candidate], dtype=np.float64))[0] >= wanted and fails_at(question, candidate)
-
-    return simplify_point(point, case.box, deep_enough)
+def polished(question: Question, case: Case, point: Point) -> Point:
+    """A shorter input with a wider margin, if the claim certainly fails there too."""
+    with suppress(OutOfTime), np.errstate(all="ignore"):
+        better = polish(QuestionSubject(question, case.condition), case, point)
+        return better if fails_at(question, better) else point
+    return point
 
 
 def _decide(question: Question, rounded: Question, engine: str) -> Verdict | None:
@@ -89,7 +87,7 @@ def _by_enclosures(question: Question, rounded: Question) -> Verdict | None:
         except OverflowError:
             raise Undecided("the numbers are too large for bounds in floating point") from None
         if outcome.point is not None:
-            return refutation(question, simplified(rounded, case, outcome.point), outcome.method)
+            return refutation(question, polished(rounded, case, outcome.point), outcome.method)
         trees.append(outcome.tree)
     certify = partial(QuestionCertificate, question, False, trees) if all(trees) else None
     return Verdict(Status.PROVED, "branch and bound in affine arithmetic", certify=certify)

@@ -1,11 +1,11 @@
 """Approximate equivalence of two networks, as questions."""
 
-from verify.encoders.classes import in_class, is_multilabel
+from verify.encoders.questions.classes import in_class, is_multilabel
+from verify.encoders.questions.question import Question, output_stage, score_stage, signals_at
 from verify.errors import InputError
 from verify.exact import ONE, Box, Rational, brief
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison, negate
 from verify.networks.network import Network
-from verify.networks.question import Question, output_stage, score_stage, signals_at
 
 
 def closeness(first: Network, second: Network, box: Box, epsilon: Rational) -> Question:

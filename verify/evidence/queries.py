@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from verify.encoders.heads import pull_back
-from verify.encoders.joining import join
+from verify.encoders.questions.heads import pull_back
+from verify.encoders.questions.joining import join
+from verify.encoders.questions.question import Question, Signal, output_stage, signals_at
 from verify.errors import Rejected
 from verify.evidence.base import Evidence
 from verify.evidence.properties import PropertyCertificate
@@ -26,14 +27,13 @@ from verify.networks.condition import (
 from verify.networks.evaluate import enclose_outputs
 from verify.networks.goal import Goal
 from verify.networks.network import Floats
-from verify.networks.question import Question, Signal, output_stage, signals_at
 from verify.text import counted
 from verify.verdict import Json
 
 _SHOWN_OUTPUTS = 10
 
 
-def fails_at(question: Question, point: Sequence[Rational]) -> bool:
+def fails_at(question: Question, point: Point) -> bool:
     """Whether some case certainly holds at this input."""
 
     def truths(asked: Question) -> set[bool | None]:
@@ -136,7 +136,7 @@ class QuestionCertificate(Evidence):
 
 def _check_boxes(question: Question, case: Case, tree: SplitTree) -> None:
     """The leaves must cover the box, and on the way to each, bounds must rule out every conjunction."""
-    from verify.networks.enclosure import Enclosure
+    from verify.encoders.affine.enclosure import Enclosure
 
     enclosure = Enclosure(question, case.condition)
     members = Goal.of(case.condition, len(case.box), len(question.signals)).members

@@ -1,34 +1,36 @@
-"""Round weights to short binary fractions, each as coarsely as its effect on the scores allows."""
+"""Replace each weight by the simplest fraction that its effect on the scores allows."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from verify import deadline
 from verify.bounds.propagation import layer_bounds
-from verify.bounds.relaxation import image
-from verify.exact import Box
-from verify.networks.network import Floats, Layer, Network
+from verify.bounds.relaxation import curve_of
+from verify.exact import ONE, ZERO, Box, Rational, simplest_between
+from verify.networks.network import Exact, Floats, Layer, Network, Scaler, exact_array
 
 
 class Rounder:
     """Makes candidates of the same shape as the network. It promises nothing: each needs a proof."""
 
     def __init__(self, network: Network, box: Box) -> None:
-        self._network = network.folded
-        layers = self._network.layers
-        low, high = np.array(box, dtype=np.float64).T[:, None]
-        sums = layer_bounds(self._network, low, high)
-        ranges = [
-            (low, high),
-            *(image(each.activation, float(each.slope), *ends) for each, ends in zip(layers, sums)),
-        ]
+        # A formula takes each input's place in its range, so that is what the fractions should be small for.
+        lows, widths = exact_array([(side.low, side.width or ONE) for side in box]).T
+        first, *rest = network.folded.layers
+        layers = (first.after(widths, lows), *rest)
+        self._network = replace(network, layers=layers, scaler=None, notes=())
+        self._scaler = Scaler(1 / widths, -lows / widths)
+        ranges = [(np.zeros((1, len(box))), np.array([[float(side.width > 0) for side in box]]))]
+        for layer, sums in zip(layers, layer_bounds(self._network, *ranges[0])):
+            ranges.append(curve_of(layer.activation, float(layer.slope)).image(*sums))
         self._middles = [(low + high)[0] / 2 for low, high in ranges]
         self._reaches = [(high - low)[0] / 2 for low, high in ranges]
+        # Roughly how much the scores move with each neuron. Not at all, if that never moves itself.
         self._gains = [np.ones(network.shape[-1])]
         for layer, reach in zip(layers[:0:-1], self._reaches[-2::-1]):
-            self._gains.insert(
-                0, np.linalg.norm(self._gains[0][:, None] * layer.float_weights, axis=0) * (reach > 0)
-            )
+            gains = np.linalg.norm(self._gains[0][:, None] * layer.float_weights, axis=0)
+            self._gains.insert(0, gains * (reach > 0))
 
     def rounded(self, tolerance: float) -> Network:
         """Each number may move the scores by about `tolerance`. One that does less than that becomes zero."""
@@ -36,21 +38,21 @@ class Rounder:
         used = np.ones(self._network.shape[-1], dtype=bool)
         for number, layer in reversed(list(enumerate(self._network.layers))):
             with np.errstate(divide="ignore", over="ignore"):
-                slack = tolerance / self._gains[number]
-                weights = _coarsely(layer.float_weights, slack[:, None] / self._reaches[number])
+                slack = np.where(used, tolerance / self._gains[number], np.inf)
+                slacks = slack[:, None] / self._reaches[number]
+            weights = np.array(list(map(_simplest, layer.float_weights, slacks)))
             # The bias makes up for the change at the middle of the values' range.
-            bias = _coarsely(
-                layer.float_bias + (layer.float_weights - weights) @ self._middles[number], slack
-            )
-            layers.insert(0, Layer.of(weights * used[:, None], bias * used, layer.activation, layer.slope))
-            used = weights[used].any(axis=0)
-        return replace(self._network, layers=tuple(layers), notes=())
+            change = (layer.float_weights - weights.astype(np.float64)) @ self._middles[number]
+            bias = _simplest(layer.float_bias + change, slack)
+            layers.insert(0, Layer(weights, bias, layer.activation, layer.slope))
+            used = np.count_nonzero(weights, axis=0) > 0
+        return replace(self._network, layers=tuple(layers), scaler=self._scaler).folded
 
 
-def _coarsely(values: Floats, slack: Floats) -> Floats:
-    """The multiple of the greatest power of two that is within `slack` of each value."""
-    exponents = np.frexp(np.clip(2 * slack, 2.0**-200, 2.0**200))[1]
-    step = np.ldexp(0.5, exponents)
-    result = np.round(values / step) * step
-    coarser = np.round(values / (2 * step)) * 2 * step
-    return np.where(abs(values) <= slack, 0, np.where(abs(coarser - values) <= slack, coarser, result))
+def _simplest(values: Floats, slacks: Floats) -> Exact:
+    deadline.check()
+    fractions = [
+        simplest_between(Rational(value - slack), Rational(value + slack)) if abs(value) > slack else ZERO
+        for value, slack in zip(values.tolist(), slacks.tolist())
+    ]
+    return np.array(fractions, dtype=object)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from verify.encoders.questions.question import Question, score_stage
+from verify.encoders.questions.rewriting import substitute
 from verify.exact import ONE, ZERO
 from verify.networks.condition import Case, Comparison
 from verify.networks.network import Activation, Exact, Layer, Network, exact_array
-from verify.networks.question import Question, score_stage
-from verify.networks.rewriting import substitute
 
 
 def join(question: Question) -> tuple[Network, list[Case]] | None:
@@ -82,5 +82,5 @@ def _side_by_side(stacks: list[Sequence[Layer]], wiring: Sequence[Sequence[int]]
 def _spread(weights: Exact, columns: Sequence[int], count: int) -> Exact:
     """The weights on `count` values, of which they take these. A value may be taken twice."""
     spread = np.full((len(weights), count), ZERO, dtype=object)
-    np.add.at(spread, (slice(None), list(columns)), weights)
+    np.add.at(spread.T, list(columns), weights.T)
     return spread

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from verify.networks.network import Floats
 
@@ -98,7 +99,7 @@ class Forms:
         """factor · value + offset, for each box and value on its own."""
         terms = self.terms * factor[:, None]
         terms[:, 0] += offset
-        return Forms(terms, abs(factor) * self.radius + slack(0, abs(factor) * self.size + abs(offset)))
+        return Forms(terms, abs(factor) * self.radius + slack(0, abs(factor) * self.size + np.abs(offset)))
 
     def mapped(self, weights: Floats, bias: Floats | float = 0.0) -> "Forms":
         """weights @ values + bias, for one matrix or one per box. Each number may be a rounded one."""
@@ -110,13 +111,13 @@ class Forms:
         terms = self.terms @ columns
         terms[:, 0] += bias
         sizes = abs(columns) + _TINY
-        error = slack(weights.shape[-1], times(self.size, sizes) + abs(bias))
+        error = slack(weights.shape[-1], times(self.size, sizes) + np.abs(bias))
         middle = times((self.low + self.high) / 2, columns) + bias
         reach = times((self.high - self.low) / 2, sizes) + 2 * error
         return Forms(terms, times(self.radius, sizes) + error, middle - reach, middle + reach)
 
 
-def choose(mask: Floats, first: Forms, second: Forms) -> Forms:
+def choose(mask: NDArray[np.bool_], first: Forms, second: Forms) -> Forms:
     length = max(first.terms.shape[1], second.terms.shape[1])
     terms = np.where(mask[:, None], first.padded(length), second.padded(length))
     return Forms(terms, np.where(mask, first.radius, second.radius))

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from verify import deadline
+from verify.encoders.affine.forms import Forms, Symbols
+from verify.encoders.affine.steps import Curve, Twin, apply
+from verify.encoders.questions.question import Question, score_stage
+from verify.encoders.questions.rewriting import conjuncts
 from verify.exact import float_above, float_below
-from verify.networks.affine import Forms, Symbols
-from verify.networks.affine_steps import Curve, Twin, apply
 from verify.networks.condition import Comparison, Condition
 from verify.networks.goal import Goal
 from verify.networks.network import Activation, Floats, Head, Layer, Network
-from verify.networks.question import Question, score_stage
-from verify.networks.rewriting import conjuncts
 
 _NUMBERS_AT_ONCE = 2**19
 

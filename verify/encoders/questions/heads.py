@@ -5,11 +5,11 @@ Order carries over exactly. A threshold turns into a logarithm, which is rounded
 
 from dataclasses import replace
 
+from verify.encoders.questions.question import Question, Signal, score_stage
+from verify.encoders.questions.rewriting import substitute
 from verify.exact import ONE, ZERO, Interval, Rational, enclose_log
 from verify.networks.condition import Case, Comparison, Condition
 from verify.networks.network import Head
-from verify.networks.question import Question, Signal, score_stage
-from verify.networks.rewriting import substitute
 
 Terms = list[tuple[Signal, Rational]]
 

@@ -1,11 +1,11 @@
-"""A question's plain encoding, for any outside solver."""
+"""Questions on a network's own outputs and neurons, and their reduction to conditions on scores."""
 
-from verify.encoders.heads import pull_back
-from verify.encoders.joining import join
 from verify.encoders.properties import encode_cases
+from verify.encoders.questions.heads import pull_back
+from verify.encoders.questions.joining import join
+from verify.encoders.questions.question import Question
 from verify.errors import InputError
 from verify.networks.condition import comparisons
-from verify.networks.question import Question
 
 _ROUNDED = (
     "; A threshold on an output was rounded outwards by less than 1e-50, so only unsat is conclusive.\n"
@@ -13,6 +13,7 @@ _ROUNDED = (
 
 
 def encode_question(question: Question) -> str:
+    """The plain encoding, for any outside solver."""
     wide, narrow = pull_back(question, widen=True), pull_back(question, widen=False)
     joined = join(wide)
     if joined is None or not joined[0].is_piecewise_linear:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import gmpy2
 import numpy as np
 
-from verify.networks.affine import Forms, Symbols, choose, slack
+from verify.encoders.affine.forms import Forms, Symbols, choose, slack
 from verify.networks.float_tanh import TANH_ERROR, float_tanh
 from verify.networks.network import Activation, Floats, Head
 
@@ -57,7 +57,7 @@ class Curve(NamedTuple):
             curvature = 0.1 if self.activation is Activation.SIGMOID else 0.8
             between = np.minimum(curvature * step**2 / 8, chord * step)
         else:
-            points, between = np.stack([low, np.clip(0, low, high), high]), 0
+            points, between = np.stack([low, np.clip(0, low, high), high]), np.zeros(())
         gaps = self(points) - chord * points
         least, most = gaps.min(axis=0), gaps.max(axis=0)
         rounding = 4 * self.error(reach) + slack(8, abs(chord) * reach)

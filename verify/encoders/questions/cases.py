@@ -6,10 +6,10 @@ from functools import reduce
 from typing import TypeGuard
 
 from verify import deadline
+from verify.encoders.questions.rewriting import propagate
 from verify.errors import InputError
 from verify.exact import ONE, Box, Interval, Rational
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison, Condition, fold, postorder
-from verify.networks.rewriting import propagate
 
 MOST_CASES = 1024
 """Past this many, a disjunction stays in the condition, under the least box that holds its parts."""
