@@ -37,7 +37,12 @@ def main():
     with ProcessPoolExecutor(options.workers, get_context("spawn")) as pool:
         for name, (failures, seconds) in zip(names, pool.map(run_case, names, repeat(seeds))):
             disagreements += len(failures)
-            print(f"{name}: {len(failures)} of {len(seeds)} disagree, {seconds:.0f} s", *failures[:3], sep="\n", flush=True)
+            print(
+                f"{name}: {len(failures)} of {len(seeds)} disagree, {seconds:.0f} s",
+                *failures[:3],
+                sep="\n",
+                flush=True,
+            )
     print(f"{len(names) * len(seeds):,} instances, {disagreements} disagreements")
     return int(disagreements > 0)
 

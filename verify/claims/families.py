@@ -9,7 +9,8 @@ import numpy as np
 
 from verify import limits
 from verify.errors import InputError
-from verify.networks.network import Floats, Layer, Network, exact_array
+from verify.exact import HALF, Interval, Rational
+from verify.networks.network import Activation, Floats, Layer, Network, exact_array
 
 Shape = tuple[int, ...]
 
@@ -18,7 +19,9 @@ def parse_shape(shape: str | Sequence[int]) -> Shape:
     """From `"4-8-2"` or `(4, 8, 2)`: the number of inputs, then each layer's width."""
     text = shape.strip() if isinstance(shape, str) else shape_text(shape)
     if not re.fullmatch(r"[1-9][0-9]{0,8}(-[1-9][0-9]{0,8})+", text):
-        raise InputError(f"{text[:60]!r} is not a shape; write the inputs and each layer's width, as in 4-8-2")
+        raise InputError(
+            f"{text[:60]!r} is not a shape; write the inputs and each layer's width, as in 4-8-2"
+        )
     sizes = tuple(map(int, text.split("-")))
     if weight_count(sizes) > limits.NETWORK_WEIGHTS:
         raise InputError(f"the shape {text[:60]} is past the limit of {limits.NETWORK_WEIGHTS:,} weights")
@@ -34,7 +37,7 @@ def weight_count(shape: Shape) -> int:
 
 
 def relu_network(shape: str | Sequence[int], seed: int) -> Network:
-    """Gaussian float32 weights, ReLU layers and linear outputs. Each neuron's kink lies near [0, 1]ⁿ's centre."""
+    """Gaussian float32 weights, ReLU layers and linear outputs. Each kink is near the centre of [0, 1]ⁿ."""
     rng, sizes = np.random.default_rng(seed), parse_shape(shape)
     centre, layers = np.full(sizes[0], 0.5), []
     for fan_in, width in pairwise(sizes):
@@ -46,7 +49,7 @@ def relu_network(shape: str | Sequence[int], seed: int) -> Network:
 
 
 def sigmoid_network(shape: str | Sequence[int], seed: int) -> Network:
-    """Logistic throughout, with a few strong weights per neuron, so that the extracted rules decide something.
+    """Logistic throughout, with a few strong weights per neuron, so that its rules decide something.
 
     Plain Gaussian weights give rules that never fire, and so only vacuous proofs.
     """
@@ -92,12 +95,37 @@ def rearranged(network: Network, seed: int) -> Network:
     return replace(network, layers=tuple(layers))
 
 
+def with_needle(network: Network, side: Interval) -> Network:
+    """The ReLU network plus a spike, a billionth of `side` wide, along its first input. Sampling misses it."""
+    first, *rest = network.folded.layers
+    if not rest or any(layer.activation is not Activation.RELU for layer in (first, *rest[:-1])):
+        raise InputError("a needle needs hidden ReLU layers")
+    kinks = side.low + side.width * (Rational(1, 3) + exact_array([-1, 0, 1]) / (2 * 10**9))
+    ramps = np.eye(1, first.shape[1], dtype=int).repeat(3, axis=0)
+    layers = [Layer.of(np.vstack([first.weights, ramps]), [*first.bias, *-kinks], first.activation)]
+    spike = [1, -2, 1]
+    for layer in rest:
+        weights, bias = [[*row, *[0] * len(spike)] for row in layer.weights], list(layer.bias)
+        if layer is rest[-1]:
+            weights[0][-len(spike) :] = spike
+        else:
+            weights, bias, spike = [*weights, [0] * layer.shape[1] + spike], [*bias, 0], [1]
+        layers.append(Layer.of(weights, bias, layer.activation))
+    return replace(network.folded, layers=tuple(layers))
+
+
+def on_grid(layer: Layer, steps: int) -> Layer:
+    """With each number rounded to a multiple of 1/steps."""
+    weights, bias = (values * steps + HALF for values in (layer.weights, layer.bias))
+    return replace(layer, weights=(weights - weights % 1) / steps, bias=(bias - bias % 1) / steps)
+
+
 def _decisive_layers(rng: np.random.Generator, shape: Shape) -> list[tuple[Floats, Floats]]:
     layers = []
     for fan_in, width in pairwise(shape):
         # Each neuron's weights fall off geometrically, in an order of its own.
-        falling = np.tile(0.5 ** np.minimum(np.arange(fan_in), 2 + np.log2(fan_in)), (width, 1))
-        weights = rng.permuted(falling, axis=1) * rng.uniform(8, 20, (width, fan_in))
+        falling = np.tile(np.maximum(0.3 ** np.arange(fan_in), 0.1 / fan_in), (width, 1))
+        weights = rng.permuted(falling, axis=1) * rng.uniform(15, 30, (width, fan_in))
         weights *= rng.choice([-1, 1], weights.shape)
         layers.append((weights, rng.normal(0, 2, width) - weights.sum(axis=1) / 2))
     return layers

@@ -8,7 +8,7 @@ import argparse
 
 class Commands:
     def __init__(self, parser: argparse.ArgumentParser) -> None:
-        self._subparsers = parser.add_subparsers(metavar="COMMAND", title="commands")
+        self._subparsers = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
 
     def add(self, name: str, job: str, *, function: str = "", example: str = "") -> argparse.ArgumentParser:
         parser = self._subparsers.add_parser(
@@ -27,6 +27,23 @@ class Commands:
         parser = self.add(name, job, example=example)
         add_timeout(parser)
         parser.add_argument("--save", metavar="FILE", help="save the counterexample or certificate as JSON")
+        return parser
+
+
+class Encodings(Commands):
+    """The checks again, below `encode`, with a file to write in place of a time-out and evidence."""
+
+    CHECKS = ("equiv", "prove", "satisfy", "degree", "consistent", "query", "audit", "soundness", "check")
+
+    def add(self, name: str, job: str, *, function: str = "", example: str = "") -> argparse.ArgumentParser:
+        return argparse.ArgumentParser()  # not a check, so not attached
+
+    def add_check(self, name: str, job: str, *, example: str = "") -> argparse.ArgumentParser:
+        if name not in self.CHECKS:
+            return self.add(name, job)
+        parser = super().add(name, job, function="encode")
+        parser.set_defaults(command=name)
+        parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
         return parser
 
 

@@ -1,5 +1,7 @@
 """Run one parsed command, and turn whatever happens into output and an exit status."""
 
+import json
+import os
 import sys
 from typing import Any
 
@@ -10,15 +12,19 @@ from verify.errors import InputError, Undecided
 from verify.formats import files
 from verify.verdict import Result, Status, Verdict
 
-BAD_INPUT, OUR_FAULT, INTERRUPTED = 2, 4, 130
+BAD_INPUT, OUR_FAULT, INTERRUPTED, READER_LEFT = 2, 4, 130, 141
 
 
 def run(options: dict[str, Any]) -> int:
     as_json = options.pop("json")
     try:
         result = _call(options)
+        _show(result, as_json)
     except InputError as error:
         return _fail(BAD_INPUT, str(error), as_json)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return READER_LEFT
     except KeyboardInterrupt:
         return _fail(INTERRUPTED, "interrupted", as_json)
     except Exception as fault:
@@ -26,7 +32,6 @@ def run(options: dict[str, Any]) -> int:
         return _fail(
             OUR_FAULT, f"a fault in nesy-verify, which says nothing of your model: {fault!r}", as_json
         )
-    _show(result, as_json)
     return result.exit_status
 
 
@@ -49,18 +54,11 @@ def _call(options: dict[str, Any]) -> Result:
 
 
 def _show(result: Result, as_json: bool) -> None:
-    if as_json:
-        import json
-
-        print(json.dumps(result.to_json()))
-    else:
-        print(result)
+    print(json.dumps(result.to_json()) if as_json else result, flush=True)
 
 
 def _fail(status: int, message: str, as_json: bool) -> int:
     print(f"error: {message}", file=sys.stderr)
     if as_json:
-        import json
-
         print(json.dumps({"error": message}))
     return status

@@ -10,6 +10,7 @@ from verify.evidence.witness import InputWitness
 from verify.exact import Rational, number_text
 from verify.formats import files
 from verify.formats.table import csv_text
+from verify.fuzzy.algebraic import Real
 from verify.networks.network import Floats
 
 _FAILS, _HOLDS = "#c0392b", "#2c6fbb"
@@ -26,8 +27,10 @@ def write_takeaways(evidence: Evidence, row: files.FileName | None, plot: files.
         files.write(row, csv_text([evidence.input_names, [_cell(value) for value in evidence.point]]))
 
 
-def _cell(value: Rational) -> object:
+def _cell(value: Real) -> object:
     """A decimal wherever one is exact, since other tools read no fractions."""
+    if not isinstance(value, Rational):
+        return float(value)  # irrational; the saved file has it exactly
     return Decimal(float(value)) if float(value) == value else number_text(value)
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from verify import deadline
 from verify.evidence.base import Evidence
-from verify.exact import ONE, Box, Interval, Rational, brief, number_text
+from verify.exact import ONE, Box, Interval, Rational, number_text
+from verify.fuzzy.algebraic import real_text
 from verify.verdict import Json
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class InputWitness(Evidence):
         """For plots: a label, and for each row a number that is positive where the claim fails."""
 
     def input_line(self) -> str:
-        pairs = [f"{name} = {brief(value)}" for name, value in zip(self.input_names, self.point)]
+        pairs = [f"{name} = {real_text(value)}" for name, value in zip(self.input_names, self.point)]
         more = f", … ({len(pairs)} inputs; --json has them all)" if len(pairs) > SHOWN_INPUTS else ""
         return f"input: {', '.join(pairs[:SHOWN_INPUTS])}{more}"
 

@@ -1,0 +1,127 @@
+"""Which jobs a sweep consists of."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from verify.claims.claim import Claim
+from verify.claims.families import Shape, parse_shape, shape_text
+from verify.errors import InputError, located, unknown_name
+from verify.exact import HALF, as_typed, number_text
+from verify.formats import files
+
+Values = str | int | float | Sequence[object] | None
+"""One value, a sequence, or text with commas."""
+
+MODEL_SUFFIXES = (".onnx", ".json", ".nnet")
+MAX_JOBS = 1_000_000
+
+
+class Job(NamedTuple):
+    """One check of one network, as the text of its first columns in `results.csv`. Unused ones are empty."""
+
+    check: str
+    shape: str = ""
+    seed: str = ""
+    model: str = ""
+    model_sha256: str = ""
+    tau: str = ""
+    logic: str = ""
+    system: str = ""
+    engine: str = ""
+    box: str = ""
+    head: str = ""
+
+    @property
+    def options(self) -> dict[str, str]:
+        given = {name: getattr(self, name) for name in ("tau", "logic", "system", "engine", "box")}
+        return {name: value for name, value in given.items() if value}
+
+    @property
+    def identity(self) -> "Job":
+        """What a recorded job is recognised by: a model by its name and content, wherever it lies."""
+        return self._replace(model=Path(self.model).name, shape="" if self.model else self.shape)
+
+    @property
+    def series(self) -> str:
+        """What sets apart the lines of a plot."""
+        named = [f"τ={self.tau}"] if self.tau else []
+        return " ".join(filter(None, [self.check, *named, self.logic, self.system, self.engine]))
+
+
+def listed(values: Values) -> list[str]:
+    if values is None:
+        return []
+    parts = values.split(",") if isinstance(values, str) else values
+    return list(
+        dict.fromkeys(str(part).strip() for part in (parts if isinstance(parts, Iterable) else [parts]))
+    )
+
+
+def grid_shapes(
+    shapes: Values, inputs: Values, widths: Values, depths: Values, outputs: Values
+) -> list[Shape]:
+    """The shapes given one by one, then one for each combination of the sizes."""
+    given = listed(shapes) if isinstance(shapes, str) or not isinstance(shapes, Sequence) else shapes
+    found = [parse_shape(shape) for shape in given]  # type: ignore[arg-type]
+    if (inputs, widths, depths, outputs) != (None,) * 4:
+        axes = [listed(axis) or [default] for axis, default in zip((inputs, widths, depths, outputs), "4812")]
+        for first, width, depth, last in product(*axes):
+            if not depth.isdecimal() or len(depth) > 4:
+                raise InputError(f"a depth is a number of hidden layers below 10,000, not {depth!r}")
+            found.append(parse_shape("-".join([first, *[width] * int(depth), last])))
+    return list(dict.fromkeys(found))
+
+
+def random_jobs(check: str, shapes: list[Shape], seeds: range) -> list[Job]:
+    """Seeds vary slowest, so that an interrupted sweep has seen every shape."""
+    if not 0 < len(seeds) <= MAX_JOBS or seeds.start < 0:
+        raise InputError(f"give from 1 to {MAX_JOBS:,} seeds, starting at 0 or above")
+    _check_count(len(shapes) * len(seeds))
+    return [Job(check, shape_text(shape), str(seed)) for seed in seeds for shape in shapes]
+
+
+def model_jobs(check: str, folder: files.FileName, box: str, head: str) -> list[Job]:
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder}: not a folder")
+    paths = sorted(path for path in Path(folder).resolve().iterdir() if path.suffix.lower() in MODEL_SUFFIXES)
+    if not paths:
+        raise InputError(f"{folder}: holds no file ending in {', '.join(MODEL_SUFFIXES)}")
+    return [Job(check, model=str(path), model_sha256=_checksum(path), box=box, head=head) for path in paths]
+
+
+def with_options(jobs: list[Job], claim: Claim, axes: Mapping[str, Values]) -> list[Job]:
+    """Each job under every combination of the options' values."""
+    choices = {option: [value] for option, value in claim.defaults.items()}
+    for option, given in axes.items():
+        if values := listed(given):
+            with located(f"--{option}"):
+                choices[option] = list(dict.fromkeys(_checked(claim, option, value) for value in values))
+    combinations = [dict(zip(choices, values)) for values in product(*choices.values())]
+    _check_count(len(jobs) * len(combinations))
+    return [job._replace(**combination) for job in jobs for combination in combinations]
+
+
+def _checked(claim: Claim, option: str, value: str) -> str:
+    if option not in claim.options:
+        raise InputError(f"the check {claim.name} has no such option")
+    if option == "tau":
+        if not 0 <= (tau := as_typed(value)) < HALF:
+            raise InputError(f"{value} is outside [0, 0.5)")
+        return number_text(tau)
+    if value not in claim.options[option]:
+        raise unknown_name(option, value, claim.options[option])
+    return value
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_JOBS:
+        raise InputError(f"{count:,} jobs are past the limit of {MAX_JOBS:,}")
+
+
+def _checksum(model: Path) -> str:
+    """Of the model, and of the side file in which PyTorch keeps its weights."""
+    parts = [model, *filter(Path.is_file, [model.with_name(f"{model.name}.data")])]
+    return hashlib.sha256(b"".join(map(files.read_bytes, parts))).hexdigest()[:16]

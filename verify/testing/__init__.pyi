@@ -1,0 +1,10 @@
+from . import strategies as strategies
+from .assertions import Claim as Claim
+from .assertions import assert_claim as assert_claim
+from .assertions import assert_proved as assert_proved
+from .assertions import assert_refuted as assert_refuted
+from .assertions import assert_translator as assert_translator
+from .families import case_split_network as case_split_network
+from .families import rearranged as rearranged
+from .families import relu_network as relu_network
+from .families import sigmoid_network as sigmoid_network

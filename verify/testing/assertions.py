@@ -1,0 +1,128 @@
+"""Assertions on verdicts. Unknown fails, and a counterexample is saved unasked."""
+
+import re
+import shlex
+import zlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NoReturn
+
+import verify
+from verify import deadline
+from verify.claims.catalogue import find_claim
+from verify.claims.claim import Claim, is_vacuous
+from verify.claims.families import Shape, parse_shape, shape_text, weight_count
+from verify.claims.shrink import shrink
+from verify.errors import InputError
+from verify.networks.network import Network
+from verify.testing import ledger
+from verify.verdict import Status, Verdict
+
+__all__ = ["Claim", "assert_claim", "assert_proved", "assert_refuted", "assert_translator"]
+__tracebackhide__ = True
+
+Shapes = str | Sequence[str | Sequence[int]]
+SMALL_SHAPES = "2-3-1,3-4-2,3-4-3-2"
+
+
+def assert_proved(verdict: Verdict, *, allow_vacuous: bool = False) -> None:
+    """Fail unless the verdict is a proof, and one that says something."""
+    _expect(verdict, Status.PROVED)
+    if is_vacuous(verdict) and not allow_vacuous:
+        _fail("the proof is vacuous; pass allow_vacuous=True to accept that", verdict)
+
+
+def assert_refuted(verdict: Verdict) -> None:
+    """Fail unless the verdict is a refutation."""
+    _expect(verdict, Status.REFUTED)
+
+
+def assert_translator(
+    translator: Callable[[Network], Any], shapes: Shapes = SMALL_SHAPES, count: int = 10, **options: Any
+) -> None:
+    """Prove that `translator` turns random ReLU networks into equivalent models.
+
+    It returns anything that `verify.equiv` takes, such as a file's path. `options` go to `verify.equiv`.
+    """
+    name = getattr(translator, "__name__", "translator")
+    claim = Claim(name, lambda network, **options: verify.equiv(network, translator(network), **options))
+    assert_claim(claim, shapes, count, **options)
+
+
+def assert_claim(
+    claim: str | Claim, shapes: Shapes = SMALL_SHAPES, count: int = 10, *, timeout: float = 60, **options: Any
+) -> None:
+    """Check a claim on `count` seeded networks of each shape, within `timeout` seconds each.
+
+    Fails on an unknown verdict, on any but the expected one, and if most proofs are vacuous.
+    `claim` is a name that `sweep` takes, or your own `Claim`. `options` go to its check.
+    """
+    claim = find_claim(claim) if isinstance(claim, str) else claim
+    test, options = _running_test(), claim.defaults | options
+    label = " ".join([claim.name, *(str(options[key]) for key in ("logic", "system") if key in options)])
+    check = partial(claim.check, **options)
+    proofs = []
+    for shape, seed in _instances(test, shapes, count):
+        network = claim.family(shape, seed)
+        with deadline.limit(timeout):
+            verdict = check(network)
+        _record(label, str(options.get("engine", "default")), verdict, shape)
+        if verdict.unknown or claim.expected not in (None, verdict.status):
+            problem = f"{label} is {verdict.status} on the {shape_text(shape)} network of seed {seed}"
+            if verdict.refuted:
+                network, verdict = shrink(network, verdict, check)
+                problem += f", here shrunk to {shape_text(network.shape)}"
+            _fail(
+                problem, verdict, f" --verify-sizes={shape_text(shape)} --verify-seed={seed} --verify-count=1"
+            )
+        if verdict.proved:
+            proofs.append(is_vacuous(verdict))
+    if sum(proofs) > len(proofs) / 2:
+        raise AssertionError(f"{sum(proofs)} of the {len(proofs)} proofs of {label} are vacuous")
+
+
+def _instances(test: ledger.RunningTest, shapes: Shapes, count: int) -> list[tuple[Shape, int]]:
+    shapes, count = test.sizes or shapes, count if test.count is None else test.count
+    listed = shapes.split(",") if isinstance(shapes, str) else shapes
+    if count < 1 or not listed:
+        raise InputError("a claim needs at least one shape and a count of at least 1")
+    return [(parse_shape(shape), seed) for shape in listed for seed in range(test.seed, test.seed + count)]
+
+
+def _running_test() -> ledger.RunningTest:
+    return ledger.running.get() or ledger.RunningTest([])
+
+
+def _expect(verdict: Verdict, status: Status) -> None:
+    _record(_running_test().node.rpartition("::")[2].partition("[")[0], verdict.method, verdict)
+    if verdict.status is not status:
+        _fail(f"expected {status}, but the verdict is {verdict.status}", verdict)
+
+
+def _record(claim: str, engine: str, verdict: Verdict, shape: Shape = ()) -> None:
+    _running_test().entries.append(
+        {
+            "claim": claim,
+            "engine": engine,
+            "size": shape_text(shape) or "-",
+            "weights": weight_count(shape),
+            "outcome": "vacuous" if is_vacuous(verdict) else str(verdict.status),
+            "seconds": verdict.seconds,
+        }
+    )
+
+
+def _fail(problem: str, verdict: Verdict, narrowing: str = "") -> NoReturn:
+    test, lines = _running_test(), [problem, *verdict.lines()]
+    if verdict.counterexample is not None:
+        # The checksum keeps apart tests whose names differ only in punctuation or folder.
+        name = re.sub(r"\W+", "-", test.node.rpartition("/")[2], flags=re.ASCII).strip("-")[:80]
+        path = (
+            test.folder / f"{name or 'counterexample'}-{zlib.crc32((test.node + problem).encode()):08x}.json"
+        )
+        test.folder.mkdir(parents=True, exist_ok=True)
+        verdict.save(path)
+        lines += [f"saved:     {path}", f"replay:    nesy-verify replay {shlex.quote(str(path))}"]
+    if test.node:
+        lines.append(f"reproduce: pytest {shlex.quote(test.node)}{narrowing}")
+    raise AssertionError("\n".join(lines))
