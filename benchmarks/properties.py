@@ -71,9 +71,8 @@ def read_rows(path):
 
 
 def summarise(runs):
-    print(
-        "| Tool | Run | Solved | Contradicts the expected answer | Total time (s) |\n| --- | --- | --- | --- | --- |"
-    )
+    print("| Tool | Run | Solved | Contradicts the expected answer | Total time (s) |")
+    print("| --- | --- | --- | --- | --- |")
     for tool in dict.fromkeys(row["tool"] for row in runs):
         own = [row for row in runs if row["tool"] == tool]
         solved = sum(row["answer"] != "unknown" for row in own)

@@ -36,6 +36,7 @@ class Nodes(NamedTuple):
         conjunctions, comparisons = members.shape
         tilts, pushes, mix = (np.zeros((1, size), np.float32) for size in (low.size, low.size, comparisons))
         flags = np.ones((1, conjunctions), bool), np.zeros(low.shape, bool)
+        # The root starts with a stall, as a tie there is no coincidence of where a cut fell.
         return cls(np.array([0]), low, high, *flags, tilts, pushes, mix, np.array([1]), np.ones(1))
 
     @property
@@ -51,9 +52,8 @@ class Nodes(NamedTuple):
 
     def children(self, step: Step, first_number: int, inputs: int, misses: Floats) -> "Nodes":
         """Two for each node that the step splits. Those whose parent came closest to a violation are last."""
-        parents = np.flatnonzero((step.variables >= 0) | (step.variables == CONJUNCTION))
-        order = np.argsort(-misses[parents])
-        parents, below = parents[order], 2 * np.arange(len(parents))
+        order = np.argsort(-misses[step.parents])
+        parents, below = step.parents[order], 2 * np.arange(len(order))
         children = self.take(parents.repeat(2))
         children.numbers[below] = first_number + 2 * order
         children.numbers[below + 1] = first_number + 2 * order + 1

@@ -11,7 +11,7 @@ from verify.bounds.methods import Assessment, ForeignBounds, InputSplitting, Met
 from verify.bounds.nodes import Frontier, Nodes
 from verify.bounds.propagation import unbounded
 from verify.bounds.subject import FloatNetwork, Subject
-from verify.bounds.ties import TieBreaker, exclude_plainly, has_short_weights
+from verify.bounds.ties import RootExcluded, TieBreaker, TooClose, require_unsatisfiable
 from verify.bounds.workers import assessing, usable_cores
 from verify.errors import OutOfTime, Undecided
 from verify.exact import Box
@@ -25,7 +25,6 @@ _BATCH_NUMBERS = 2**19
 _SHORT_SEARCH = 500
 """Nodes. Until then, neither more cores nor a solver would pay for their start."""
 _MOST_STALLS = 2
-_FEW_TIES = 3
 _KEPT_BYTES = 400_000_000
 
 
@@ -34,43 +33,72 @@ class Outcome(NamedTuple):
     """At which the condition certainly holds. None if there is certainly no such point."""
     method: str
     tree: SplitTree | None = None
-    """The proof. There is none if Z3 had the plain encoding, or if it outgrew memory."""
+    """The proof. There is none if Z3 had the plain encoding, or if it has `outgrown` memory."""
     outgrown: bool = False
 
 
 def search(subject: Network | Subject, box: Box, violation: Condition) -> Outcome:
     """Raises `Undecided`."""
     case = Case(box, violation)
+    exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
     try:
         with np.errstate(all="ignore"):
-            return _Search(subject, case).run()
+            return _Search(subject, exact, case).run()
     except Found as found:
         return Outcome(found.point, found.method)
-    except (OverflowError, _TooManyAlternatives) as obstacle:
-        if isinstance(subject, Network) and subject.is_piecewise_linear:
-            return solve_plainly(subject, case)
-        what = (
-            "numbers are too large" if isinstance(obstacle, OverflowError) else "condition is too intricate"
-        )
-        raise Undecided(f"the {what} for bounds, and Z3 can't take this network") from None
+    except (OverflowError, _WeakGoal):
+        if exact is None:
+            raise Undecided("the numbers are too large, or the alternatives too many, for bounds") from None
+        return solve_plainly(exact, case)
 
 
 def solve_plainly(network: Network, case: Case) -> Outcome:
     """Hand the whole question to Z3."""
+    from verify.encoders.properties import encode_cases
+
     method = "Z3 on the plain encoding"
     try:
-        exclude_plainly(network, case)
+        require_unsatisfiable(encode_cases(network, [case]), case)
     except Found as found:
         return Outcome(found.point, method)
     return Outcome(None, method)
 
 
-class _TooManyAlternatives(Exception):
-    """The goal is weaker than the condition, and the difference matters."""
+class _WeakGoal(Exception):
+    """The goal leaves out a part of the condition, and that part matters."""
+
+
+class _Record:
+    """The steps so far, as long as they fit in memory."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.nodes, self.by_solver, self.size = 1, 0, 0
+
+    def add(self, step: Step) -> None:
+        self.nodes += 2 * len(step.parents)
+        self.by_solver += int((step.variables == EXACT).sum())
+        self.size += step.size
+        if self.size <= _KEPT_BYTES or not self.steps:
+            self.steps.append(step)
+        else:
+            del self.steps[1:]
+
+    def with_root_solved(self) -> "_Record":
+        record = _Record()
+        record.add(self.steps[0]._replace(variables=np.array([EXACT])))
+        return record
+
+    def outcome(self, method: Method) -> Outcome:
+        text = f"branch and bound on {method.name}, {counted(self.nodes, 'node')}"
+        text += f", {self.by_solver:,} closed by Z3" if self.by_solver else ""
+        if self.size > _KEPT_BYTES:
+            return Outcome(None, text, outgrown=True)
+        return Outcome(None, text, SplitTree(not method.separates, method.lemmas, self.steps))
 
 
 class _Search:
-    def __init__(self, subject: Network | Subject, case: Case) -> None:
+    def __init__(self, subject: Network | Subject, exact: Network | None, case: Case) -> None:
         function = FloatNetwork(subject) if isinstance(subject, Network) else subject
         self._attack = Attack(function, case)
         goal, bounds = self._attack.goal, (self._attack.low.copy(), self._attack.high.copy())
@@ -82,44 +110,42 @@ class _Search:
         else:
             self._method = ForeignBounds(function, goal)
         self._root = Nodes.root(*bounds, goal.members)
-        self._frontier = Frontier()
-        self._rows = min(max(_BATCH_NUMBERS // (self._root.low.size + len(goal.bounds)), 16), 512)
-        self._exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
-        self._tie_breaker = TieBreaker(self._exact, case) if self._exact else None
-        self._settled = ""
-        self._steps: list[Step] = []
-        self._count, self._swept, self._ties, self._solved, self._bytes = 1, 0, 0, 0, 0
+        self._ties = TieBreaker(exact, case, self._root)
+        self._frontier, self._record = Frontier(), _Record()
+        self._batch_rows = min(max(_BATCH_NUMBERS // (self._root.low.size + len(goal.bounds)), 16), 512)
+        self._swept_at, self._progress = 0, ""
 
     def run(self) -> Outcome:
         members = self._attack.goal.members
+        if not len(members):
+            return self._record.outcome(self._method)
         if not members.any(axis=1).all():
             self._attack.confirm(self._attack.low[0])
-            raise _TooManyAlternatives
-        if len(members):
+            raise _WeakGoal
+        try:
             self._attack.glance()
-            try:
-                self._explore()
-            except OutOfTime:
-                deadline.check(self._settled)
-                raise
-        method = f"branch and bound on {self._method.name}, {counted(self._count, 'node')}"
-        method += f", {self._solved:,} by Z3" if self._solved else ""
-        if self._bytes > _KEPT_BYTES:
-            return Outcome(None, method, outgrown=True)
-        return Outcome(None, method, SplitTree(not self._method.separates, self._method.lemmas, self._steps))
+            self._explore()
+        except RootExcluded:
+            self._record = self._record.with_root_solved()
+        except TooClose:
+            self._attack.sweep(self._batch_rows)
+            raise
+        except OutOfTime:
+            deadline.check(self._progress)
+            raise
+        return self._record.outcome(self._method)
 
     def _explore(self) -> None:
         self._advance([self._root], [self._method.assess(self._root)])
-        while self._frontier and self._count < _SHORT_SEARCH:
-            nodes = self._frontier.pop(self._rows)
+        while self._frontier and self._record.nodes < _SHORT_SEARCH:
+            nodes = self._frontier.pop(self._batch_rows)
             self._advance([nodes], [self._method.assess(nodes)])
         if not self._frontier:
             return
-        if self._exact and has_short_weights(self._exact):
-            self._ties += _FEW_TIES
+        self._ties.suspect_ties()
         with assessing(self._method, cores := usable_cores()) as assess:
             while self._frontier:
-                rows = min(self._rows, max(64, self._frontier.rows // cores))
+                rows = min(self._batch_rows, max(64, self._frontier.rows // cores + 1))
                 batches = [self._frontier.pop(rows) for _ in range(cores) if self._frontier]
                 self._advance(batches, assess(batches))
 
@@ -129,60 +155,28 @@ class _Search:
             self._branch(nodes, found)
         if not self._frontier:
             return
+        count, share = self._record.nodes, min(max(1 - self._frontier.share, 0), 0.999)
+        self._progress = f"{share:.1%} of the search done, after {counted(count, 'node')}"
+        deadline.report(self._progress, share)
         if self._attack.is_misled:
-            raise _TooManyAlternatives
-        if self._count > min(2 * self._swept, self._swept + 8192):
-            self._attack.sweep(min(max((self._count - self._swept) // 12, 32), self._rows))
-            self._swept = self._count + 8
-        if self._ties >= _FEW_TIES:
-            self._attempt_root()
-        share = min(max(1 - self._frontier.share, 0), 0.999)
-        self._settled = f"{share:.1%} of the search done, after {counted(self._count, 'node')}"
-        deadline.report(self._settled, share)
+            raise _WeakGoal
+        # The sweeps grow with the tree, and take about a tenth of the time.
+        if count > min(2 * self._swept_at, self._swept_at + 8192):
+            self._attack.sweep(min(max((count - self._swept_at) // 12, 32), self._batch_rows))
+            self._swept_at = count + 8
+        self._ties.try_root()
 
     def _branch(self, nodes: Nodes, found: Assessment) -> None:
         branching = Branching(self._method, nodes, found)
         step, alive = branching.step, branching.alive
         if len(alive):
             misses = np.zeros(nodes.size)
-            misses[alive] = branching.least_by_node(
-                self._attack.inspect(branching.corners(), branching.conjunctions)
-            )
+            by_row = self._attack.inspect(branching.corners(), branching.conjunctions)
+            misses[alive] = branching.least_by_node(by_row)
             unsplittable = branching.split()
             stalled = unsplittable | (nodes.stalls[alive] >= _MOST_STALLS)
             for index, must in zip(alive[stalled], unsplittable[stalled]):
-                if self._break_tie(nodes, index, must):
+                if self._ties.close(nodes.low[index], nodes.high[index], must=must):
                     step.variables[index] = EXACT
-            children = nodes.children(step, self._count, self._attack.low.size, misses)
-            self._count += children.size
-            self._frontier.push(children)
-        if nodes.is_root:
-            self._first_step = step
-        self._bytes += step.size
-        self._steps = self._steps if self._bytes <= _KEPT_BYTES else []
-        self._steps.append(step)
-
-    def _break_tie(self, nodes: Nodes, index: int, must: bool) -> bool:
-        """Try to close a node where splitting gains nothing."""
-        self._ties += 1
-        if self._tie_breaker is None:
-            if must or self._ties > _SHORT_SEARCH:
-                self._attack.sweep(self._rows)
-                raise Undecided("the property holds or fails by less than bounds in floating point can tell")
-            return False
-        bounds = nodes.low[index], nodes.high[index]
-        if must:
-            self._tie_breaker.exclude(*bounds)
-        elif (self._ties > _FEW_TIES and not self._tie_breaker.has_failed) or not self._tie_breaker.attempt(
-            *bounds
-        ):
-            return False
-        self._solved += 1
-        return True
-
-    def _attempt_root(self) -> None:
-        """Ties seldom come alone, and one large question can be easier than many small ones."""
-        if self._tie_breaker and self._tie_breaker.attempt(self._root.low[0], self._root.high[0]):
-            self._frontier = Frontier()
-            self._steps = [self._first_step._replace(variables=np.array([EXACT]))]
-            self._count, self._solved, self._bytes = 1, 1, 0
+            self._frontier.push(nodes.children(step, self._record.nodes, self._attack.low.size, misses))
+        self._record.add(step)

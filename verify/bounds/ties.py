@@ -6,60 +6,76 @@ import numpy as np
 
 from verify import deadline
 from verify.bounds.attack import Found
-from verify.errors import OutOfTime
+from verify.bounds.nodes import Nodes
+from verify.errors import OutOfTime, Undecided
 from verify.networks.condition import Case
 from verify.networks.network import Floats, Network
 
 _FIRST_SECONDS = 2.0
+_FEW_TIES = 3
+_MOST_UNBROKEN = 500
 
 
-def exclude_plainly(network: Network, case: Case) -> None:
-    """Return if the plain encoding has no solution, else raise `Found`."""
-    from verify.encoders.properties import encode_cases
-
-    _exclude(encode_cases(network, [case]), len(case.box))
+class RootExcluded(Exception):
+    """Z3 has proved the whole case, so the rest of the tree is needless."""
 
 
-def has_short_weights(network: Network) -> bool:
-    """Such networks are built by hand, so ties are likely, and exact arithmetic on them is cheap."""
-    return all(
-        (layer.float_weights.astype(np.float16) == layer.float_weights).all() for layer in network.layers
-    )
+class TooClose(Undecided):
+    """A tie that there is no exact solver for."""
 
 
 class TieBreaker:
-    """Gives parts of one case to Z3, without letting its failures take more time than the search has had."""
+    """Gives parts of one case to Z3, without letting its failures take more time than the rest has had.
 
-    def __init__(self, network: Network, case: Case) -> None:
-        self._network, self._case = network, case
-        self._start, self._wasted = time.monotonic(), 0.0
+    Without a network, it only decides when to give up.
+    """
 
-    @property
-    def has_failed(self) -> bool:
-        return self._wasted > 0
+    def __init__(self, network: Network | None, case: Case, root: Nodes) -> None:
+        self._network, self._case, self._root = network, case, root
+        self._start, self._wasted, self._ties = time.monotonic(), 0.0, 0
 
-    def exclude(self, low: Floats, high: Floats) -> None:
-        """Return if the node with these bounds holds no violation, else raise `Found`."""
+    def close(self, low: Floats, high: Floats, *, must: bool) -> bool:
+        """Try a node where splitting gains nothing; one that can't be split `must` close. Raises `Found`."""
+        self._ties += 1
+        if self._network is None and (must or self._ties > _MOST_UNBROKEN):
+            raise TooClose("the property holds or fails by less than bounds in floating point can tell")
+        self.try_root()
+        return self._exclude(low, high, None) if must else self._attempt(low, high)
+
+    def try_root(self) -> None:
+        """Ties seldom come alone, and one large question can be easier than many small ones."""
+        if self._ties > _FEW_TIES and self._attempt(self._root.low[0], self._root.high[0]):
+            raise RootExcluded
+
+    def suspect_ties(self) -> None:
+        """Short weights are set by hand, so ties are likely, and exact arithmetic on them is cheap."""
+        matrices = [layer.float_weights for layer in self._network.layers] if self._network else []
+        if matrices and all((matrix.astype(np.float16) == matrix).all() for matrix in matrices):
+            self._ties += _FEW_TIES + 1
+
+    def _attempt(self, low: Floats, high: Floats) -> bool:
+        affordable = 2 * self._wasted <= time.monotonic() - self._start
+        return affordable and self._exclude(low, high, _FIRST_SECONDS + 2 * self._wasted)
+
+    def _exclude(self, low: Floats, high: Floats, seconds: float | None) -> bool:
         from verify.encoders.properties import encode_node
 
-        _exclude(encode_node(self._network, self._case, low, high), len(self._case.box))
-
-    def attempt(self, low: Floats, high: Floats) -> bool:
-        """The same in limited time, which grows with each failure. Returns whether it succeeded."""
-        if 2 * self._wasted > time.monotonic() - self._start:
+        if self._network is None:
             return False
-        seconds = _FIRST_SECONDS + 2 * self._wasted
         try:
             with deadline.limit(seconds):
-                self.exclude(low, high)
+                require_unsatisfiable(encode_node(self._network, self._case, low, high), self._case)
         except OutOfTime:
+            if seconds is None or not deadline.remaining():
+                raise
             self._wasted += seconds
             return False
         return True
 
 
-def _exclude(script: str, inputs: int) -> None:
+def require_unsatisfiable(script: str, case: Case) -> None:
+    """Raises `Found` with the inputs of a solution."""
     from verify.solvers.smt import solve
 
     if (values := solve(script)) is not None:
-        raise Found(tuple(values[f"x{index}"] for index in range(inputs)), "Z3")
+        raise Found(tuple(values[f"x{index}"] for index in range(len(case.box))), "Z3")

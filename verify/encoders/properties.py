@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from verify import deadline
 from verify.encoders.arithmetic import encode_network
 from verify.encoders.smtlib import Script, all_of, any_of, linear, real, within
 from verify.exact import ONE, ZERO, Interval, Rational
-from verify.networks.condition import Case, Comparison, Condition, comparisons, fold
-from verify.networks.network import Activation, Exact, Floats, Layer, Network
+from verify.networks.condition import Case, Comparison, Condition, fold
+from verify.networks.network import Activation, Exact, Floats, Network
 
 
 def encode_condition(
@@ -42,59 +39,34 @@ def encode_cases(network: Network, cases: Sequence[Case]) -> str:
 
 
 def encode_node(network: Network, case: Case, low: Floats, high: Floats) -> str:
-    """The part of a case within bounds on the inputs and on each neuron, of which only the signs are used.
-
-    Each undecided kink also gets its convex hull over exact interval bounds. That is redundant, but lets the
-    solver see ties, such as a sum of non-negative terms that must be zero, without trying every phase.
-    """
+    """The part of a case within bounds on the inputs and on each neuron, of which only the signs are used."""
     script = Script()
     given = zip(low.tolist(), high.tolist())
-    sides = [
+    spans = [
         Interval(Rational(max(side.low, first)), Rational(min(side.high, last)))
         for side, (first, last) in zip(case.box, given)
     ]
-    values = inputs = list(map(script.bounded, sides))
-    for layer, helps in zip(network.folded.layers, _helpful_directions(network, case.condition)):
-        leak = _leak(layer)
+    values = inputs = list(map(script.bounded, spans))
+    for layer in network.folded.layers:
+        leak = {Activation.LINEAR: ONE, Activation.RELU: ZERO}.get(layer.activation, layer.slope)
         neurons = []
-        for row, bias, directions, signs in zip(layer.weights, layer.bias, helps.T, given):
+        for row, bias, ends in zip(layer.weights, layer.bias, given):
             deadline.check()
-            total = (
-                script.define(linear(zip(row, values), bias), "z")
-                if np.count_nonzero(row) > 1
-                else linear(zip(row, values), bias)
-            )
-            span = _signed(script, total, _span(row, bias, sides), *signs)
-            neurons.append(_activate(script, total, leak, span, *directions))
-        values, sides = map(list, zip(*neurons))
+            total = linear(zip(row, values), bias)
+            # A sum of one term stays in place, so that the solver reads bounds on it as bounds on that term.
+            total = script.define(total, "z") if sum(map(bool, row)) > 1 else total
+            span = _keep_sign(script, total, _span(row, bias, spans), *ends)
+            neurons.append(_activate(script, total, leak, span))
+        values, spans = [value for value, _ in neurons], [span for _, span in neurons]
     return script.asking(encode_condition(script, case.condition, inputs, values))
 
 
-def _leak(layer: Layer) -> Rational:
-    return {Activation.LINEAR: ONE, Activation.RELU: ZERO}.get(layer.activation, layer.slope)
-
-
-def _helpful_directions(network: Network, condition: Condition) -> list[NDArray[np.bool_]]:
-    """For each layer, two rows: the neurons whose fall, and those whose rise, can make the condition true."""
-    helps = np.zeros((2, network.shape[-1]), dtype=bool)
-    for part in comparisons(condition):
-        for index, factor in part.scores:
-            helps[int(factor < 0), index] = True
-    directions = []
-    for layer in reversed(network.folded.layers):
-        directions.append(helps)
-        if _leak(layer) < 0:
-            helps = helps | helps[::-1]
-        helps = helps @ (layer.weights > 0) | helps[::-1] @ (layer.weights < 0)
-    return directions[::-1]
-
-
-def _span(row: Exact, bias: Rational, sides: list[Interval]) -> Interval:
-    terms = [sorted((weight * low, weight * high)) for weight, (low, high) in zip(row, sides) if weight]
+def _span(row: Exact, bias: Rational, spans: list[Interval]) -> Interval:
+    terms = [sorted((weight * low, weight * high)) for weight, (low, high) in zip(row, spans) if weight]
     return Interval(sum((low for low, _ in terms), bias), sum((high for _, high in terms), bias))
 
 
-def _signed(script: Script, total: str, span: Interval, low: float, high: float) -> Interval:
+def _keep_sign(script: Script, total: str, span: Interval, low: float, high: float) -> Interval:
     if low >= 0:
         script.require(f"(>= {total} 0.0)")
         return Interval(max(span.low, ZERO), span.high)
@@ -104,22 +76,21 @@ def _signed(script: Script, total: str, span: Interval, low: float, high: float)
     return span
 
 
-def _activate(
-    script: Script, total: str, leak: Rational, span: Interval, fall_helps: bool, rise_helps: bool
-) -> tuple[str, Interval]:
-    (low, high), below = span, linear([(leak, total)])
-    if low >= 0 or leak == ONE:
-        return total, span
+def _activate(script: Script, total: str, leak: Rational, span: Interval) -> tuple[str, Interval]:
+    """The symbol of the neuron's value, and an interval that holds it."""
+    (low, high), leaked = span, linear([(leak, total)])
+    if leak == ONE or low >= 0:
+        return script.define(total, "h"), span
     if high <= 0:
-        return script.define(below, "h"), Interval(*sorted((leak * low, leak * high)))
-    value, outside = script.declare("h"), ">=" if leak < ONE else "<="
-    chord = (high - leak * low) / (high - low)
-    inside = "<=" if leak < ONE else ">="
-    script.require(f"(and ({outside} {value} {total}) ({outside} {value} {below}))")
-    if rise_helps if leak < ONE else fall_helps:
-        script.require(f"(or ({inside} {value} {total}) ({inside} {value} {below}))")
-        line = linear([(chord, total)], high - chord * high)
-        script.require(f"({outside} {line} {value})")
-        ends = f"(<= {total} {real(low)}) (>= {total} {real(high)})"
-        script.require(f"(or {ends} (not ({inside} {line} {value})))")
+        return script.define(leaked, "h"), Interval(*sorted((leak * low, leak * high)))
+    value = script.declare("h")
+    over, under = (">=", "<=") if leak < ONE else ("<=", ">=")
+    script.require(f"(and ({over} {value} {total}) ({over} {value} {leaked}))")
+    script.require(f"(or ({under} {value} {total}) ({under} {value} {leaked}))")
+    # Redundant: the kink stays on one side of its chord, and meets it only at the ends. With that, the solver
+    # sees ties, such as a sum of non-negative terms that must be zero, without trying every phase.
+    slope = (high - leak * low) / (high - low)
+    chord = linear([(slope, total)], high - slope * high)
+    script.require(f"({under} {value} {chord})")
+    script.require(f"(or (<= {total} {real(low)}) (>= {total} {real(high)}) (not ({over} {value} {chord})))")
     return value, Interval(min(leak * low, ZERO), max(leak * low, high))

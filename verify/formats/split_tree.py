@@ -58,6 +58,11 @@ class Step(NamedTuple):
     multipliers: Sparse
 
     @property
+    def parents(self) -> Integers:
+        """The places of the nodes that are split."""
+        return np.flatnonzero((self.variables >= 0) | (self.variables == CONJUNCTION))
+
+    @property
     def size(self) -> int:
         """Roughly, in bytes."""
         return sum(array.nbytes for array in (*self[:5], *self.weights, *self.multipliers))

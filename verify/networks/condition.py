@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, product
 from typing import Any, NamedTuple, TypeVar
 
+from verify import deadline
 from verify.exact import ONE, ZERO, Box, Interval, Rational, number_text, parse_number
 
 T = TypeVar("T")
@@ -132,6 +133,7 @@ def conjunctions(condition: Condition) -> tuple[Cover, bool]:
         return [()] if part.allows(-part.bound) else []
 
     def all_of(covers: list[Cover]) -> Cover:
+        deadline.check()
         kept, count = [], 1
         for cover in sorted(covers, key=len):
             if count == 1 or count * len(cover) <= MOST_CONJUNCTIONS:
@@ -141,13 +143,18 @@ def conjunctions(condition: Condition) -> tuple[Cover, bool]:
                 left_out.append(cover)
         return [tuple(sorted(set(chain(*choice)))) for choice in product(*kept)]
 
-    cover = fold(condition, single, all_of, lambda covers: list(dict.fromkeys(chain(*covers))))
+    def any_of(covers: list[Cover]) -> Cover:
+        deadline.check()
+        return list(dict.fromkeys(chain(*covers)))
+
+    cover = fold(condition, single, all_of, any_of)
     possible = [each for each in cover if len(each) < 2 or not _contradict([parts[index] for index in each])]
     return possible, not left_out
 
 
 def _contradict(parts: list[Comparison]) -> bool:
     """Whether two of them bound the same sum from both sides, and leave nothing between."""
+    deadline.check()
     tightest: dict[tuple[Coefficients, Coefficients], tuple[Rational, bool]] = {}
     for part in parts:
         size = max(abs(factor) for _, factor in part.inputs + part.scores) or ONE

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from verify.networks.condition import Coefficients, Condition, comparisons, conjunctions
 from verify.networks.network import Floats
 
+_MOST_ENTRIES = 2**24
+
 
 class Goal(NamedTuple):
     """A conjunction can only hold where none of its comparisons has a positive excess over its bound."""
@@ -22,8 +24,10 @@ class Goal(NamedTuple):
 
     @classmethod
     def of(cls, condition: Condition, inputs: int, scores: int) -> "Goal":
-        """Raises `OverflowError` if a number doesn't fit."""
+        """Raises `OverflowError` if a number or a matrix doesn't fit."""
         parts, (cover, is_whole) = comparisons(condition), conjunctions(condition)
+        if len(cover) * len(parts) > _MOST_ENTRIES:
+            raise OverflowError
         members = np.zeros((len(cover), len(parts)), dtype=bool)
         for row, positions in zip(members, cover):
             row[list(positions)] = True

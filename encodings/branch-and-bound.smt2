@@ -1,0 +1,16 @@
+; sat: the property is violated at the input x0, x1, ...
+; unsat: the property holds
+(set-logic QF_LRA)
+(declare-const x0 Real)
+(declare-const z1 Real)
+(assert (= z1 (+ x0 (- (/ 1.0 3.0)))))
+(declare-const h2 Real)
+(assert (= h2 (ite (<= z1 0.0) 0.0 z1)))
+(declare-const z3 Real)
+(assert (= z3 (+ (* (- 1.0) x0) (/ 1.0 3.0))))
+(declare-const h4 Real)
+(assert (= h4 (ite (<= z3 0.0) 0.0 z3)))
+(declare-const z5 Real)
+(assert (= z5 (+ h2 h4)))
+(assert (and (<= (- 1.0) x0 1.0) (< z5 0.0)))
+(check-sat)
