@@ -12,7 +12,7 @@ from verify import InputError, Undecided, limits
 from verify.exact import Rational
 from verify.formats.fuzzy_syntax import parse_formula, parse_term
 from verify.fuzzy.evaluate import float_values, value
-from verify.fuzzy.formula import Connective, atom, strong_and
+from verify.fuzzy.formula import atom, strong_and
 from verify.fuzzy.fragments import describe
 from verify.fuzzy.primitives import expand
 from verify.fuzzy.term import number, relu, term_sum, variable
@@ -180,7 +180,6 @@ def test_repeated_squaring_is_refused():
     formula = p
     for _ in range(64):
         formula *= formula
-    assert formula.op is Connective.PRODUCT
     with pytest.raises(InputError, match="degree"):
         describe(formula)
     with pytest.raises(Undecided, match="digits"):

@@ -229,10 +229,10 @@ class Parser(Generic[Body]):
     def _close(self, operand: Any, pending: list[tuple[_Operator, list[Body]]], binding: int) -> Body:
         """Apply every open operator that binds tighter than this."""
         while pending[-1][0].binding > binding:
-            operator, operands = pending.pop()
-            if operands:
+            operator, earlier = pending.pop()
+            if earlier:
                 last = -operand if operator.subtracts else operand
-                operand = self._language.node(operator.op, (*operands, last))
+                operand = self._language.node(operator.op, (*earlier, last))
             else:
                 operand = operator.op(operand)
         return operand

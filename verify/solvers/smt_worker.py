@@ -52,6 +52,8 @@ def listen(requests: "SimpleQueue[bytes]") -> None:
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever Z3 prints must not pass for a reply
     requests: SimpleQueue[bytes] = SimpleQueue()
     Thread(target=listen, args=(requests,), daemon=True).start()
     while True:
@@ -59,7 +61,7 @@ def serve() -> None:
             reply = answer(**json.loads(requests.get()))
         except z3.Z3Exception as error:
             reply = {"unknown": str(error)}
-        print(json.dumps(reply), flush=True)
+        print(json.dumps(reply), file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def check_verdict(verdict, premises, goal):
 
 
 def linear_consequence(seed):
-    premises, goal = problem(seed, fuzzy.LINEAR, 4)
+    premises, goal = problem(seed, fuzzy.LINEAR, 6)
     verdict = verify.prove(text(goal), given=map(text, premises))
     assert bool(verdict) == (cvc5_answer(script(premises, f"(< {smtlib(goal)} 1)")) == "unsat")
     check_verdict(verdict, premises, goal)

@@ -20,7 +20,7 @@ class Narrowed(NamedTuple):
 
 
 class Narrowing:
-    """`known` holds in every answer to the question. If some interval there is empty, there is no answer."""
+    """`known` holds in every answer to the question. It may show that there is none."""
 
     def __init__(self, question: Question, pieces: dict[Formula, Piece]) -> None:
         self.known = dict.fromkeys(pieces, UNIT) | question.given_bounds
@@ -34,6 +34,8 @@ class Narrowing:
                 return
             if max(map(self._changed_at.__getitem__, (node, *piece.parts))) > self._visited_at[node]:
                 self._visit(node, piece)
+        if question.goal is not None and question.strict:
+            self.is_contradictory |= self.known[question.goal].low >= question.bound
 
     def _visit(self, node: Formula, piece: Piece) -> None:
         deadline.check()

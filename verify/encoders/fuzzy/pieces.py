@@ -123,16 +123,25 @@ class Flattener:
             node, negated = self._literal(*literal)
             weight = Rational(-times if negated else times)
             offset += times * negated
-            if node.op is Connective.PRODUCT and node not in self._constants:
-                factor, other = node.args if node.args[0] in self._constants else reversed(node.args)
-                if factor in self._constants:
-                    self._absorbed.append(node)
-                    node, weight = other, weight * self._constants[factor]
+            if node.op is Connective.PRODUCT:
+                node, weight = self._without_factors(node, weight)
             if node in self._constants:
                 offset += weight * self._constants[node]
             else:
                 weights[node] = weights.get(node, ZERO) + weight
         return Arm(weights, offset)
+
+    def _without_factors(self, node: Formula, weight: Rational) -> tuple[Formula, Rational]:
+        """Moves constant factors into the weight, down to the first shared subformula."""
+        while node.op is Connective.PRODUCT and node not in self._constants:
+            factor, other = node.args if node.args[0] in self._constants else reversed(node.args)
+            if factor not in self._constants:
+                break
+            self._absorbed.append(node)
+            node, weight = other, weight * self._constants[factor]
+            if self._uses[node] > 1:
+                break
+        return node, weight
 
     def _literal(self, node: Formula, negated: bool) -> Literal:
         """The same literal, of a formula that is no negation."""
