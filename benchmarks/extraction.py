@@ -7,6 +7,7 @@ import argparse
 import sys
 import time
 import tracemalloc
+from functools import partial
 from itertools import pairwise, product
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import numpy as np
 
 import verify
 from verify.api.loading import load_rows
+from verify.claims.families import case_split_network
 from verify.extraction.cautious import cautious_states
 from verify.extraction.states import input_states
 
@@ -80,8 +82,16 @@ def wide_network(seed):
     yield "784-128-64-10: extract", seconds, f"{len(result.base.conditionals)} conditionals"
     verdict, seconds = timed(lambda: verify.consistent(result.base))
     yield "784-128-64-10: partition", seconds, verdict.status
-    classes, seconds = timed(lambda: verify.classify(network, rows, tau=TAU))
-    yield "784-128-64-10: classify 1,000 rows", seconds, f"System Z decides {classes.tally.z:,} outputs"
+    for label, model in (("", network), (" with a case split", case_split_network(network.shape, seed))):
+        classes, seconds = timed(partial(verify.classify, model, rows, tau=TAU))
+        yield f"784-128-64-10{label}: classify 1,000 rows", seconds, f"Z decides {classes.tally.z:,} outputs"
+
+
+def tenfold(label, job, size):
+    small, large = partial(job, size), partial(job, 10 * size)
+    (_, short), (_, long) = timed(small, repeats=3), timed(large, repeats=3)
+    yield label.format(size), short, f"{peak_megabytes(small):.0f} MB"
+    yield label.format(10 * size), long, f"{peak_megabytes(large):.0f} MB; {long / short:.1f} times the time"
 
 
 def scaling(seed):
@@ -91,20 +101,16 @@ def scaling(seed):
     def cautious(count):
         return cautious_states(digits, input_states(digits, load_rows(rows[:count], digits.network)))
 
-    def classify(count):
-        return verify.classify(digits.network, rows[:count], tau=TAU)
-
     digits = verify.extract(EXPORTS / "digits_torch_sigmoid_64-32-16-10_legacy.onnx", tau=TAU).extraction
     rows = image_rows(100_000, 64, seed)
-    for label, job, size in (
-        ("200-{}-10: extract", extract, 100),
-        ("64-32-16-10: {:,} rows, cautious classifier", cautious, 10_000),
-        ("64-32-16-10: {:,} rows, all three classifiers", classify, 10_000),
-    ):
-        costs = [(timed(lambda: job(n), 3)[1], peak_megabytes(lambda: job(n))) for n in (size, 10 * size)]  # noqa: B023
-        (small, little), (large, much) = costs
-        yield label.format(size), small, f"{little:.0f} MB"
-        yield label.format(10 * size), large, f"{much:.0f} MB; {large / small:.1f} times the time"
+    yield from tenfold("200-{}-10: extract", extract, 100)
+    yield from tenfold("64-32-16-10: classify {:,} rows cautiously", cautious, 10_000)
+    classes, seconds = timed(lambda: verify.classify(digits.network, rows, tau=TAU))
+    yield (
+        "64-32-16-10: classify 100,000 rows in all three ways",
+        seconds,
+        f"Z decides {classes.tally.z:,} outputs",
+    )
 
 
 def audits(seed):

@@ -4,12 +4,12 @@ import json
 from dataclasses import replace
 
 import pytest
+
+import verify
 from support import DATA, EXPORTS, ROOT
 from support.differential.extraction import CASES
 from support.equivalence import cvc5_answer
 from support.extraction import small_network
-
-import verify
 from verify import InputError, Layer, Network
 from verify.api.extraction import encode_audit
 from verify.beliefs.base import Conditional

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import DATA, EXPORTS
-from support.differential.extraction import CASES
 
 import verify
+from support import DATA, EXPORTS
+from support.differential.extraction import CASES
 from verify import Layer, Network
 from verify.checks.classification import system_z
 from verify.claims.families import case_split_network, sigmoid_network
@@ -20,7 +20,7 @@ IRIS = EXPORTS / "iris_torch_sigmoid_4-4-3_dynamo.onnx"
 COPY = Network((Layer.of([[40]], [-20], "sigmoid"),))
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(50))
 def test_all_three_classifiers_agree_with_brute_force(seed):
     CASES["classify"](seed)
 

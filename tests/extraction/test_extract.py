@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from support import DATA, EXPORTS
 
 import verify
+from support import DATA, EXPORTS
 from verify import InputError, Layer, Network
 from verify.beliefs.proposition import TOP
 from verify.exact import Interval, Rational, enclose_log
@@ -110,6 +110,12 @@ def test_a_large_base_prints_as_a_screenful():
     assert max(map(len, lines)) < 120
 
 
+def test_rules_and_counts_are_shown_on_request(cli):
+    arguments = ("extract", AMBIGUOUS, "--tau", "0.3", "--rules", "1", "--count")
+    assert "y0 is active\n    if h1_0\n    … 2 minimal rules in all" in cli(*arguments).out
+    assert cli(*arguments, "--json").json["rules"][0]["count"] == ["2", "2"]
+
+
 def test_a_relu_network_is_told_which_commands_apply(cli):
     run = cli("extract", EXPORTS / "iris_keras_relu_softmax_4-8-6-3.onnx", "--tau", "0.3")
     assert run.status == 2
@@ -126,6 +132,7 @@ def test_a_relu_network_is_told_which_commands_apply(cli):
         ({"tau": "nan", "head": "sigmoid"}, "tau: "),
         ({"tau": 0.3, "kind": "forwards"}, "did you mean 'forward'"),
         ({"tau": 0.3, "kind": "forward", "rules": 2}, "--rules"),
+        ({"tau": 0.3, "svg": "flow.png"}, "must end in .svg"),
         ({"tau": 0.3, "rules": -1}, "negative"),
     ],
 )

@@ -5,10 +5,10 @@ from itertools import islice, product
 
 import numpy as np
 import pytest
-from support import DATA
-from support.extraction import minimal_by_enumeration, minimal_states, small_network
 
 import verify
+from support import DATA
+from support.extraction import minimal_by_enumeration, minimal_states, small_network
 from verify import Layer, Network
 from verify.extraction import counting
 

@@ -40,12 +40,14 @@ def extract(
     head: str | None = None,
     names: Names = None,
     activation: str | None = None,
+    timeout: float | None = None,
 ) -> ExtractedBase:
     """The belief base of a network with sigmoid or tanh layers, as `.base`; written to `output` as `.cl`.
 
     `kind` is "sufficient" for the base of sufficient (in)activators, else a synaptic base, "forward" or
     "backward". For the first, the result shows the `rules` shortest rules of each neuron, with the `count` of
     all its rules if asked, and `svg` names a file for a drawing of the information flow.
+    Counts and softmax heads can take long; running out of time raises `Undecided`.
     """
     if kind not in KINDS:
         raise unknown_name("kind of base", kind, KINDS)
@@ -53,20 +55,24 @@ def extract(
         raise InputError("--rules, --count and --svg are for the base of sufficient (in)activators")
     if rules is not None and rules < 0:
         raise InputError(f"the number of rules can't be negative, as {rules} is")
-    extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
-    for path in filter(None, (output, svg)):
-        files.check_writable(path)
-    if kind == "sufficient":
-        result: ExtractedBase = SufficientBase(
-            extraction, extraction.base, _notes(extraction), rules, count, bool(output)
-        )
-    else:
-        result = ExtractedBase(extraction, synaptic_base(extraction, kind), _notes(extraction))
-    if output:
-        files.write(output, result.text())
-    if svg:
-        files.write(svg, flow_svg(extraction))
-    return result
+    if svg and not str(svg).lower().endswith(".svg"):
+        raise InputError(f"{svg}: the drawing's name must end in .svg")
+    with deadline.limit(timeout):
+        extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
+        for path in filter(None, (output, svg)):
+            files.check_writable(path)
+        result: ExtractedBase
+        if kind == "sufficient":
+            result = SufficientBase.of(
+                extraction, _notes(extraction), rules, count=count, to_file=bool(output)
+            )
+        else:
+            result = ExtractedBase(extraction, synaptic_base(extraction, kind), _notes(extraction))
+        if output:
+            files.write(output, result.text())
+        if svg:
+            files.write(svg, flow_svg(extraction))
+        return result
 
 
 def classify(
@@ -101,8 +107,7 @@ def tolerances(
     timeout: float | None = None,
 ) -> ToleranceReport:
     """How many of the rows' outputs each classifier decides at each τ, and the τ that is `suggested`."""
-    from verify.checks.classification.comparison import Classification, ToleranceReport
-    from verify.extraction.states import outside
+    from verify.checks.classification.comparison import compare
 
     with deadline.limit(timeout):
         model = load_network(network, head=head, names=names, activation=activation)
@@ -112,8 +117,7 @@ def tolerances(
         if not extractions:
             raise InputError("give at least one value of tau")
         table = load_rows(rows, model)
-        strays, notes = outside(model, table), (*table.notes, *_notes(extractions[0]))
-        return ToleranceReport(tuple(Classification.of(each, table, strays, notes) for each in extractions))
+        return compare(extractions, table, (*table.notes, *_notes(extractions[0])))
 
 
 def audit(

@@ -18,6 +18,7 @@ def register(commands: Commands) -> None:
     extract.add_argument("--rules", type=int, metavar="N", help="show the N shortest rules of every neuron")
     extract.add_argument("--count", action="store_true", help="count each neuron's minimal rules")
     extract.add_argument("--svg", metavar="FLOW.svg", help="draw the information flow")
+    add_timeout(extract)
     add_reading(extract)
 
     classify = commands.add(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from verify.extraction.margins import Margins, States
+from verify.extraction.rounding import in_blocks
 from verify.extraction.sufficient import Extraction
 
 
@@ -19,4 +20,6 @@ def cautious_states(extraction: Extraction, inputs: States) -> list[States]:
 def forced_states(margins: tuple[Margins, Margins], parents: States) -> States:
     """The states of one layer that follow from its parents'. By Lemma 1, no neuron gets both."""
     activating, inactivating = margins
-    return activating.met(parents).astype(np.int8) - inactivating.met(parents)
+    return np.vstack(
+        [activating.met(rows).astype(np.int8) - inactivating.met(rows) for rows in in_blocks(parents)]
+    )

@@ -7,23 +7,21 @@ literals whose sum lies in [bound − weight i, bound).
 import math
 from bisect import bisect_left
 from collections import Counter
-from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from verify import deadline
 from verify.beliefs.proposition import Kind, Proposition
-from verify.errors import Undecided
 from verify.exact import Rational
-from verify.extraction.minimal import Inequality, minimal_sets
+from verify.extraction.minimal import Inequality, first_sets
 from verify.networks.network import Floats
 
 _DISTINCT_SUMS = 2**16
 _GRID_CELLS = 2**18
-_LISTED_SETS, _LISTING_EFFORT = 10_000, 2_000_000
+_LISTED_SETS = 10_000
 
 
 class Count(NamedTuple):
@@ -46,16 +44,15 @@ def count_minimal(premise: Proposition) -> Count:
         weights, bound = list(inequality.weights.values()), inequality.bound
         exact = _count_by_halves(weights, bound)
         return _count_on_grid(weights, bound) if exact is None else Count(exact, exact)
-    listed = 0
-    with suppress(Undecided):
-        for _ in islice(minimal_sets(premise, _LISTING_EFFORT), _LISTED_SETS):
-            listed += 1
-        if listed < _LISTED_SETS:
-            return Count(listed, listed)
+    listed, complete = first_sets(premise, _LISTED_SETS)
+    if complete:
+        return Count(len(listed), len(listed))
     # A softmax class's set is one of a rival's, or a union of one for each rival.
     combine = math.prod if premise.op is Kind.AND else sum
     parents = {literal.args or (literal,) for part in premise.args for literal in part.args}
-    return Count(max(listed, 1), min(3 ** len(parents), combine(count_minimal(p).high for p in premise.args)))
+    return Count(
+        max(len(listed), 1), min(3 ** len(parents), combine(count_minimal(p).high for p in premise.args))
+    )
 
 
 def _count_by_halves(weights: list[int], bound: int) -> int | None:

@@ -51,8 +51,8 @@ def flow_svg(extraction: Extraction) -> str:
     _add(svg, "rect", width=size[0], height=size[1], fill="white")
     shown = f"up to {most} shortest rules" if most > 1 else "the shortest rule"
     _draw_legend(svg, f"tau = {brief(extraction.tau)}: {shown} of each state")
-    for effect, premise in book.premises():
-        _draw_rules(svg, columns, book, book.shortest(effect, premise, most))
+    for rules in book.rules(most):
+        _draw_rules(svg, columns, book, rules)
     for column in columns:
         _draw_neurons(svg, column)
     ElementTree.indent(svg)

@@ -4,8 +4,9 @@ import heapq
 import math
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import accumulate, count
+from itertools import accumulate, count, islice
 
 from verify import deadline
 from verify.beliefs.proposition import TOP, Kind, Proposition
@@ -13,6 +14,8 @@ from verify.beliefs.threshold import whole_numbers
 from verify.errors import Undecided
 
 Literals = tuple[Proposition, ...]
+
+_SHORT_SEARCH = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,17 @@ def minimal_sets(premise: Proposition, effort: float = math.inf) -> Iterator[Lit
         return iter([()] if premise is TOP else [])
     search = _of_all if premise.op is Kind.AND else _of_any
     return search([Inequality.of(part) for part in premise.args], _Effort(effort))
+
+
+def first_sets(premise: Proposition, most: int) -> tuple[list[Literals], bool]:
+    """As many of the shortest minimal sets as a short search finds, and whether there are no others."""
+    sets, complete = [], False
+    with suppress(Undecided):
+        for literals in islice(minimal_sets(premise, _SHORT_SEARCH), most + 1):
+            sets.append(literals)
+        complete = len(sets) <= most
+    deadline.check()
+    return sets[:most], complete
 
 
 def _of_one(inequality: Inequality) -> Iterator[Literals]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import Self
 
 from verify.beliefs.base import BeliefBase
 from verify.beliefs.proposition import Proposition
@@ -73,10 +74,20 @@ class ExtractedBase(Result):
 class SufficientBase(ExtractedBase):
     """The base of sufficient (in)activators. In `base`, each premise is made of threshold constraints."""
 
-    rules: int | None = None
-    """How many rules to show of every state. By default, a few of as many states as fit on a screen."""
-    count: bool = False
+    requested: tuple[Rules, ...] | None = None
+    """Rules to show in full. Without them, a few are found for as many states as fit on a screen."""
     to_file: bool = False
+
+    @classmethod
+    def of(
+        cls, extraction: Extraction, notes: tuple[str, ...], rules: int | None, *, count: bool, to_file: bool
+    ) -> Self:
+        requested = None
+        if rules is not None or count:
+            requested = tuple(
+                Rulebook(extraction).rules(_SHOWN_RULES if rules is None else rules, count=count)
+            )
+        return cls(extraction, extraction.base, notes, requested, to_file)
 
     def minimal_sets(self, neuron: str, *, active: bool = True) -> Iterator[dict[str, bool]]:
         """A neuron's minimal sufficient activators, or inactivators, lazily and shortest first."""
@@ -108,8 +119,7 @@ class SufficientBase(ExtractedBase):
         return known[neuron].activating if active else known[neuron].inactivating
 
     def _shortest(self) -> Iterator[Rules]:
-        most = _SHOWN_RULES if self.rules is None else self.rules
-        return (self.rulebook.shortest(*pair, most, count=self.count) for pair in self.rulebook.premises())
+        return self.rulebook.rules(_SHOWN_RULES) if self.requested is None else iter(self.requested)
 
     def _headline(self) -> str:
         size, tau = counted(len(self.base.conditionals), "conditional"), brief(self.extraction.tau)
@@ -118,7 +128,7 @@ class SufficientBase(ExtractedBase):
     def _body(self) -> list[str]:
         lines: list[str] = []
         for shown, rules in enumerate(self._shortest()):
-            if self.rules is None and len(lines) >= _SHOWN_LINES:
+            if self.requested is None and len(lines) >= _SHOWN_LINES:
                 rest = counted(len(self.base.conditionals) - shown, "more conditional")
                 lines.append(f"… and {rest}; --rules N shows the N shortest rules of each")
                 break
@@ -128,7 +138,7 @@ class SufficientBase(ExtractedBase):
         return [*lines, f"box: {self.extraction.box}", *(self._file_notes() if self.to_file else [])]
 
     def _rules_lines(self, rules: Rules) -> list[str]:
-        most = _SHOWN_CONDITIONS if self.rules is None else None
+        most = _SHOWN_CONDITIONS if self.requested is None else None
         heading = f"{self.rulebook.name(rules.effect)} is {'active' if rules.effect.active else 'inactive'}"
         body = [self.rulebook.condition(causes, most) for causes in rules.causes]
         if not rules.complete and rules.total:

@@ -1,24 +1,21 @@
 """A base as rules that people can read: in the user's names and units, or as plain `.cl`."""
 
 import math
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import BOTTOM, Kind, Proposition, all_of, any_of
-from verify.errors import Undecided
 from verify.exact import Interval, Rational, number_text
 from verify.extraction.counting import Count, count_minimal
-from verify.extraction.minimal import minimal_sets
+from verify.extraction.minimal import first_sets
 from verify.extraction.sufficient import Extraction
 
-MOST_SETS, MOST_LITERALS = 2_000, 500_000
+_MOST_SETS, _MOST_LITERALS = 2_000, 500_000
 """A base counts as too long to list if one premise has more minimal sets, or all have more literals."""
-_EFFORT = 1_000_000
 
 
 class State(NamedTuple):
@@ -43,40 +40,33 @@ class Rules(NamedTuple):
 class Rulebook:
     extraction: Extraction
 
-    def premises(self) -> list[tuple[State, Proposition]]:
-        """Each state that has a conditional, with its premise; the outputs first."""
-        return [
+    def rules(self, most: int, *, count: bool = False) -> Iterator[Rules]:
+        """At most so many rules for each state that has a conditional; the outputs first."""
+        premises = [
             (State(depth, position, active), premise)
             for depth, layer in reversed(list(enumerate(self.extraction.layers, start=1)))
             for position, neuron in enumerate(layer)
             for active, premise in ((True, neuron.activating), (False, neuron.inactivating))
             if premise is not BOTTOM
         ]
-
-    def shortest(self, effect: State, premise: Proposition, most: int, *, count: bool = False) -> Rules:
-        causes, complete = [], False
-        with suppress(Undecided):
-            for literals in islice(minimal_sets(premise, _EFFORT), most + 1):
-                causes.append([self.state(literal) for literal in literals])
-            complete = len(causes) <= most
-        deadline.check()
-        return Rules(effect, causes[:most], complete, count_minimal(premise) if count else None)
+        for done, (effect, premise) in enumerate(premises):
+            sets, complete = first_sets(premise, most)
+            causes = [list(map(self.state, literals)) for literals in sets]
+            yield Rules(effect, causes, complete, count_minimal(premise) if count else None)
+            deadline.report(
+                f"the rules of {done + 1} of {len(premises)} conditionals found", done / len(premises)
+            )
 
     def listed(self) -> BeliefBase | None:
         """The base as the paper writes it, each premise a disjunction, unless that is too long."""
         base, conditionals, literals = self.extraction.base, [], 0
         for conditional in base.conditionals:
-            sets = []
-            try:
-                for found in minimal_sets(conditional.premise, _EFFORT):
-                    sets.append(all_of(sorted(found, key=self.state)))
-                    literals += len(found)
-                    if len(sets) > MOST_SETS or literals > MOST_LITERALS:
-                        return None
-            except Undecided:
-                deadline.check()
+            sets, complete = first_sets(conditional.premise, _MOST_SETS)
+            literals += sum(map(len, sets))
+            if not complete or literals > _MOST_LITERALS:
                 return None
-            conditionals.append(Conditional(conditional.consequent, any_of(sets)))
+            premise = any_of(all_of(sorted(found, key=self.state)) for found in sets)
+            conditionals.append(Conditional(conditional.consequent, premise))
         return replace(base, conditionals=tuple(conditionals))
 
     def name(self, state: State) -> str:

@@ -7,14 +7,18 @@ from support.extraction import all_patterns, conjunction, paper_base, small_netw
 from support.worlds import Enumeration
 from verify.beliefs.base import Conditional
 from verify.beliefs.evaluate import decided
+from verify.claims.families import case_split_network
 from verify.networks.evaluate import float_outputs
 
 TOLERANCES = (0.05, 0.1, 0.2, 0.3, 0.45)
 
 
 def classify(seed):
-    network, tau = small_network(seed), TOLERANCES[seed % 5]
-    rows = all_patterns(network.shape[0])
+    network, tau = (
+        small_network(seed) if seed % 4 else case_split_network("2-3-2", seed),
+        TOLERANCES[seed % 5],
+    )
+    rows = np.random.default_rng(seed).permutation(all_patterns(network.shape[0]))[:6]
     result = verify.classify(network, rows, tau=tau)
     inputs, *_, outputs = atoms = result.extraction.atoms
     base = paper_base(network, tau, atoms)

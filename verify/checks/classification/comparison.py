@@ -1,8 +1,9 @@
 """The three classifiers side by side on given rows, at one tolerance or over a range of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from verify.errors import Undecided
 from verify.exact import Rational, brief, number_text
 from verify.extraction.cautious import cautious_states
 from verify.extraction.margins import STATE_WORDS, Flags, States
-from verify.extraction.states import input_states, network_states
+from verify.extraction.states import input_states, network_states, outside
 from verify.extraction.sufficient import Extraction
 from verify.formats.rows import Rows
 from verify.text import aligned, counted
@@ -42,22 +43,10 @@ class Classification(Result):
     """The rows that don't scale into [0, 1], for which nothing is guaranteed."""
     network: States
     cautious: States
-    z: States | None
-    """None if System Z was not finished, for the `reason` given."""
-    reason: str
     notes: tuple[str, ...]
-
-    @classmethod
-    def of(
-        cls, extraction: Extraction, rows: Rows, outside: Flags, notes: tuple[str, ...]
-    ) -> "Classification":
-        inputs = input_states(extraction, rows)
-        network, cautious = network_states(extraction, rows), cautious_states(extraction, inputs)[-1]
-        try:
-            z, reason = z_states(extraction, inputs), ""
-        except Undecided as stop:
-            z, reason = None, str(stop)
-        return cls(extraction, rows, outside, network, cautious, z, reason, notes)
+    z: States | None = None
+    """None if System Z was not finished, for the `reason` given."""
+    reason: str = ""
 
     @property
     def unknown(self) -> bool:
@@ -90,7 +79,8 @@ class Classification(Result):
         body = aligned([("", "network", "System Z", "cautious"), *table, ("decided", *shares)])
         if len(self.rows) > len(shown):
             body.insert(-1, f"… and {counted(len(self.rows) - len(shown), 'more row')}; --json has them all")
-        body.append(f"+ active, - inactive, . undecided, for {_some(self.extraction.network.outputs, 10)}")
+        names = shorten(", ".join(self.extraction.network.outputs), 70, placeholder=" …")
+        body.append(f"+ active, - inactive, . undecided, for {names}")
         if self.unknown:
             body.append(f"System Z is UNKNOWN: {self.reason}")
         if self.unsound.any():
@@ -182,9 +172,25 @@ class ToleranceReport(Result):
         return max(self.classifications, key=lambda each: (each.tally.cautious, -each.extraction.tau))
 
 
+def compare(extractions: Sequence[Extraction], rows: Rows, notes: tuple[str, ...]) -> ToleranceReport:
+    """One network at several τ. System Z comes last, so that running out of time on it loses nothing else."""
+    strays = outside(extractions[0].network, rows)
+    inputs = [input_states(each, rows) for each in extractions]
+    started = [
+        Classification(
+            each, rows, strays, network_states(each, rows), cautious_states(each, states)[-1], notes
+        )
+        for each, states in zip(extractions, inputs)
+    ]
+    return ToleranceReport(tuple(map(_with_system_z, started, inputs)))
+
+
+def _with_system_z(classification: Classification, inputs: States) -> Classification:
+    try:
+        return replace(classification, z=z_states(classification.extraction, inputs))
+    except Undecided as stop:
+        return replace(classification, reason=str(stop))
+
+
 def _share(number: int | None, total: int) -> str:
     return "unknown" if number is None else f"{number:,} ({number / total:.1%})"
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (", …" if len(names) > most else "")

@@ -1,4 +1,4 @@
-"""An input that System Z, on some base of a network, classifies otherwise than the network does."""
+"""An input that System Z, on a synaptic base, classifies otherwise than the network does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from verify.exact import ONE, ZERO, Box, Interval, number_text, parse_number
 from verify.extraction.margins import ACTIVE, INACTIVE, STATE_WORDS, UNDECIDED, States
 from verify.extraction.states import input_states_at, network_states_at
 from verify.extraction.sufficient import Extraction
+from verify.extraction.synaptic import DIRECTIONS, synaptic_base
 from verify.formats.network_json import network_from_json, network_to_json
 from verify.networks.evaluate import float_outputs
 from verify.networks.network import Floats
@@ -38,7 +39,7 @@ class Disagreement(InputWitness):
     point: Point
     output: int
     answers: Answers
-    """System Z's, to the two classifying queries. The signature lists the neurons layer by layer."""
+    """System Z's, to the two classifying queries."""
 
     @property
     def z_state(self) -> int:
@@ -70,9 +71,11 @@ class Disagreement(InputWitness):
         return f"distance from being {STATE_WORDS[self.z_state]}", distance
 
     def check(self) -> str:
-        network, base = self.extraction.network, self.answers.base
+        base = self.answers.base
         require(self.extraction.box.holds(self.point), "the input doesn't scale into [0, 1]")
-        output = base.signature[-network.shape[-1] :][self.output]
+        synaptic = base.name in DIRECTIONS and base == synaptic_base(self.extraction, base.name)
+        require(synaptic, "the base is not a synaptic base of this network")
+        output = self.extraction.atoms[-1][self.output]
         queries = classifying_queries(base, input_states_at(self.extraction, self.point), output)
         asked = [query for query, _ in self.answers.answers]
         require(self.answers.system is System.Z and asked == queries, "the answers are not about this input")
