@@ -76,7 +76,8 @@ def explanations(timeout):
     for name, rows in CLASSIFIERS.items():
         files = EXPORTS / f"{name}.onnx", EXPORTS / f"{rows}.csv"
         answer, seconds = command("explain", *files, "--row", 0, "--timeout", timeout)
-        remark = f"{len(answer.get('conditions', ()))} conditions, {'minimal' if answer.get('minimal') else 'maybe not minimal'}"
+        minimal = "minimal" if answer.get("minimal") else "maybe not minimal"
+        remark = f"{len(answer.get('conditions', ()))} conditions, {minimal}"
         yield f"explain row 0 of {name}", answer["verdict"], seconds, remark
 
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import EXPORTS, ROOT
-from support.queries import grid, perturbed, plain_outputs, small_network, tampered, witness_row
 
 import verify
+from support import EXPORTS, ROOT
+from support.queries import grid, perturbed, plain_outputs, small_network, tampered, witness_row
 from verify import InputError, Layer, Network
 from verify.api.simplification import simplify
 from verify.checks.closeness import check_close, check_same_class

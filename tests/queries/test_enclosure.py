@@ -3,8 +3,8 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.queries import perturbed, small_network
 
+from support.queries import perturbed, small_network
 from verify import Network
 from verify.bounds.difference import QuestionSubject
 from verify.encoders.affine.enclosure import Enclosure

@@ -1,9 +1,9 @@
 from types import SimpleNamespace
 
 import pytest
-from support import EXPORTS
 
 import verify
+from support import EXPORTS
 from verify import InputError, Layer, Network, deadline
 
 IRIS, ROWS = EXPORTS / "iris_keras_relu_softmax_4-8-6-3.onnx", EXPORTS / "iris.csv"

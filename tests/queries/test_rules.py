@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 import pytest
-from support import DATA, EXPORTS
 
 import verify
+from support import DATA, EXPORTS
 from verify import InputError, Layer, Network
 from verify.extraction.sufficient import Extraction
 from verify.formats.cl_writer import conditional_text

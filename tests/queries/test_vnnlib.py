@@ -1,13 +1,15 @@
 import csv
+import math
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
-from support.queries import IDENTITY, flat_query, tampered
 
 import verify
-from verify import InputError, Layer, Network
+from support.queries import IDENTITY, flat_query, tampered
+from verify import InputError, Layer, Network, deadline
 from verify.api.properties import encode_check
-from verify.encoders.questions.cases import MOST_CASES, split_cases
+from verify.encoders.questions.cases import split_cases
 from verify.exact import Rational
 from verify.formats.network_json import network_text
 from verify.formats.vnnlib import parse_vnnlib
@@ -74,9 +76,8 @@ def test_depth_does_no_harm():
 
 
 def test_disjunctions_are_not_multiplied_out():
-    clauses = "".join(f"(assert (or (<= X_{index} 0.25) (>= X_{index} 0.75)))" for index in range(12))
-    cases = split_cases(parse_vnnlib(flat_query(12, 1, clauses)).condition, ["x"] * 12)
-    assert len(cases) <= MOST_CASES
+    clauses = "".join(f"(assert (or (<= X_{index} 0.25) (>= X_{index} 0.75)))" for index in range(60))
+    assert len(split_cases(parse_vnnlib(flat_query(60, 1, clauses)).condition, ["x"] * 60)) < 1000
     on_outputs = "".join(
         f"(assert (or (<= Y_0 {index / 100}) (>= Y_0 {index / 100 + 0.5})))" for index in range(60)
     )
@@ -147,13 +148,25 @@ def test_result_files(cli, tmp_path):
         (flat_query(1, 1, "(assert (> Y_0 1))"), [], 0, "unsat\n"),
         (flat_query(1, 1, "(assert (>= Y_0 1))"), [], 1, "sat\n((X_0 1.0)\n (Y_0 1.0))\n"),
         (pair, [other], 1, "sat\nA real [1]\n0.5\nB real [1]\n0.5\nC real [1,1]\n0.5\nD real []\n1.0\n"),
-        (pair, [other, "--timeout=1e-9"], 3, "timed-out\n"),
     ]:
         query.write_text(text)
-        assert cli("check", network, *files[:1], query, *files[1:], "--result", result).status == status
+        assert cli("check", network, *files, query, "--result", result).status == status
         assert result.read_text() == expected
     assert cli("check", network, other, query, "--result", query).status == 2
     assert query.read_text() == pair
+
+
+@pytest.mark.parametrize(
+    ("text", "word"), [(flat_query(1, 1, ""), "timeout"), (PAIR.format("(equal-to f)"), "timed-out")]
+)
+def test_a_time_out_is_neither_sat_nor_unsat(text, word, tmp_path, monkeypatch):
+    def too_slow(*_, **__):
+        monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: math.inf))
+        deadline.check()
+
+    monkeypatch.setattr("verify.api.properties.answer", too_slow)
+    assert verify.check(IDENTITY, text, box=(0, 1), result=tmp_path / "result", timeout=100).unknown
+    assert (tmp_path / "result").read_text() == f"{word}\n"
 
 
 @pytest.mark.parametrize(
@@ -194,7 +207,7 @@ def test_formulas_are_checked_too(tmp_path):
 
 def test_a_condition_built_in_python():
     assert verify.check(IDENTITY, Comparison((), ((0, Rational(1)),), Rational(-2)), box=(-1, 1)).proved
-    with pytest.raises(InputError, match="1 output"):
+    with pytest.raises(InputError, match="network lacks"):
         verify.check(IDENTITY, Comparison((), ((1, Rational(1)),), Rational(-2)))
 
 

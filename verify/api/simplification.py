@@ -4,6 +4,7 @@ import numpy as np
 
 from verify import deadline
 from verify.checks.closeness import check_close
+from verify.checks.questions import in_floats
 from verify.errors import InputError, Undecided
 from verify.exact import Box, Rational, brief
 from verify.networks.evaluate import float_outputs
@@ -18,6 +19,7 @@ _SECONDS_PER_PROOF = 1.5
 _ATTEMPTS = 60
 
 
+@in_floats()
 def simplify(network: Network, box: Box, epsilon: Rational) -> tuple[Network, Verdict]:
     """A network with short fractions and fewer weights, and the proof that its outputs are within epsilon.
 

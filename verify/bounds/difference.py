@@ -52,12 +52,9 @@ def pairing_pays(question: Question) -> bool:
     if len(question.networks) == 1 or not question.cases:
         return False
     box, condition = question.cases[0]
-    try:
-        low, high = np.array(box, dtype=np.float64).T[:, None]
-        enclosures = [Enclosure(question, condition, paired=each) for each in (True, False)]
-        paired, apart = (-each.bound(low, high).least.min(initial=0) for each in enclosures)
-    except OverflowError:
-        return False
+    low, high = np.array(box, dtype=np.float64).T[:, None]
+    enclosures = [Enclosure(question, condition, paired=each) for each in (True, False)]
+    paired, apart = (-each.bound(low, high).least.min(initial=0) for each in enclosures)
     return bool(_WORTHWHILE_GAIN * paired < apart)
 
 

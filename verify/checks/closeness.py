@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify import deadline
-from verify.checks.questions import answer, polished, refutation
+from verify.checks.questions import answer, in_floats, polished, refutation
 from verify.encoders.pairs import closeness, same_class
 from verify.encoders.questions.classes import is_multilabel
 from verify.exact import Box, Rational
@@ -34,6 +34,7 @@ def check_same_class(first: Network, second: Network, box: Box, *, engine: str =
     return answer(question, engine=engine)
 
 
+@in_floats()
 def _disagreement(first: Network, second: Network, box: Box) -> Floats | None:
     """Similar networks disagree in a thin sheet along a boundary, which bisecting across it can't miss."""
     low, high = np.array(box, dtype=np.float64).T

@@ -9,6 +9,7 @@ import numpy as np
 
 from verify import deadline
 from verify.bounds.search import Outcome, search
+from verify.checks.questions import in_floats
 from verify.encoders.questions.classes import in_class, is_multilabel
 from verify.encoders.questions.question import Question, score_stage, signals_at
 from verify.errors import Undecided
@@ -125,6 +126,7 @@ class Explainer:
             self.region, self._proof = region, outcome
         return outcome.point is None
 
+    @in_floats()
     def _least_telling_first(self, point: Sequence[Rational]) -> list[int]:
         """By the margin that is left when one feature alone goes to either end of its range."""
         row = np.array(point, dtype=np.float64)

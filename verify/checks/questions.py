@@ -1,6 +1,7 @@
 """Answer a question: on one joined network where it speaks of scores alone, else in affine arithmetic."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -14,13 +15,23 @@ from verify.checks.properties import check_cases, polish
 from verify.encoders.questions.heads import pull_back
 from verify.encoders.questions.joining import join
 from verify.encoders.questions.question import Question
-from verify.errors import OutOfTime, Undecided
+from verify.errors import Undecided
 from verify.evidence.properties import PropertyCertificate
 from verify.evidence.queries import QuestionCertificate, QuestionWitness, fails_at
 from verify.evidence.witness import InputWitness, Point
 from verify.networks.condition import Case
 from verify.networks.network import Network
 from verify.verdict import Status, Verdict
+
+
+@contextmanager
+def in_floats() -> Iterator[None]:
+    """Give up on numbers that floats can't hold. Results that overflow count as no information."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except OverflowError:
+        raise Undecided("the numbers are too large for bounds in floating point") from None
 
 
 def answer(question: Question, *, engine: str = "auto") -> Verdict:
@@ -46,7 +57,7 @@ def refutation(question: Question, point: Point, method: str) -> Verdict | None:
 
 def polished(question: Question, case: Case, point: Point) -> Point:
     """A shorter input with a wider margin, if the claim certainly fails there too."""
-    with suppress(OutOfTime), np.errstate(all="ignore"):
+    with suppress(Undecided), in_floats():
         better = polish(QuestionSubject(question, case.condition), case, point)
         return better if fails_at(question, better) else point
     return point
@@ -60,8 +71,9 @@ def _decide(question: Question, rounded: Question, engine: str) -> Verdict | Non
         return _by_enclosures(question, rounded)
     if engine == "auto":
         try:
-            if pairing_pays(rounded):
-                return _by_enclosures(question, rounded)
+            with in_floats():
+                if pairing_pays(rounded):
+                    return _by_enclosures(question, rounded)
         except Undecided:  # on the joined network, Z3 can close what floats can't
             if not deadline.remaining():
                 raise
@@ -79,13 +91,11 @@ def _on_one_network(question: Question, network: Network, cases: list[Case], eng
     return replace(verdict, certify=certify if verdict.certify else None)
 
 
+@in_floats()
 def _by_enclosures(question: Question, rounded: Question) -> Verdict | None:
     trees = []
     for case in rounded.cases:
-        try:
-            outcome = search(QuestionSubject(rounded, case.condition), *case)
-        except OverflowError:
-            raise Undecided("the numbers are too large for bounds in floating point") from None
+        outcome = search(QuestionSubject(rounded, case.condition), *case)
         if outcome.point is not None:
             return refutation(question, polished(rounded, case, outcome.point), outcome.method)
         trees.append(outcome.tree)

@@ -11,8 +11,8 @@ from verify.errors import InputError
 from verify.exact import ONE, Box, Interval, Rational
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison, Condition, fold, postorder
 
-MOST_CASES = 1024
-"""Past this many, a disjunction stays in the condition, under the least box that holds its parts."""
+_BUDGET = 50_000
+"""The nodes that splitting may copy. Past it, a disjunction stays whole, under a box that holds its parts."""
 
 Ends = dict[tuple[int, bool], Rational]
 """Upper bounds on inputs (True) and on their negatives (False)."""
@@ -31,15 +31,15 @@ def split_cases(
         for sign, end in zip((-ONE, ONE), side)
     ]
     cases: list[Case] = []
-    pending = deque([[*sides, condition]])
+    pending, copied = deque([[*sides, condition]]), 0
     while pending:
         deadline.check()
         if (parts := propagate(pending.popleft())) is None:
             continue
         choices = (part for part in parts if isinstance(part, AnyOf) and _bounds_any(part, hidden))
-        choice, others = next(choices, None), len(cases) + len(pending)
-        if choice is not None and (not others or others + len(choice.parts) <= MOST_CASES):
+        if copied < _BUDGET and (choice := next(choices, None)):
             rest = [part for part in parts if part is not choice]
+            copied += _size(choice) + len(choice.parts) * _size(AllOf(tuple(rest)))
             pending.extend([*rest, option] for option in choice.parts)
         elif (box := _box(parts, names)) is not None:
             rest = [part for part in parts if not (_is_bound(part) and not part.strict)]
@@ -53,6 +53,10 @@ def hull(cases: Sequence[Case]) -> Box | None:
         return cases[0].box if cases else None
     columns = zip(*(case.box for case in cases))
     return Box(Interval(min(low for low, _ in sides), max(high for _, high in sides)) for sides in columns)
+
+
+def _size(condition: Condition) -> int:
+    return sum(1 for _ in postorder(condition))
 
 
 def _is_bound(part: Condition) -> TypeGuard[Comparison]:
