@@ -2,6 +2,7 @@
 
 from verify.api.loading import ModelSource, Names, RowSource, load_network, load_rows, rounding_notes
 from verify.checks.soundness import Soundness, check_soundness
+from verify.encoders.gap import gap_script
 from verify.errors import unknown_name
 from verify.evidence.soundness.claim import Classifier
 from verify.exact import Number
@@ -38,3 +39,16 @@ def soundness(
         box=extraction.box if data is None else None,
         notes=(*rounding_notes(extraction.box, model), *(() if data is None else data.notes)),
     )
+
+
+def encode_soundness(
+    network: ModelSource,
+    *,
+    tau: Number,
+    head: str | None = None,
+    names: Names = None,
+    activation: str | None = None,
+) -> str:
+    """SMT-LIB that is satisfiable exactly if System Z ever decides more than the cautious classifier."""
+    extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
+    return gap_script(extraction.base, extraction.atoms[0], extraction.atoms[-1])

@@ -12,7 +12,14 @@ from verify.networks.network import Floats
 
 Indices = NDArray[np.intp]
 
-_OPTIONS = {"output_flag": False, "presolve": "off", "solver": "simplex", "simplex_scale_strategy": 0}
+# A program takes a few pivots from a given basis, so nothing is spent on presolve, scaling or exact edge weights.
+_OPTIONS = {
+    "output_flag": False,
+    "solver": "simplex",
+    "presolve": "off",
+    "simplex_scale_strategy": 0,
+    "simplex_dual_edge_weight_strategy": 1,
+}
 
 
 class Program(NamedTuple):

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from verify.checks.soundness.everywhere import check_everywhere
 from verify.checks.soundness.rows import check_rows
 from verify.checks.soundness.verdict import Soundness
@@ -15,6 +17,7 @@ from verify.networks.network import Network
 __all__ = ["Soundness", "check_soundness"]
 
 
+@np.errstate(all="ignore")
 def check_soundness(
     network: Network, extraction: Extraction, classifier: Classifier, rows: Rows | None = None
 ) -> Soundness:

@@ -48,6 +48,10 @@ class Candidate(NamedTuple):
         return np.concatenate([definite, [1 - definite.sum(axis=0)]])
 
     @property
+    def is_pattern(self) -> bool:
+        return bool(self.shares.max(axis=0).min() > 1 - 3 * TOLERANCE)
+
+    @property
     def pattern(self) -> Flags:
         """The literals of each input's main state."""
         return (self.shares.argmax(axis=0) == np.arange(AMBIGUOUS_ROW)[:, None]).ravel()

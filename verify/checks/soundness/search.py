@@ -7,22 +7,19 @@ the parts. If the network doesn't fail there, a curve is split. If neither, it i
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from verify.checks.soundness.cases import Met, Missed, decide
 from verify.checks.soundness.counterexample import witness_near
 from verify.checks.soundness.relaxation import TOLERANCE, Candidate, Relaxation
-from verify.checks.soundness.splits import split_ambiguity, split_curve, split_state
+from verify.checks.soundness.splits import split_ambiguity, split_curve, split_rival, split_state
 from verify.checks.soundness.worlds import Adversary, world_step
 from verify.errors import Undecided
 from verify.evidence.soundness import SoundnessWitness
 from verify.evidence.soundness.region import Question, Region
-from verify.evidence.soundness.steps import Bound, NoGap, Step
+from verify.evidence.soundness.steps import Bound, NoGap, Step, World
 from verify.extraction.margins import Flags
-from verify.networks.network import Floats
 
-NEARLY = 4.0
-"""Within this many logits of failing, the logic is refined before the curves. That keeps the search from
+NEARLY, BARELY = 2.0, 0.2
+"""Within so many logits of failing, worlds and then states come before curves. That keeps the search from
 tracing the network's own boundary."""
 
 
@@ -81,52 +78,40 @@ class Search:
             self.steps.append(step)
 
     def _branch(self, region: Region, candidate: Candidate) -> Step | None:
-        inputs = candidate.values[: self.question.failure.inputs]
-        values = self.question.failure.values(inputs)
-        shortfall = self._shortfall(values)
-        is_loose = candidate.slack > TOLERANCE
-        world = self._adversary.world(region, candidate.literals, inputs) if is_loose else None
+        if step := split_rival(region):
+            return step
+        failure = self.question.failure
+        values = failure.values(candidate.values[: failure.inputs])
+        shortfall = failure.shortfall(values)
+        world = self._adversary.world(region, candidate)
         if world and (shortfall > -NEARLY or len(world.premises) <= 1):
             return world
-        if (shortfall < -NEARLY or not is_loose) and (step := split_curve(region, candidate, values)):
+        if shortfall > -BARELY and (
+            step := split_ambiguity(region, candidate) or split_state(region, candidate.shares)
+        ):
             return step
-        return (
-            split_ambiguity(region, candidate)
-            or (split_state(region, candidate.shares) if shortfall > 0 else None)
-            or self._settle(region, candidate, values, shortfall)
-        )
+        if shortfall > -NEARLY and candidate.is_pattern:
+            world = self._settle(region, candidate, shortfall)
+            if world or self.is_over:
+                return world
+        last = split_curve(region, candidate, values) or split_state(region, candidate.shares, least=-1)
+        if last is None:
+            raise Undecided(f"whether {self.question.goal} is too close to call in floats")
+        return last
 
-    def _settle(self, region: Region, candidate: Candidate, values: Floats, shortfall: float) -> Step | None:
+    def _settle(self, region: Region, candidate: Candidate, shortfall: float) -> World | None:
         """Decide the optimum's pattern exactly."""
         goal, pattern = self.question.goal, candidate.pattern
         outcome = self._decide(pattern)
         if isinstance(outcome, Missed):
-            step = world_step(region, outcome.defaults, candidate.literals) or split_state(
-                region, candidate.shares
-            )
-            if step:
-                return step
-        else:
-            self.is_met = True
-            if self.question.wrongly and shortfall > -TOLERANCE:
-                self.witness = witness_near(goal, pattern, values[: len(pattern) // 2])
-            if self.is_over:
-                return None
-        last_resort = split_curve(region, candidate, values) or split_state(region, candidate.shares, -1)
-        if last_resort is None:
-            raise Undecided(f"where {goal}, the network comes closer to τ's threshold than floats can tell")
-        return last_resort
+            return world_step(region, outcome.defaults, candidate)
+        self.is_met = True
+        if self.question.wrongly and shortfall > -TOLERANCE:
+            self.witness = witness_near(goal, pattern, candidate.values[: len(pattern) // 2])
+        return None
 
     def _decide(self, pattern: Flags) -> Met | Missed:
         key = pattern.tobytes()
         if key not in self._decided:
             self._decided[key] = decide(self.question.goal, pattern)
         return self._decided[key]
-
-    def _shortfall(self, values: Floats) -> float:
-        """By how many logits the network misses the goal's state."""
-        failure = self.question.failure
-        margin = failure.margin @ values + failure.offset
-        if not failure.is_rival.any():
-            return margin
-        return self.question.goal.state * np.log(2 * abs(margin - failure.offset) + 1e-300)

@@ -9,7 +9,7 @@ from verify.evidence.soundness.steps import SplitRange, SplitState
 from verify.extraction.margins import ACTIVE
 from verify.networks.network import Floats
 
-BEND = 4.0
+BEND = 3.9
 """Ranges are halved on the scale tanh(z / BEND). A first split at 2.2 leaves σ within 0.1 of its hull."""
 NEGLIGIBLE = 1e-11
 
@@ -33,12 +33,21 @@ def split_ambiguity(region: Region, candidate: Candidate) -> SplitState | None:
     return split_state(region, candidate.shares * (np.arange(3) == AMBIGUOUS_ROW)[:, None])
 
 
+def split_rival(region: Region) -> SplitRange | None:
+    """A class fails to be inactive only if every rival is below the limit, where its curve is convex."""
+    failure = region.question.failure
+    if region.question.goal.state == ACTIVE:
+        return None
+    straddling = failure.is_rival & ((region.low < 0) & (region.high > 0))[failure.inputs :]
+    return SplitRange(failure.inputs + int(straddling.argmax()), 0.0, True) if straddling.any() else None
+
+
 def split_curve(region: Region, candidate: Candidate, values: Floats) -> SplitRange | SplitState | None:
     """Split the unit that strays furthest from its curve, or an input if it narrows many such units at once."""
     failure = region.question.failure
-    errors = (
-        _strays(failure, candidate, values) if candidate.slack > TOLERANCE else _excesses(region, candidate)
-    )
+    errors = _strays(failure, candidate, values)
+    if candidate.slack <= TOLERANCE:
+        errors = _excesses(region, candidate) + TOLERANCE * errors
     if errors.max(initial=0) < NEGLIGIBLE:
         return None
     spans = abs(failure.stages[0].weights) * (region.high - region.low)[: failure.inputs]

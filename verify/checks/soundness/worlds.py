@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from verify import deadline
+from verify.checks.soundness.relaxation import TOLERANCE, Candidate
 from verify.evidence.soundness.claim import Classifier, Goal, Literals
 from verify.evidence.soundness.premises import negations
 from verify.evidence.soundness.region import Region
@@ -20,7 +21,6 @@ SPREAD = 3
 """How far below the nearest premise another one still counts."""
 DOUBTS = (0.2, 0.0)
 """The share by which every input counts as ambiguous, so that a world also serves nearby patterns."""
-TIE = 1e-7
 
 
 class Adversary:
@@ -31,14 +31,15 @@ class Adversary:
         halves = [np.split(layer.by_literal, 2) for layer in goal.layers]
         self._slopes = [active - inactive for active, inactive in halves]
         self._offsets = [pair[1].sum(axis=0) - layer.needed for pair, layer in zip(halves, goal.layers)]
-        self._softness = [SOFTNESS * np.linalg.norm(slopes, axis=0) + TIE for slopes in self._slopes]
+        self._softness = [SOFTNESS * np.linalg.norm(slopes, axis=0) + TOLERANCE for slopes in self._slopes]
         self._ends = np.cumsum([len(slopes) for slopes in self._slopes[1:]], dtype=int)
 
-    def world(self, region: Region, literals: Floats, inputs: Floats) -> World | None:
-        """A step that rules out this mixture of literals, which goes with these values of the inputs."""
-        goal = self._goal
+    def world(self, region: Region, candidate: Candidate) -> World | None:
+        """A step that rules out the candidate. It tries to block the premises that its input is furthest from."""
+        goal, literals = self._goal, candidate.literals
+        inputs = candidate.values[: len(literals) // 2]
         if goal.claim.classifier is Classifier.CAUTIOUS:
-            return world_step(region, goal.only_inputs(np.zeros(len(literals), dtype=bool)), literals)
+            return world_step(region, goal.only_inputs(np.zeros(len(literals), dtype=bool)), candidate)
         surplus = inputs @ self._slopes[0] + self._offsets[0]
         defaults = [_literals(inputs > 0.5), *self._hidden_defaults(surplus)]
         possible = goal.layers[0].hold(~negations(region.certain))
@@ -48,7 +49,7 @@ class Adversary:
                 return None
             nearness = partial(self._nearness, blockers, literals * (1 - doubt))
             defaults[0] = _literals(_descend(nearness, defaults[0][: len(inputs)]))
-            if step := world_step(region, defaults, literals):
+            if step := world_step(region, defaults, candidate):
                 return step
             surplus = _surplus(goal, defaults[0], literals)
         return None
@@ -78,12 +79,12 @@ class Adversary:
         return surplus.min(axis=1) if self._goal.state == ACTIVE else surplus.max(axis=1)
 
 
-def world_step(region: Region, defaults: Literals, literals: Floats) -> World | None:
-    """The step for these defaults, if this mixture of literals lies in none of its parts."""
+def world_step(region: Region, defaults: Literals, candidate: Candidate) -> World | None:
+    """The step for these defaults, if it makes progress: each part demands more than the candidate has."""
     goal = region.question.goal
-    surplus = _surplus(goal, defaults[0], literals)
+    surplus = _surplus(goal, defaults[0], candidate.literals)
     blockers = _blockers(goal, defaults, surplus, possible_premises(region, defaults[0]))
-    if blockers is None or (surplus[blockers] > -TIE).any():
+    if blockers is None or (surplus[blockers] > min(candidate.slack, 0) - TOLERANCE).any():
         return None
     return World(defaults_text(defaults), blockers)
 

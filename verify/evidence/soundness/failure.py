@@ -109,6 +109,15 @@ class Failure:
             values.append(self.curves(stage.weights @ values[-1] + stage.bias, stage.sums))
         return np.concatenate(values)
 
+    def shortfall(self, values: Floats) -> float:
+        """The margin in logits, in plain floats."""
+        if not self.is_rival.any():
+            return self.margin @ values + self.offset
+        rivals = self.stages[-1]
+        return self.margin[-1] * np.logaddexp.reduce(
+            rivals.weights @ values[rivals.parents] + rivals.bias + np.log(2)
+        )
+
     def narrow(self, low: Floats, high: Floats) -> None:
         """Tighten the ranges of the units' sums, which follow those of the inputs, by interval arithmetic."""
         least, most = low[: self.inputs], high[: self.inputs]
