@@ -69,6 +69,8 @@ def test_rows_are_scaled_first_and_strays_are_reported():
     assert result.cautious[:, 0].tolist() == [1, 0, -1, -1, 1]
     assert result.network[:, 0].tolist() == [1, 1, -1, -1, 1]
     assert "outside the guarantee, as they don't scale into [0, 1]: row 3, row 4" in repr(result)
+    assert "under 1e-6" not in repr(result)
+    assert "under 1e-6" in repr(verify.classify(network, [[30.000001]], tau=0.3))
 
 
 def test_states_too_close_for_floats_are_decided_exactly():

@@ -11,8 +11,9 @@ from support import DATA, EXPORTS
 from verify import InputError, Layer, Network
 from verify.beliefs.proposition import TOP
 from verify.exact import Interval, Rational, enclose_log
+from verify.extraction import softmax
 from verify.formats.cl import read_base
-from verify.networks.network import Scaler, exact_array
+from verify.networks.network import Head, Scaler, exact_array
 
 AMBIGUOUS = DATA / "soundness" / "ambiguous_input.json"
 SIGMOID_EXPORTS = sorted(path for path in EXPORTS.glob("*.onnx") if "relu" not in path.name)
@@ -66,6 +67,17 @@ def test_a_sum_within_1e_minus_60_of_the_logarithm_falls_on_the_right_side():
 def test_a_class_that_cannot_beat_all_rivals_at_once_gets_no_conditional():
     network = Network((Layer.of([[0], [20], [-20]], [0, -10, 10]),))
     assert not [each for each in conditionals(network, head="softmax") if each.startswith("(y0")]
+
+
+def test_wide_softmax_classes_get_the_conditionals_that_the_sat_solver_alone_gives(monkeypatch):
+    weights = np.random.default_rng(1).normal(0, 4, (9, 14))
+    network = Network((Layer.of(weights, -weights.sum(axis=1) / 2),), Head.SOFTMAX)
+    check, outcomes = softmax._sum_fails, []
+    monkeypatch.setattr(softmax, "_sum_fails", lambda *given: outcomes.append(check(*given)) or outcomes[-1])
+    with_sums = verify.extract(network, tau=0.25).base
+    assert set(outcomes) == {True, False}
+    monkeypatch.setattr(softmax, "_NARROW", 99)
+    assert verify.extract(network, tau=0.25).base == with_sums
 
 
 def test_a_linear_layer_is_multiplied_into_the_next():

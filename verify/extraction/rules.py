@@ -85,7 +85,7 @@ class Rulebook:
         """Such as `if h1_0 and not h1_2`, with at most so many of the weightiest states spelt out."""
         shown = sorted(causes[:most])
         rest = [f"{len(causes) - len(shown):,} more"] if len(causes) > len(shown) else []
-        return f"if {' and '.join([*map(self.describe, shown), *rest])}" if causes else "always"
+        return f"if {' and '.join([*map(self.describe, shown), *rest])}" if causes else "in any case"
 
     def state(self, literal: Proposition) -> State:
         active = literal.op is Kind.ATOM

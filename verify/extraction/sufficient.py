@@ -86,9 +86,8 @@ class Extraction:
 
 
 def _unless_unsatisfiable(premise: Proposition) -> Proposition:
-    """A softmax class may be able to beat each rival, but not all at once."""
     if premise.op is not Kind.AND or not premise.args:
         return premise
-    from verify.solvers.worlds import Solver  # only a softmax needs a solver
+    from verify.extraction.softmax import is_satisfiable  # only a softmax needs solvers
 
-    return BOTTOM if Solver().solve([premise]) is None else premise
+    return premise if is_satisfiable(premise) else BOTTOM

@@ -13,6 +13,7 @@ from verify.errors import Undecided
 from verify.exact import Rational, brief, number_text
 from verify.extraction.cautious import cautious_states
 from verify.extraction.margins import STATE_WORDS, Flags, States
+from verify.extraction.rounding import filter_floats
 from verify.extraction.states import input_states, network_states, outside
 from verify.extraction.sufficient import Extraction
 from verify.formats.rows import Rows
@@ -90,7 +91,10 @@ class Classification(Result):
 
     def caveats(self) -> list[str]:
         strays = f"outside the guarantee, as they don't scale into [0, 1]: {self._places(self.outside)}"
-        return [*([strays] if self.outside.any() else []), *(f"note: {note}" for note in self.notes)]
+        return [
+            *([strays + self._near_misses()] if self.outside.any() else []),
+            *(f"note: {note}" for note in self.notes),
+        ]
 
     def to_json(self) -> Json:
         words = np.array(STATE_WORDS, dtype=object)
@@ -114,6 +118,13 @@ class Classification(Result):
 
     def _marks(self, states: States | None, row: int) -> str:
         return "?" if states is None else " ".join(".+-"[state] for state in states[row])
+
+    def _near_misses(self) -> str:
+        """A scaler's numbers are rounded, so the very rows that it was fitted to can land just outside."""
+        if (scaler := self.extraction.network.scaler) is None:
+            return ""
+        scaled = self.rows.floats * filter_floats(scaler.factor) + filter_floats(scaler.offset)
+        return "; they miss it by under 1e-6" if abs(scaled - 0.5).max() < 0.5 + 1e-6 else ""
 
     def _places(self, flags: Flags) -> str:
         found = np.unique(flags.nonzero()[0])
