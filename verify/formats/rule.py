@@ -156,7 +156,10 @@ def _at_least(parts: Sequence[Condition], weights: Sequence[int], bound: int) ->
         deadline.check()
         levels.append({need - gain for need in levels[-1] if 0 < need <= most for gain in (0, weight)})
         if (steps := steps + len(levels[-1])) > THRESHOLD_STEPS:
-            raise InputError(f"a threshold in a rule may have at most {THRESHOLD_STEPS:,} partial sums")
+            raise InputError(
+                f"a threshold in a rule may have at most {THRESHOLD_STEPS:,} partial sums; "
+                "`audit` proves the extracted conditionals themselves at any size"
+            )
     nodes: dict[int, Condition] = {}
     for depth, needs in reversed(list(enumerate(levels))):
         below, nodes = nodes, {}

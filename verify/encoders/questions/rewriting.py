@@ -30,6 +30,7 @@ def substitute(condition: Condition, rewrite: Callable[[Comparison], Condition])
     """Rewrite each comparison. Whatever is then without variables becomes `TRUE` or `FALSE`."""
 
     def decided(part: Comparison) -> Condition:
+        deadline.check()
         new = rewrite(part)
         if isinstance(new, Comparison) and not (new.inputs or new.scores):
             return TRUE if new.allows(-new.bound) else FALSE
