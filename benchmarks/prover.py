@@ -33,14 +33,14 @@ def series(seed: int) -> Iterator[Series]:
     lukasiewicz, product = families.LUKASIEWICZ, families.PRODUCT
     for index in (0, 3, 6):
         axiom = partial(proving, families.powered_axiom, index=index)
-        yield "a", f"axiom {index + 1}, Łukasiewicz, power", axiom(logic=lukasiewicz), [2000, 4000]
-        yield "a", f"axiom {index + 1}, product, power", axiom(logic=product), [20, 35, 60, 100]
-    yield "b", "Łukasiewicz, side", proving(families.rows_and_columns, logic=lukasiewicz), [10, 12, 14]
+        yield "a", f"axiom {index + 1}, Łukasiewicz, power", axiom(logic=lukasiewicz), [3000, 6000]
+        yield "a", f"axiom {index + 1}, product, power", axiom(logic=product), [15, 20, 25, 30, 35, 45]
+    yield "b", "Łukasiewicz, side", proving(families.rows_and_columns, logic=lukasiewicz), [10, 12, 14, 16]
     yield "b", "product, side", proving(families.rows_and_columns, logic=product), [2, 3]
     for share, sizes in (
-        (0.1, [300, 600]),
+        (0.1, [200, 300, 600]),
         (0.25, [200, 300, 400]),
-        (0.33, [500, 1000]),
+        (0.33, [500, 1000, 2000]),
         (0.5, [1500, 3000]),
     ):
         yield (
@@ -49,7 +49,7 @@ def series(seed: int) -> Iterator[Series]:
             satisfying(families.random_clauses, negated_share=share),
             sizes,
         )
-    for atoms, sizes in ((10, [6, 10]), (50, [4, 5, 6]), (200, [5, 7])):
+    for atoms, sizes in ((10, [6, 8, 10]), (50, [4, 5, 6]), (200, [5, 6, 7, 8])):
         for planted in (True, False):
             trees = satisfying(families.bounded_trees, atoms=atoms, planted=planted)
             yield "d", f"{atoms} atoms, {'planted' if planted else 'perturbed'}, leaves", trees, sizes
@@ -65,7 +65,7 @@ def timed(job: Job, engine: str, cap: float) -> tuple[verify.Verdict, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cap", type=float, default=12, help="seconds for each run; default: 12")
+    parser.add_argument("--cap", type=float, default=10, help="seconds for each run; default: 10")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--families", default="abcd")
     options = parser.parse_args()

@@ -1,12 +1,12 @@
 import json
 
 import pytest
+
+import verify
 from support import ROOT
 from support import fuzzy_families as families
 from support.equivalence import cvc5_answer
 from support.fuzzy import tampered
-
-import verify
 from verify.encoders.fuzzy.grid import GridEncoding
 from verify.encoders.fuzzy.polarity import PolarityEncoding
 from verify.evidence.fuzzy import LemmaProof

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import fuzzy
 
+from support import fuzzy
 from verify import InputError, Undecided, limits
 from verify.exact import Rational
 from verify.formats.fuzzy_syntax import parse_formula, parse_term

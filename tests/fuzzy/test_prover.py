@@ -6,11 +6,11 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import verify
 from support import DATA, fuzzy
 from support import fuzzy_families as families
 from support.equivalence import cvc5_answer
-
-import verify
 from verify import InputError
 from verify.checks.prover import engines, search
 from verify.claims.families import relu_network

@@ -6,9 +6,9 @@ from threading import Timer
 
 import psutil
 import pytest
-from support import fuzzy_families as families
 
 import verify
+from support import fuzzy_families as families
 from verify.encoders.smtlib import Script, real
 from verify.exact import UNIT, Rational
 from verify.solvers import smt

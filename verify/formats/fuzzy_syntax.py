@@ -34,6 +34,9 @@ class _Operator(NamedTuple):
     subtracts: bool = False
 
 
+_Pending = list[tuple[_Operator, list[Any]]]
+"""The open operators. Each has the operands that it has collected, and awaits one more."""
+
 _BRACKET = _Operator(0, Grouping.NEITHER, None)
 
 
@@ -150,8 +153,7 @@ class Parser(Generic[Body]):
     def expression(self, tokens: Tokens) -> Body:
         """All the remaining tokens, by operator precedence."""
         prefixes, infixes = self._language.prefixes, self._language.infixes
-        # Each open operator has the operands that it has collected, and awaits one more.
-        pending: list[tuple[_Operator, list[Body]]] = [(_BRACKET, [])]
+        pending: _Pending = [(_BRACKET, [])]
         operand: Body | None = None
         while token := tokens.peek():
             if operand is None:
@@ -210,15 +212,13 @@ class Parser(Generic[Body]):
         self._leaves[token] = leaf
         return leaf
 
-    def _open(
-        self, new: _Operator, operand: Body, pending: list[tuple[_Operator, list[Body]]], tokens: Tokens
-    ) -> None:
+    def _open(self, new: _Operator, operand: Any, pending: _Pending, tokens: Tokens) -> None:
         operand = self._close(operand, pending, new.binding)
         last, operands = pending[-1]
         if last.binding != new.binding or new.grouping is Grouping.RIGHT:
             pending.append((new, [operand]))
         elif new.grouping is Grouping.CHAIN and new.op is last.op:
-            operands.append(-operand if last.subtracts else operand)  # type: ignore[operator]
+            operands.append(-operand if last.subtracts else operand)
             pending[-1] = (new, operands)
         elif new.grouping is Grouping.NEITHER:
             raise tokens.error("<-> is not associative here, so a chain of them needs brackets")
@@ -226,13 +226,13 @@ class Parser(Generic[Body]):
             operand = self._close(operand, pending, new.binding - 1)
             pending.append((new, [operand]))
 
-    def _close(self, operand: Any, pending: list[tuple[_Operator, list[Body]]], binding: int) -> Body:
+    def _close(self, operand: Any, pending: _Pending, binding: int) -> Any:
         """Apply every open operator that binds tighter than this."""
         while pending[-1][0].binding > binding:
-            operator, earlier = pending.pop()
-            if earlier:
-                last = -operand if operator.subtracts else operand
-                operand = self._language.node(operator.op, (*earlier, last))
+            operator, operands = pending.pop()
+            if operands:
+                operands.append(-operand if operator.subtracts else operand)
+                operand = self._language.node(operator.op, tuple(operands))
             else:
                 operand = operator.op(operand)
         return operand

@@ -105,15 +105,14 @@ class _Bisection:
     def _narrow_to(self, width: Rational) -> Infimum | None:
         """The simplest number in the interval is tried on the way, since a rational degree soon is that."""
         while True:
-            low, high = self._known()
-            if (guess := simplest_between(low, high)) not in self._tried:
+            if (guess := simplest_between(*self._known())) not in self._tried:
                 self._tried.add(guess)
                 if self._is_lower_bound(guess) and self._improves(self._question.at_most(guess)):
                     return _exactly(self._METHOD, guess, True, self._lowest)
-            elif high - low <= width:
+            low, high = self._known()
+            if high - low <= width:
                 return None
-            else:
-                self._is_lower_bound(simplest_between((2 * low + high) / 3, (low + 2 * high) / 3))
+            self._is_lower_bound(simplest_between((2 * low + high) / 3, (low + 2 * high) / 3))
 
     def _improves(self, question: Question) -> bool:
         valuation = solve_plainly(question).valuation
