@@ -52,7 +52,7 @@ WITH_A_COUNTEREXAMPLE = {
     "inverted odds": Fault(MARGINS, "(1 - tau) / tau", "tau / (1 - tau)", "proposition-2"),
     "flipped literal": Fault(MARGINS, "Margins(-helpful", "Margins(helpful", "soundness-cautious"),
     "dropped conditional": Fault(
-        "verify.extraction.sufficient:Neuron.conditionals", "in pairs", "in pairs[:1]", "proposition-4"
+        "verify.extraction.sufficient:Neuron.conditionals", "in pairs", "in pairs[:1]", "proposition-3"
     ),
     "overlapping premises": Fault(MARGINS, "gains, lowest", "gains, highest", "consistency"),
 }

@@ -41,7 +41,7 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
             run_session(text, cli)
             continue
         exec(compile(text, page_name(page), "exec"), names)
-        for test in re.findall(r"^def (test_\w+)\(\)", text, re.MULTILINE):
+        for test in re.findall(r"^def (test_\w+)", text, re.MULTILINE):
             names[test]()
 
 

@@ -96,7 +96,7 @@ def rearranged(network: Network, seed: int) -> Network:
 
 
 def with_needle(network: Network, side: Interval) -> Network:
-    """The ReLU network plus a spike, a billionth of `side` wide, along its first input. Sampling misses it."""
+    """The ReLU network plus a spike along its first input, a billionth of `side` wide."""
     first, *rest = network.folded.layers
     if not rest or any(layer.activation is not Activation.RELU for layer in (first, *rest[:-1])):
         raise InputError("a needle needs hidden ReLU layers")

@@ -20,7 +20,7 @@ from verify.errors import InputError
 from verify.exact import Box, Rational
 from verify.extraction.logistic import covered_box
 from verify.fuzzy.formula import atom
-from verify.fuzzy.model import Output
+from verify.fuzzy.model import Output, SymbolicModel
 from verify.fuzzy.term import relu, variable
 from verify.networks.evaluate import float_scores
 from verify.networks.network import Network
@@ -40,6 +40,7 @@ def polynomial(network: Network, *, logic: str, **options: Any) -> Verdict:
     if not linear.proved:
         return linear
     model = linear.model
+    assert isinstance(model, SymbolicModel)
     first, last, x = model.outputs[0].body, model.outputs[-1].body, variable(model.inputs[0].name)
     quadratic = first * x - last
     cubic = relu(quadratic) * last + x
@@ -72,6 +73,7 @@ def validity(network: Network, *, engine: str, box: BoxSource = None) -> Verdict
     translation = translate(network, box=box)
     if not translation.proved:
         return translation
+    assert isinstance(translation.model, SymbolicModel)
     y, x = translation.model.outputs[0].body, atom(translation.model.inputs[0].name)
     return prove((y @ (y >> x)).iff(y & x), engine=engine)
 

@@ -30,7 +30,7 @@ def serve() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    for name in verify.__all__:
+    for name in dir(verify):
         getattr(verify, name)  # imported now, so that the first job's time doesn't include it
     print(json.dumps(_environment()), file=replies)
     while True:

@@ -1,5 +1,6 @@
 """The pytest plugin: options, and the closing table. It imports no solver and no NumPy."""
 
+import os
 from collections.abc import Generator
 
 import pytest
@@ -26,11 +27,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    option = item.config.getoption
+    option, start = item.config.getoption, item.config.invocation_params.dir
     test = ledger.RunningTest(
         entries=[],
-        node=item.config.cwd_relative_nodeid(item.nodeid),
-        folder=item.config.invocation_params.dir / option("verify_save"),
+        node="::".join([os.path.relpath(item.path, start), *item.nodeid.split("::")[1:]]),
+        folder=start / option("verify_save"),
         seed=option("verify_seed"),
         sizes=option("verify_sizes"),
         count=option("verify_count"),

@@ -1,4 +1,4 @@
-"""Hypothesis strategies for networks, fuzzy formulas and belief bases. They shrink towards small and simple."""
+"""Hypothesis strategies for networks, fuzzy formulas and belief bases."""
 
 from collections.abc import Sequence
 from fractions import Fraction
