@@ -7,19 +7,21 @@ from pysat.solvers import Minisat22
 
 from verify import deadline
 from verify.encoders.clauses import Clauses
+from verify.errors import Undecided
 
 Model = set[int]
 """The true literals."""
 
-_SLICE = 1_000_000  # unit propagations
+_QUICK_CONFLICTS = 100
+_WATCH_SECONDS = 0.05
 _CLAUSES_AT_ONCE = 50_000
 
 
 class Sat:
     """Solves whatever has been added to `clauses` so far.
 
-    MiniSat has the least overhead per call of PySAT's solvers, and looks at its budget before every decision.
-    It runs in slices of a fraction of a second, between which Python sees signals and the clock.
+    MiniSat has the least overhead per call of PySAT's solvers, and looks for an interrupt before every
+    decision. Most calls end within a few conflicts, and are not worth a thread.
     """
 
     def __init__(self, clauses: Clauses) -> None:
@@ -29,13 +31,33 @@ class Sat:
 
     def satisfiable(self, assumptions: Sequence[int]) -> bool:
         self._take_clauses()
-        while True:
-            deadline.check()
-            self._solver.prop_budget(_SLICE + 2 * self._declared)
-            # Unless it expects an interrupt, PySAT takes over SIGINT and jumps out of the running solver.
-            answer = self._solver.solve_limited(assumptions, expect_interrupt=True)
-            if answer is not None:
-                return answer
+        deadline.check()
+        self._solver.conf_budget(_QUICK_CONFLICTS)
+        answer = self._solve(assumptions)
+        return self._solve_aside(assumptions) if answer is None else answer
+
+    def _solve(self, assumptions: Sequence[int]) -> bool | None:
+        # Unless it expects an interrupt, PySAT holds the GIL, takes over SIGINT and jumps out of the solver.
+        return self._solver.solve_limited(assumptions, expect_interrupt=True)
+
+    def _solve_aside(self, assumptions: Sequence[int]) -> bool:
+        """Search in another thread, while this one watches the clock and the signals."""
+        from concurrent.futures import ThreadPoolExecutor, wait
+
+        self._solver.conf_budget(-1)
+        try:
+            with ThreadPoolExecutor(1) as aside:
+                try:
+                    search = aside.submit(self._solve, assumptions)
+                    while not wait([search], _WATCH_SECONDS).done:
+                        deadline.check()
+                    if (answer := search.result()) is None:
+                        raise Undecided("the SAT solver stopped without an answer")
+                    return answer
+                finally:
+                    self._solver.interrupt()
+        finally:
+            self._solver.clear_interrupt()
 
     def model(self) -> Model:
         return set(self._solver.get_model() or ())

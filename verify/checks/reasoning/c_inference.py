@@ -56,6 +56,16 @@ class _Inequality:
         return Comparison(self.conditional, [sorted(core) for core in self.left.cores], worlds)
 
 
+def _supporting(inequalities: list[_Inequality], impacts: Impacts) -> set[int]:
+    """The conditionals whose impacts must stay low: those on the query's left side, on theirs, and so on."""
+    unvisited = {each.conditional: each for each in inequalities}
+    reached: list[int | None] = [None]
+    for index in reached:
+        if index in unvisited:
+            reached += unvisited.pop(index).hoped_for(impacts)
+    return {index for index in reached if index is not None}
+
+
 class CInference:
     """What is learnt about the base carries over from one query to the next."""
 
@@ -82,7 +92,7 @@ class CInference:
                 used = tuple(each.conditional for each in bounded if each.conditional is not None)
                 comparisons = tuple(each.comparison() for each in bounded)
                 return Finding(Grounds(System.C, True, used=used, comparisons=comparisons))
-            impacts = self._raised(proposal, set().union(*(each.hoped_for(proposal) for each in bounded)))
+            impacts = self._raised(proposal, _supporting(bounded, proposal))
         worlds = tuple(each.left.worlds[each.left.best_known(impacts)] for each in inequalities)
         return Finding(Grounds(System.C, False, worlds, impacts=tuple(impacts)))
 
@@ -98,25 +108,28 @@ class CInference:
         return sides
 
     def _raised(self, impacts: list[int], fixed: set[int]) -> list[int]:
-        """Raise every impact but the `fixed` ones until it alone outweighs a world that tolerates its conditional.
+        """Raise each impact but the `fixed` ones above their sum, and above a world that tolerates its conditional.
 
-        That conditional is then surely accepted, so the search stays among the few that bear on the query.
+        That conditional is then surely accepted and too dear to falsify, so the search stays among the others.
         """
-        raised = list(impacts)
+        raised, floor = list(impacts), cost(fixed, impacts)
         for index, (verifying, _) in self._sides.items():
             if index not in fixed:
-                raised[index] = max(raised[index], cost(next(iter(verifying.worlds)), raised) + 1)
+                raised[index] = max(raised[index], floor + 1, cost(next(iter(verifying.worlds)), raised) + 1)
         return raised
 
     def _propose(self, inequalities: list[_Inequality]) -> list[int] | None:
+        """Impacts that nothing known rules out; if possible, ones that the known worlds suffice for."""
         from verify.encoders.impacts import ImpactScript  # most queries never need Z3
         from verify.solvers import smt
 
-        question = ImpactScript()
+        modest, hopeful = ImpactScript(), ImpactScript()
         for each in inequalities:
-            question.compare(each.left.cores, each.rivals, strict=not each.leeway)
-        if (solution := smt.solve(question.script)) is None:
-            return None
-        values = {index: solution[symbol] for index, symbol in question.symbols.items()}
-        scale = math.lcm(*(int(value.denominator) for value in values.values()))
-        return [int(values.get(index, 0) * scale) for index in range(len(self._ranking.kept))]
+            modest.choose(each.left.minimal(), each.rivals, strict=not each.leeway)
+            hopeful.compare(each.left.cores, each.rivals, strict=not each.leeway)
+        for question in (modest, hopeful):
+            if (solution := smt.solve(question.script)) is not None:
+                values = {index: solution[symbol] for index, symbol in question.symbols.items()}
+                scale = math.lcm(*(int(value.denominator) for value in values.values()))
+                return [int(values.get(index, 0) * scale) for index in range(len(self._ranking.kept))]
+        return None

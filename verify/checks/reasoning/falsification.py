@@ -34,6 +34,10 @@ class Falsifications:
         self.worlds[falsified] = witness.world
         return falsified
 
+    def minimal(self) -> list[Falsified]:
+        """The known sets that contain no other."""
+        return [known for known in self.worlds if not any(map(known.__gt__, self.worlds))]
+
     def best_known(self, impacts: Impacts) -> Falsified:
         return min(self.worlds, key=lambda known: cost(known, impacts))
 

@@ -1,0 +1,175 @@
+"""Time the conditional reasoner beside InfOCF on the corpus's random bases, and alone on large ones.
+
+    python benchmarks/reasoner.py --infocf PYTHON [--every 1]
+
+PYTHON is an interpreter that has InfOCF installed; it runs with its default settings. Times are CPU seconds,
+subprocesses included. Only the "whole command" includes start-up and parsing; the other jobs start from a parsed
+base after a warm-up. InfOCF is stopped at a cap and counted as if it had finished then, so `≥` marks a ratio
+that is too low.
+"""
+
+import argparse
+import csv
+import json
+import os
+import random
+import resource
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+# Each job's name in InfOCF, and the ratio that it aims for.
+JOBS = {
+    "consistency": ("", 50),
+    "z": ("system-z", 50),
+    "p": ("p-entailment", 50),
+    "w": ("system-w", 50),
+    "lex": ("lex_inf", 50),
+    "c": ("c-inference", 5),
+}
+WARM_UP = "classic/kb_birds005.cl", "classic/query_example2.cl"
+
+
+def prepare_ours(job, base_file, query_file):
+    import verify
+    from verify.formats.cl import parse_queries, read_base
+
+    base, queries = read_base(base_file), parse_queries(Path(query_file).read_text())
+    if job == "consistency":
+        return lambda: list(map(len, verify.consistent(base).partition))
+    return lambda: list(map(bool, verify.query(base, queries, system=job).answers))
+
+
+def prepare_infocf(job, base_file, query_file):
+    from inference.consistency_sat import consistency
+    from inference.inference_manager import InferenceManager
+    from parser.Wrappers import parse_belief_base, parse_queries
+
+    base, queries = parse_belief_base(str(base_file)), parse_queries(str(query_file))
+    if job == "consistency":
+        return lambda: list(map(len, consistency(base)[0]))
+    return lambda: list(map(bool, InferenceManager(base, JOBS[job][0]).inference(queries)["result"]))
+
+
+def our_clock():
+    import psutil
+
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children()) + time.process_time()
+
+
+def measure(prepare, clock, corpus, job, files, cap=0.0):
+    """The seconds and the answers of one job. Past the cap, SIGPROF ends this process."""
+    prepare(job, *(Path(corpus, name) for name in WARM_UP))()
+    run = prepare(job, *files)
+    signal.setitimer(signal.ITIMER_PROF, cap)
+    start = clock()
+    answers = run()
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return clock() - start, answers
+
+
+def measure_infocf(python, corpus, job, files, cap):
+    request = json.dumps([str(corpus), job, list(map(str, files)), cap])
+    done = subprocess.run([python, "-P", __file__, "--worker", request], capture_output=True, text=True)
+    if done.returncode == -signal.SIGPROF:
+        return cap, None
+    done.check_returncode()
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def command_seconds(*command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run(command, capture_output=True, text=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert done.returncode in (0, 1) and "Traceback" not in done.stderr, done.stderr
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def compare(python, corpus, job, files, least_cap):
+    """Our seconds, InfOCF's, and whether it was stopped."""
+    if job not in JOBS:
+        infocf = Path(python).with_name("infocf")
+        ours = command_seconds(sys.executable, "-m", "verify", "query", *files)
+        return ours, command_seconds(infocf, *files, "--system", "system-z"), False
+    ours, answers = measure(prepare_ours, our_clock, corpus, job, files)
+    theirs, their_answers = measure_infocf(python, corpus, job, files, max(least_cap, 2 * JOBS[job][1] * ours))
+    assert their_answers in (None, answers), f"the answers differ: {job} on {files[0]}"
+    return ours, theirs, their_answers is None
+
+
+def beside_infocf(python, corpus, every, jobs, least_cap):
+    with (corpus / "consistency.csv").open() as file:
+        names = [row["base_file"] for row in csv.DictReader(file) if int(row["conditionals"]) >= 60][::every]
+    pairs = [(corpus / name, corpus / f"{name.replace('Test', 'Queries')}q") for name in names]
+    print(f"{len(pairs)} bases of 60 to 200 conditionals, with ten queries each\n")
+    print("| Job | nesy-verify, s | InfOCF, s | Stopped | Ratio of totals | Median ratio | Least ratio |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
+    for job in jobs:
+        ours, theirs, stopped = zip(*(compare(python, corpus, job, files, least_cap) for files in pairs))
+        ratios, mark = [their / our for our, their in zip(ours, theirs)], "≥ " if any(stopped) else ""
+        figures = sum(theirs) / sum(ours), statistics.median(ratios), min(ratios)
+        cells = [job, f"{sum(ours):.3f}", f"{mark}{sum(theirs):.1f}", sum(stopped)]
+        print("", *cells, *(f"{mark}{figure:.0f}" for figure in figures), "", sep=" | ", flush=True)
+
+
+def large_bases(size):
+    """Each shape's name, atoms and conditionals."""
+    rng = random.Random(0)
+    yield "a chain", size + 1, [f"(a{i + 1}|a{i})" for i in range(size)]
+    penguins = "(a{2}|a{0})", "(a{0}|a{1})", "(!a{2}|a{1})", "(a{3}|a{0})"
+    yield "penguins", size, [each.format(*range(i, i + 4)) for i in range(0, size, 4) for each in penguins]
+    kinds, tree = size // 2, []
+    for kind in range(1, kinds + 1):
+        tree += [f"(a{kind // 2}|a{kind})", f"({'!' * (kind.bit_length() % 2)}a{kinds + 1}|a{kind})"]
+    yield "a tree of exceptions", kinds + 2, tree
+    literals = [[f"{rng.choice(['', '!'])}a{i}" for i in rng.sample(range(size // 2), 3)] for _ in range(size)]
+    yield "random", size // 2, ["({}|{},{})".format(*each) for each in literals]
+
+
+def alone():
+    import verify
+    from verify.claims.families import sigmoid_network
+
+    def row(name, base, **options):
+        start = our_clock()
+        verdict = verify.consistent(base, **options)
+        cells = name, f"{sum(map(len, verdict.partition)):,}", len(verdict.partition), verdict.status
+        print("", *cells, f"{our_clock() - start:.2f}", "", sep=" | ", flush=True)
+
+    print("| Base, read or extracted and then partitioned | Conditionals | Layers | Verdict | Seconds |")
+    print("| --- | ---: | ---: | --- | ---: |")
+    for name, atoms, conditionals in large_bases(10_000):
+        signature = ",".join(f"a{i}" for i in range(atoms))
+        row(name, f"signature\n{signature}\nconditionals\nlarge{{{','.join(conditionals)}}}")
+    for path in sorted(Path(__file__).parents[1].glob("tests/data/exports/digits*sigmoid*.onnx")):
+        for engine in ("sat", "z3"):
+            row(f"{path.stem}, τ = 0.3, `--engine {engine}`", path, tau="0.3", engine=engine)
+    for tau in ("0.1", "0.3"):
+        row(f"seeded 784-128-64-10, τ = {tau}", sigmoid_network("784-128-64-10", 0), tau=tau)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--infocf", metavar="PYTHON", help="without it, only the large bases are timed")
+    parser.add_argument("--corpus", type=Path, default=os.environ.get("NESY_VERIFY_CORPUS"))
+    parser.add_argument("--every", type=int, default=4, help="take every n-th of the 18 bases; default: 4")
+    parser.add_argument("--jobs", nargs="+", default=[*JOBS, "z, whole command"])
+    parser.add_argument("--cap", type=float, default=4, help="InfOCF gets at least this many seconds a run")
+    parser.add_argument("--worker", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.worker:
+        print(json.dumps(measure(prepare_infocf, time.process_time, *json.loads(options.worker))))
+        return
+    if options.infocf:
+        if not options.corpus:
+            parser.error("set NESY_VERIFY_CORPUS to the folder that holds beliefs/")
+        beside_infocf(options.infocf, options.corpus.resolve() / "beliefs", options.every, options.jobs, options.cap)
+        print()
+    alone()
+
+
+if __name__ == "__main__":
+    main()
