@@ -102,7 +102,7 @@ def test_a_search_on_two_cores_replays(monkeypatch):
     monkeypatch.setenv("NESY_VERIFY_CORES", "2")
     monkeypatch.setattr(search, "_SHORT_SEARCH", 0)
     monkeypatch.setattr(search, "_BATCH_NUMBERS", 0)
-    certificate = check_unreachable(*hard_case(12)).certify()
+    certificate = check_unreachable(*hard_case(20)).certify()
     assert sum(len(step.nodes) for step in certificate.trees[0].steps) > 64
     certificate.check()
 

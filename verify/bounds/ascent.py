@@ -14,7 +14,7 @@ from verify.networks.goal import Goal
 Singles = NDArray[Any]
 
 _TILT_RATE = 0.2
-_PUSH_RATE = 0.5
+_PUSH_RATE = 0.2
 _MIX_RATE = 0.7
 _MOMENTUM = 0.8
 _FINAL_PACE = 0.4
@@ -124,8 +124,9 @@ class _Ascent:
         distances = np.abs(self._bounds)
         rise = sum(layer.plan(pace, distances) for layer in self.layers)
         # Splits make the bound jagged. Polyak's rule damps that: aim no further than the target, zero.
+        # Rows that have reached it rest, since in an empty node the pushes would grow past any precision.
         aim = (distances + np.abs(self.best)) / (np.abs(rise) + 1e-30)
-        shares = np.minimum(aim, 1) if self._has_splits else np.ones_like(aim)
+        shares = np.minimum(aim, self.best <= 0) if self._has_splits else np.ones_like(aim)
         for layer in self.layers:
             layer.move(shares)
         if self._has_mixtures:

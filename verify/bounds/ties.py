@@ -13,6 +13,7 @@ from verify.networks.network import Floats, Network
 
 _FIRST_SECONDS = 2.0
 _FEW_TIES = 3
+_FEW_WEIGHTS = 150
 _MOST_UNBROKEN = 500
 
 
@@ -48,9 +49,12 @@ class TieBreaker:
             raise RootExcluded
 
     def suspect_ties(self) -> None:
-        """Short weights are set by hand, so ties are likely, and exact arithmetic on them is cheap."""
-        matrices = [layer.float_weights for layer in self._network.layers] if self._network else []
-        if matrices and all((matrix.astype(np.float16) == matrix).all() for matrix in matrices):
+        """Not every tie stalls the search, so let Z3 try anyway where exact arithmetic is cheap."""
+        if self._network is None:
+            return
+        matrices = [layer.float_weights for layer in self._network.layers]
+        is_short = all((matrix.astype(np.float16) == matrix).all() for matrix in matrices)
+        if is_short or sum(map(np.count_nonzero, matrices)) <= _FEW_WEIGHTS:
             self._ties += _FEW_TIES + 1
 
     def _attempt(self, low: Floats, high: Floats) -> bool:
