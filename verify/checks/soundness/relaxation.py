@@ -34,6 +34,7 @@ class Candidate(NamedTuple):
     """The program's optimum."""
 
     slack: float
+    """Less any penalties."""
     literals: Floats
     values: Floats
     """Of the inputs, then of the units."""
@@ -121,7 +122,8 @@ class Relaxation:
         on_margin, *on_demands = np.maximum(from_margin, 0).tolist()
         bound = Bound(on_margin, on_demands, duals[:units].tolist())
         sums = (values[self._shares] * points.T).sum(axis=1)
-        return Candidate(values[0], values[self._literals], values[self._values], sums, bound, basis)
+        slack = -self._costs @ values
+        return Candidate(slack, values[self._literals], values[self._values], sums, bound, basis)
 
     def _program(self, region: Region, points: Floats) -> Program:
         inputs, (gains, offsets, _) = self._failure.inputs, region.demands

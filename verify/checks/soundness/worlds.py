@@ -15,12 +15,11 @@ from verify.evidence.soundness.steps import World, defaults_text, possible_premi
 from verify.extraction.margins import ACTIVE, Flags
 from verify.networks.network import Floats
 
-SOFTNESS = 0.1
-"""How gradually a premise comes to hold, as a share of its gains' norm."""
-SPREAD = 3
+SPREAD = 3.0
 """How far below the nearest premise another one still counts."""
-DOUBTS = (0.2, 0.0)
-"""The share by which every input counts as ambiguous, so that a world also serves nearby patterns."""
+PASSES = ((0.2, 0.1), (0.0, 0.005))
+"""First for a world that also serves nearby patterns, then for any. Each pass has the share by which every input
+counts as ambiguous, and how gradually a premise comes to hold, as a share of its gains' norm."""
 
 
 class Adversary:
@@ -31,7 +30,7 @@ class Adversary:
         halves = [np.split(layer.by_literal, 2) for layer in goal.layers]
         self._slopes = [active - inactive for active, inactive in halves]
         self._offsets = [pair[1].sum(axis=0) - layer.needed for pair, layer in zip(halves, goal.layers)]
-        self._softness = [SOFTNESS * np.linalg.norm(slopes, axis=0) + TOLERANCE for slopes in self._slopes]
+        self._norms = [np.linalg.norm(slopes, axis=0) + TOLERANCE for slopes in self._slopes]
         self._ends = np.cumsum([len(slopes) for slopes in self._slopes[1:]], dtype=int)
 
     def world(self, region: Region, candidate: Candidate) -> World | None:
@@ -41,14 +40,12 @@ class Adversary:
         if goal.claim.classifier is Classifier.CAUTIOUS:
             return world_step(region, goal.only_inputs(np.zeros(len(literals), dtype=bool)), candidate)
         surplus = inputs @ self._slopes[0] + self._offsets[0]
-        defaults = [_literals(inputs > 0.5), *self._hidden_defaults(surplus)]
-        possible = goal.layers[0].hold(~negations(region.certain))
-        for doubt in DOUBTS:
-            blockers = _blockers(goal, defaults, surplus, possible)
-            if blockers is None:
-                return None
-            nearness = partial(self._nearness, blockers, literals * (1 - doubt))
-            defaults[0] = _literals(_descend(nearness, defaults[0][: len(inputs)]))
+        actives, possible = inputs > 0.5, goal.layers[0].hold(~negations(region.certain))
+        for doubt, softness in PASSES:
+            defaults = [_literals(actives), *self._hidden_defaults(surplus, softness)]
+            if blockers := _blockers(goal, defaults, surplus, possible):
+                actives = _descend(partial(self._nearness, blockers, literals * (1 - doubt)), actives[None])
+                defaults[0] = _literals(actives)
             if step := world_step(region, defaults, candidate):
                 return step
             surplus = _surplus(goal, defaults[0], literals)
@@ -59,21 +56,23 @@ class Adversary:
         surplus = _mixed(actives, literals) @ self._slopes[0][:, premises] + self._offsets[0][premises]
         return np.logaddexp.reduce(surplus / SPREAD, axis=1)
 
-    def _hidden_defaults(self, first: Floats) -> list[Flags]:
-        """Start with each atom in the state that it is nearer to being forced into."""
-        surplus, start = first, []
-        for slopes, offsets in zip(self._slopes[1:], self._offsets[1:]):
-            start.append(surplus[: len(slopes)] > surplus[len(slopes) :])
-            surplus = start[-1] @ slopes + offsets
-        if not start:
+    def _hidden_defaults(self, first: Floats, softness: float) -> list[Flags]:
+        """Atoms start in the state that they are nearer to, or in the last layer against one of the goal's premises."""
+        if len(self._slopes) == 1:
             return []
-        actives = _descend(partial(self._goal_surplus, first), np.concatenate(start))
+        surplus, against = first, self._slopes[-1].T < 0
+        starts = []
+        for slopes, offsets in zip(self._slopes[1:-1], self._offsets[1:]):
+            nearer = surplus[: len(slopes)] > surplus[len(slopes) :]
+            starts.append(np.tile(nearer, (len(against), 1)))
+            surplus = nearer @ slopes + offsets
+        actives = _descend(partial(self._goal_surplus, first, softness), np.hstack([*starts, against]))
         return list(map(_literals, np.split(actives, self._ends[:-1])))
 
-    def _goal_surplus(self, surplus: Floats, actives: Flags) -> Floats:
+    def _goal_surplus(self, surplus: Floats, softness: float, actives: Flags) -> Floats:
         """For each row of the hidden atoms' defaults, if premises held by degrees."""
         for depth, end in enumerate(self._ends, start=1):
-            forced = 0.5 + 0.4999 * np.tanh(surplus / (2 * self._softness[depth - 1]))
+            forced = 0.5 + 0.4999 * np.tanh(surplus / (2 * softness * self._norms[depth - 1]))
             slopes = self._slopes[depth]
             surplus = _mixed(actives[:, end - len(slopes) : end], forced) @ slopes + self._offsets[depth]
         return surplus.min(axis=1) if self._goal.state == ACTIVE else surplus.max(axis=1)
@@ -105,18 +104,17 @@ def _blockers(goal: Goal, defaults: Literals, surplus: Floats, possible: Flags) 
     return candidates[~granted[candidates]].tolist()
 
 
-def _descend(cost: Callable[[Flags], Floats], best: Flags) -> Flags:
-    """Flip flags while that lowers the cost, which is given for a batch of rows."""
-    flips, lowest = np.eye(len(best), dtype=bool), cost(best[None])[0]
+def _descend(cost: Callable[[Flags], Floats], tried: Flags) -> Flags:
+    """From the best of these rows, flip flags while that lowers the cost."""
+    flips = np.eye(tried.shape[1], dtype=bool)
     while True:
         deadline.check()
-        costs = cost(best ^ flips)
-        better = np.argsort(costs)[: np.count_nonzero(costs < lowest - 1e-10)]
+        costs = cost(tried)
+        best, gains = tried[costs.argmin()], costs.min() - cost(tried[costs.argmin()] ^ flips)
+        better = np.argsort(-gains)[: np.count_nonzero(gains > 1e-10)]
         if not len(better):
             return best
         tried = best ^ np.logical_or.accumulate(flips[better])
-        costs = cost(tried)
-        best, lowest = tried[costs.argmin()], costs.min()
 
 
 def _surplus(goal: Goal, defaults: Flags, literals: Floats) -> Floats:
