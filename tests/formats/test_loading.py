@@ -101,8 +101,7 @@ def test_eval_of_formulas_and_terms(cli, tmp_path):
     assert verify.evaluate(term, [0.5, 0.25]).outputs == 0.125
 
 
-def test_eval_does_not_trust_floats_that_cancel(monkeypatch):
-    monkeypatch.setattr("verify.api.inspection._EXACT_OPERATIONS", 1)
+def test_eval_does_not_trust_floats_that_cancel():
     rows = np.linspace(0.1, 1, 5)[:, np.newaxis]
     for shift in ("0", "1e30", "1e400"):
         text = f"input a\nlet b = a + {shift}\noutput y = b - {shift}\n"

@@ -1,6 +1,5 @@
 """Show what a model is, and run it."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from verify import deadline
 from verify.api.loading import ModelSource, Names, RowSource, load, load_network, load_rows
+from verify.encoders.layering import as_network
 from verify.errors import InputError
 from verify.exact import brief, number_text
 from verify.formats import files
@@ -29,9 +29,7 @@ from verify.verdict import Json, Result
 
 _SHOWN_ROWS, _SHOWN_NAMES = 20, 13
 _ROWS_AT_ONCE = 2048
-_SAMPLED_ROWS = 100
-_EXACT_OPERATIONS = 300_000
-"""What about a second of exact evaluation buys."""
+_EXACT_ROWS = 10
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -135,7 +133,11 @@ def evaluate(
 def _scores(model: Model, rows: Rows) -> Floats:
     if isinstance(model, SymbolicModel):
         _check_ranges(model, rows)
-        return _symbolic_scores(model, rows)
+        # In floats, a formula's wide scales can cancel every digit. Its network has no such scales.
+        if len(rows) > _EXACT_ROWS:
+            with suppress(InputError):  # not every formula has a network
+                return _scores(as_network(model, model.box), rows)
+        return _exact_scores(model, rows)
     chunks = np.split(rows.floats, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
     return np.concatenate([float_scores(model, chunk) for chunk in chunks])
 
@@ -147,22 +149,10 @@ def _check_ranges(model: SymbolicModel[Any], rows: Rows) -> None:
         raise InputError(f"{rows.place(row)}: {each.name} = {given} is outside its range {each.range}")
 
 
-def _symbolic_scores(model: SymbolicModel[Any], rows: Rows) -> Floats:
-    """Wide scales can cancel all of a float's digits, so floats count only if a sample bears them out."""
-    affordable = max(2, _EXACT_OPERATIONS // describe(model).size)
-    if len(rows) > affordable:
-        sample = np.linspace(0, len(rows) - 1, min(affordable, _SAMPLED_ROWS), dtype=int).tolist()
-        with suppress(OverflowError):
-            scores = symbolic.float_scores(model, rows.floats)
-            if np.allclose(scores[sample], _exact_scores(model, rows, sample), rtol=1e-7, atol=1e-7):
-                return scores
-    return _exact_scores(model, rows, range(len(rows)))
-
-
-def _exact_scores(model: SymbolicModel[Any], rows: Rows, indices: Sequence[int]) -> Floats:
+def _exact_scores(model: SymbolicModel[Any], rows: Rows) -> Floats:
     scores = []
-    for done, index in enumerate(indices):
-        deadline.report(f"{done:,} of {len(indices):,} rows evaluated exactly", done / len(indices))
+    for index in range(len(rows)):
+        deadline.report(f"{index:,} of {len(rows):,} rows evaluated exactly", index / len(rows))
         scores.append(symbolic.exact_scores(model, rows.exact(index)))
     return nearest_floats(exact_array(scores))
 

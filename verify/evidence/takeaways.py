@@ -1,5 +1,6 @@
 """A counterexample as a CSV row in the user's units, and as a plot."""
 
+import textwrap
 from decimal import Decimal
 
 import numpy as np
@@ -14,6 +15,7 @@ from verify.fuzzy.algebraic import Real
 from verify.networks.network import Floats
 
 _FAILS, _HOLDS = "#c0392b", "#2c6fbb"
+_LABEL_WIDTH = 42
 
 
 def write_takeaways(evidence: Evidence, row: files.FileName | None, plot: files.FileName | None) -> None:
@@ -86,4 +88,6 @@ def _failure_over(witness: InputWitness, free: list[int], ticks: list[Floats]) -
     rows = np.tile(np.array(witness.point, dtype=float), (grid[0].size, 1))
     rows[:, free] = np.stack([axis.ravel() for axis in grid], axis=1)
     label, failure = witness.failure(rows)
-    return label, failure.reshape(grid[0].shape)
+    return textwrap.fill(label, _LABEL_WIDTH), np.nan_to_num(failure, posinf=0, neginf=0).reshape(
+        grid[0].shape
+    )
