@@ -102,7 +102,7 @@ def test_eval_of_formulas_and_terms(cli, tmp_path):
 
 
 def test_eval_does_not_trust_floats_that_cancel():
-    rows = np.linspace(0.1, 1, 5)[:, np.newaxis]
+    rows = np.linspace(0.1, 1, 50)[:, np.newaxis]
     for shift in ("0", "1e30", "1e400"):
         text = f"input a\nlet b = a + {shift}\noutput y = b - {shift}\n"
         assert (verify.evaluate(parse_term_file(text), rows).outputs == rows).all()
