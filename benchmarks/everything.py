@@ -15,7 +15,7 @@ import numpy as np
 
 import verify
 from verify.claims.families import rearranged, relu_network, sigmoid_network
-from verify.cli.main import build_parser
+from verify.cli.main import parse
 from verify.formats.network_json import network_text
 from verify.formats.onnx.writer import onnx_bytes
 
@@ -100,7 +100,7 @@ def as_command(arguments):
 
 
 def as_call(arguments):
-    options = vars(build_parser(with_encodings=True).parse_args(arguments))
+    options = parse(arguments)
     function, _, save = (
         getattr(verify, options.pop("function")),
         options.pop("json"),

@@ -19,6 +19,8 @@ Json = dict[str, Any]
 
 
 class Status(StrEnum):
+    """The three verdicts."""
+
     PROVED = "proved"
     REFUTED = "refuted"
     UNKNOWN = "unknown"

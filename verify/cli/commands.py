@@ -8,10 +8,12 @@ import argparse
 
 class Commands:
     def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self.parent = parser
+        self.parsers: dict[str, argparse.ArgumentParser] = {}
         self._subparsers = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
 
     def add(self, name: str, job: str, *, function: str = "", example: str = "") -> argparse.ArgumentParser:
-        parser = self._subparsers.add_parser(
+        parser = self.parsers[name] = self._subparsers.add_parser(
             name,
             help=job,
             description=job,

@@ -1,8 +1,10 @@
 """The entry point. It imports little, since most jobs are small."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from verify.cli import beliefs, equivalence, extraction, inspection, properties, prover, soundness, suite
 from verify.cli.commands import Commands, Encodings
@@ -10,7 +12,25 @@ from verify.cli.commands import Commands, Encodings
 _TOPICS = (inspection, equivalence, prover, extraction, beliefs, soundness, properties)
 
 
-def build_parser(*, with_encodings: bool) -> argparse.ArgumentParser:
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parse(sys.argv[1:] if arguments is None else arguments)
+    from verify.cli.run import run
+
+    return run(options)
+
+
+def parse(arguments: Sequence[str]) -> dict[str, Any]:
+    """The function to call and its arguments. Options may stand anywhere among a command's files."""
+    words = _with_negative_values(arguments) or ["--help"]
+    commands = _commands()
+    if words[0] == "encode":
+        commands, words = _encodings(commands.parsers["encode"]), words[1:]
+    if words and words[0] in commands.parsers:
+        return vars(commands.parsers[words[0]].parse_intermixed_args(words[1:]))
+    return vars(commands.parent.parse_args(words))
+
+
+def _commands() -> Commands:
     parser = argparse.ArgumentParser(
         prog="nesy-verify",
         description="Proofs and counterexamples for translations of neural networks into logic.",
@@ -20,20 +40,23 @@ def build_parser(*, with_encodings: bool) -> argparse.ArgumentParser:
     commands.add("demo", "see the three checks, and a published claim refuted")
     for topic in (*_TOPICS, suite):
         topic.register(commands)
-    encode = commands.add(
-        "encode", "write a check as plain SMT-LIB", example="equiv a.onnx b.fuzzy -o a.smt2"
-    )
-    if with_encodings:
-        encodings = Encodings(encode)
-        for topic in _TOPICS:
-            topic.register(encodings)
-    return parser
+    commands.add("encode", "write a check as plain SMT-LIB", example="equiv a.onnx b.fuzzy -o a.smt2")
+    return commands
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    parser = build_parser(with_encodings="encode" in arguments)
-    options = vars(parser.parse_args(arguments or ["--help"]))
-    from verify.cli.run import run
+def _encodings(parser: argparse.ArgumentParser) -> Commands:
+    encodings = Encodings(parser)
+    for topic in _TOPICS:
+        topic.register(encodings)
+    return encodings
 
-    return run(options)
+
+def _with_negative_values(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the `-1:1` of `--box -1:1` for an option."""
+    words: list[str] = []
+    for word in arguments:
+        if words and re.fullmatch(r"--[a-z-]+", words[-1]) and re.match(r"-\.?\d", word):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
