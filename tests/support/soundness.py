@@ -1,4 +1,4 @@
-"""Soundness by brute force: every world of every pattern, and a grid on each pattern's box. In plain floats."""
+"""Soundness by brute force: every world of every pattern, and a grid on its box. In plain floats."""
 
 from dataclasses import replace
 from itertools import product
@@ -12,7 +12,7 @@ from verify.networks.network import Head, Layer, Network, Scaler, exact_array
 
 
 def z_classes(network, tau):
-    """For each pattern of input states, each output's state if all worlds that falsify nothing agree on it."""
+    """For each pattern of input states, the output states on which all worlds that falsify nothing agree."""
     layers = [list(product((1, -1), repeat=width)) for width in network.shape[:-1]]
     forced = [
         {parents: _forced(network, depth, parents, tau) for parents in worlds}
@@ -64,7 +64,7 @@ def worst_on_grid(network, tau, classes, points=9):
 
 
 def contested_network(seed, shapes=((1, 2, 1), (2, 3, 2), (2, 4, 3), (3, 3, 2), (2, 2, 3, 2), (2, 3))):
-    """Two neurons of one layer oppose each other and feed the same neurons, so that System Z reasons by cases.
+    """Two neurons of one layer oppose each other and feed the same neuron, so System Z reasons by cases.
 
     They may overlap or leave a hole, so it is sound about half of the time.
     """
@@ -87,7 +87,7 @@ def contested_network(seed, shapes=((1, 2, 1), (2, 3, 2), (2, 4, 3), (3, 3, 2), 
 
 
 def planted(small, shape, seed):
-    """A one-input network hidden among the shuffled neurons of an ordinary one, which also feed its output."""
+    """A small network hidden among the shuffled neurons of an ordinary one, which also feed into it."""
     rng, host = np.random.default_rng(seed), sigmoid_network(shape, seed)
     layers, parents = [], rng.choice(host.shape[0], small.shape[0], replace=False)
     for layer, plant in zip(host.layers, small.layers):

@@ -3,7 +3,7 @@
 from verify.api.loading import ModelSource, Names, RowSource, load_network, load_rows, rounding_notes
 from verify.checks.soundness import Soundness, check_soundness
 from verify.encoders.gap import gap_script
-from verify.errors import unknown_name
+from verify.errors import InputError, unknown_name
 from verify.evidence.soundness.claim import Classifier
 from verify.exact import Number
 from verify.extraction.sufficient import Extraction
@@ -45,10 +45,14 @@ def encode_soundness(
     network: ModelSource,
     *,
     tau: Number,
+    classifier: str = "z",
+    rows: RowSource | None = None,
     head: str | None = None,
     names: Names = None,
     activation: str | None = None,
 ) -> str:
     """SMT-LIB that is satisfiable exactly if System Z ever decides more than the cautious classifier."""
+    if classifier != Classifier.Z or rows is not None:
+        raise InputError("the encoding is System Z's gap on all inputs; for the premises, use `encode audit`")
     extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
     return gap_script(extraction.base, extraction.atoms[0], extraction.atoms[-1])

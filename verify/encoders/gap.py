@@ -1,4 +1,4 @@
-"""The gap between System Z and the cautious classifier, as SMT-LIB. encodings/soundness-gap.md has the argument."""
+"""The gap between System Z and the cautious classifier, as SMT-LIB. See encodings/soundness-gap.md."""
 
 from collections.abc import Mapping, Sequence
 

@@ -12,7 +12,7 @@ from verify.networks.network import Floats
 
 Indices = NDArray[np.intp]
 
-# A program takes a few pivots from a given basis, so nothing is spent on presolve, scaling or exact edge weights.
+# A program takes a few pivots from a given basis, so presolve, scaling and exact edge weights don't pay.
 _OPTIONS = {
     "output_flag": False,
     "solver": "simplex",

@@ -28,7 +28,7 @@ def witness_at(goal: Goal, point: Point) -> SoundnessWitness:
 
 
 def witness_near(goal: Goal, pattern: Flags, scaled: Floats) -> SoundnessWitness | None:
-    """Stays in the closed box of a pattern that meets the goal, since every pattern there has its literals."""
+    """Stays in the closed box of a pattern that meets the goal, since every input there has its literals."""
     claim, tau = goal.claim, goal.claim.tau
     ranges = {
         ACTIVE: Interval(1 - tau, ONE),
@@ -48,7 +48,7 @@ def witness_near(goal: Goal, pattern: Flags, scaled: Floats) -> SoundnessWitness
 
     def fails_as_clearly(point: Point) -> bool:
         floats = np.array(scaler.factor * point + scaler.offset if scaler else point, dtype=float)
-        return _shortfalls(goal, floats) >= 0.9 * _shortfalls(goal, worst) and disagrees(point)
+        return bool(_shortfalls(goal, floats) >= 0.9 * _shortfalls(goal, worst)) and disagrees(point)
 
     return witness_at(goal, simplify_point(point, box, fails_as_clearly)) if disagrees(point) else None
 

@@ -14,8 +14,10 @@ from verify.evidence.soundness.steps import NoGap
 from verify.text import counted
 from verify.verdict import Status
 
-VACUITY_STEPS = 5_000
-"""What a finished proof may still spend on telling whether it is vacuous."""
+VACUITY_WORK = 10_000_000
+"""What a finished proof may still spend on telling whether it is vacuous. A step costs as much as the network
+has weights in its first layer, plus `STEP_WORK`."""
+STEP_WORK = 1_000
 
 
 class Attempt:
@@ -78,18 +80,14 @@ def _proved(claim: Claim, attempts: list[Attempt], proofs: list[Proof], method: 
 
 
 def _settle_vacuity(attempts: list[Attempt]) -> None:
-    if any(each.is_met for each in attempts):
-        return
-    spent = 0
-    while spent < VACUITY_STEPS and (
-        running := [each.at_all for each in attempts if not each.at_all.is_proved]
-    ):
+    work, running = 0, [] if any(each.is_met for each in attempts) else [each.at_all for each in attempts]
+    while work < VACUITY_WORK and (running := [search for search in running if not search.is_proved]):
         deadline.report("soundness proved; looking for an input on which an output is decided")
         for search in running:
             search.advance()
             if search.is_met:
                 return
-        spent += len(running)
+            work += STEP_WORK + search.question.goal.layers[0].gains.size // 2
 
 
 def _unknown(attempts: list[Attempt], reason: str) -> Soundness:

@@ -94,7 +94,7 @@ class Relaxation:
         return Row([*columns, *(self._values.start + used)], [*coefficients, *on_values[used]], *ends)
 
     def _unit_rows(self) -> Iterator[Row]:
-        """The sums, the values, and that the shares add up. The first two open with the points' coefficients."""
+        """The sums and the values, which open with the points' coefficients; then that the shares add up."""
         failure, units, ones = self._failure, len(self._failure.bias), [1] * POINTS
         for unit, (shares, weights, bias) in enumerate(zip(self._shares, failure.weights, failure.bias)):
             misses = self._values.stop + unit, self._values.stop + units + unit
@@ -102,7 +102,7 @@ class Relaxation:
         for unit, shares in enumerate(self._shares):
             yield Row([*shares, self._values.start + failure.inputs + unit], [*ones, 1], 0, 0)
         for shares in self._shares:
-            yield Row(shares, ones, 1, 1)
+            yield Row(shares.tolist(), ones, 1, 1)
 
     def _input_rows(self, question: Question) -> Iterator[Row]:
         """How definite each input is, then how its literals confine its value."""

@@ -31,8 +31,10 @@ def check_rows(claim: Claim, rows: Rows) -> Soundness:
         found, row = _first_met(goal, literals, covered & (states[:, goal.output] != goal.state))
         if row is not None:
             witness = witness_at(goal, rows.exact(row))
-            notes = (f"the input is that of {rows.place(row)}", *notes)
-            return Soundness(Status.REFUTED, METHOD, counterexample=witness, vacuous=False, notes=notes)
+            place = f"the input is that of {rows.place(row)}"
+            return Soundness(
+                Status.REFUTED, METHOD, counterexample=witness, vacuous=False, notes=(place, *notes)
+            )
         worlds.append(list(map(defaults_text, found)))
     agreeing = ((goal, covered & (states[:, goal.output] == goal.state)) for goal in claim.goals)
     met = next((goal for goal, chosen in agreeing if _first_met(goal, literals, chosen)[1] is not None), None)
@@ -41,8 +43,9 @@ def check_rows(claim: Claim, rows: Rows) -> Soundness:
 
 
 def _first_met(goal: Goal, literals: Flags, chosen: Flags) -> tuple[list[Literals], int | None]:
-    """Worlds that keep the chosen rows from the goal, up to the first that meets it. One world serves many."""
-    pending, worlds = np.flatnonzero(chosen), []
+    """Worlds that keep the chosen rows from the goal, up to the first that meets it. Each serves many."""
+    pending = np.flatnonzero(chosen)
+    worlds: list[Literals] = []
     while len(pending):
         outcome = decide(goal, literals[pending[0]])
         if not isinstance(outcome, Missed):

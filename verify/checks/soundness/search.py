@@ -11,7 +11,7 @@ from verify.checks.soundness.cases import Met, Missed, decide
 from verify.checks.soundness.counterexample import witness_near
 from verify.checks.soundness.relaxation import TOLERANCE, Candidate, Relaxation
 from verify.checks.soundness.splits import split_ambiguity, split_curve, split_rival, split_state
-from verify.checks.soundness.worlds import Adversary, world_step
+from verify.checks.soundness.worlds import LocalSearch, world_step
 from verify.errors import Undecided
 from verify.evidence.soundness import SoundnessWitness
 from verify.evidence.soundness.region import Question, Region
@@ -57,12 +57,15 @@ class Search:
         return Relaxation(self.question)
 
     @cached_property
-    def _adversary(self) -> Adversary:
-        return Adversary(self.question.goal)
+    def _local(self) -> LocalSearch:
+        return LocalSearch(self.question.goal)
 
     def advance(self) -> None:
         """Take one step, or find what was asked for. Raises `Undecided` where floats can't tell."""
         region, basis, share = self._pending[-1]
+        if not (self.steps or self.question.wrongly) and self._local.is_met_somewhere():
+            self.is_met = True
+            return
         step: Step | None
         if region.is_empty:
             step = Bound(0, [], [])
@@ -78,12 +81,13 @@ class Search:
             self.steps.append(step)
 
     def _branch(self, region: Region, candidate: Candidate) -> Step | None:
+        step: Step | None
         if step := split_rival(region):
             return step
         failure = self.question.failure
         values = failure.values(candidate.values[: failure.inputs])
         shortfall = failure.shortfall(values)
-        world = self._adversary.world(region, candidate)
+        world = self._local.world(region, candidate)
         if world and (shortfall > -NEARLY or len(world.premises) <= 1):
             return world
         if shortfall > -BARELY and (

@@ -10,7 +10,7 @@ from verify.extraction.margins import ACTIVE
 from verify.networks.network import Floats
 
 BEND = 3.9
-"""Ranges are halved on the scale tanh(z / BEND). A first split at 2.2 leaves σ within 0.1 of its hull."""
+"""Ranges are halved on the scale tanh(z / BEND). A first split near 2.1 leaves σ close to its hull."""
 NEGLIGIBLE = 1e-11
 
 
@@ -29,7 +29,7 @@ def split_state(region: Region, shares: Floats, least: float = TOLERANCE) -> Spl
 
 
 def split_ambiguity(region: Region, candidate: Candidate) -> SplitState | None:
-    """Only ambiguous inputs can mislead. An input that is part active and part inactive rarely needs a split."""
+    """Only ambiguous inputs can mislead. One that is part active and part inactive rarely does."""
     return split_state(region, candidate.shares * (np.arange(3) == AMBIGUOUS_ROW)[:, None])
 
 
@@ -43,7 +43,7 @@ def split_rival(region: Region) -> SplitRange | None:
 
 
 def split_curve(region: Region, candidate: Candidate, values: Floats) -> SplitRange | SplitState | None:
-    """Split the unit that strays furthest from its curve, or an input if it narrows many such units at once."""
+    """Split the unit that strays furthest from its curve, or an input that narrows many such units."""
     failure = region.question.failure
     errors = _strays(failure, candidate, values)
     if candidate.slack <= TOLERANCE:

@@ -1,5 +1,7 @@
-"""Look for a world that keeps the classifier from a goal. Nothing here needs to succeed, but good worlds make
-small proofs: few premises must stay unmet, and by far."""
+"""Local search for a world that keeps the classifier from a goal, or for a pattern that meets it.
+
+Nothing here needs to succeed, but good worlds make small proofs: few premises must stay unmet, and by far.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,12 +20,12 @@ from verify.networks.network import Floats
 SPREAD = 3.0
 """How far below the nearest premise another one still counts."""
 PASSES = ((0.2, 0.1), (0.0, 0.005))
-"""First for a world that also serves nearby patterns, then for any. Each pass has the share by which every input
-counts as ambiguous, and how gradually a premise comes to hold, as a share of its gains' norm."""
+"""First for a world that also serves nearby patterns, then for any. Each pass has the share by which every
+input counts as ambiguous, and how gradually a premise comes to hold, as a share of its gains' norm."""
 
 
-class Adversary:
-    """Works on atoms rather than literals: a premise's surplus is slopes · (how active each parent is) + offset."""
+class LocalSearch:
+    """Works on atoms, not literals: a premise's surplus is slopes · (how active each parent is) + offset."""
 
     def __init__(self, goal: Goal) -> None:
         self._goal = goal
@@ -34,7 +36,7 @@ class Adversary:
         self._ends = np.cumsum([len(slopes) for slopes in self._slopes[1:]], dtype=int)
 
     def world(self, region: Region, candidate: Candidate) -> World | None:
-        """A step that rules out the candidate. It tries to block the premises that its input is furthest from."""
+        """A step that rules out the candidate. It blocks the premises that its input is furthest from."""
         goal, literals = self._goal, candidate.literals
         inputs = candidate.values[: len(literals) // 2]
         if goal.claim.classifier is Classifier.CAUTIOUS:
@@ -57,7 +59,7 @@ class Adversary:
         return np.logaddexp.reduce(surplus / SPREAD, axis=1)
 
     def _hidden_defaults(self, first: Floats, softness: float) -> list[Flags]:
-        """Atoms start in the state that they are nearer to, or in the last layer against one of the goal's premises."""
+        """Atoms start in the nearer state, and those of the last layer against one of the goal's premises."""
         if len(self._slopes) == 1:
             return []
         surplus, against = first, self._slopes[-1].T < 0
@@ -72,9 +74,29 @@ class Adversary:
     def _goal_surplus(self, surplus: Floats, softness: float, actives: Flags) -> Floats:
         """For each row of the hidden atoms' defaults, if premises held by degrees."""
         for depth, end in enumerate(self._ends, start=1):
-            forced = 0.5 + 0.4999 * np.tanh(surplus / (2 * softness * self._norms[depth - 1]))
+            forced = self._degrees(depth - 1, surplus, softness)
             slopes = self._slopes[depth]
             surplus = _mixed(actives[:, end - len(slopes) : end], forced) @ slopes + self._offsets[depth]
+        return self._combined(surplus)
+
+    def is_met_somewhere(self) -> bool:
+        """Whether a pattern turns up on which even the cautious classifier meets the goal."""
+        actives = np.zeros(len(self._slopes[0]), dtype=bool)
+        for softness in (1, 0.3, 0.1):
+            actives = _descend(partial(self._cautious_lack, softness), actives[None])
+        return bool(self._goal.met_by(self._goal.derive(self._goal.only_inputs(_literals(actives))).held[-1]))
+
+    def _cautious_lack(self, softness: float, actives: Flags) -> Floats:
+        surplus = actives @ self._slopes[0] + self._offsets[0]
+        for depth, layer in enumerate(self._goal.layers[1:]):
+            surplus = self._degrees(depth, surplus, softness) @ layer.by_literal - layer.needed
+        return -self._combined(surplus)
+
+    def _degrees(self, depth: int, surplus: Floats, softness: float) -> Floats:
+        """How far premises hold. Never fully, so that every default has some effect."""
+        return 0.5 + 0.4999 * np.tanh(surplus / (2 * softness * self._norms[depth]))
+
+    def _combined(self, surplus: Floats) -> Floats:
         return surplus.min(axis=1) if self._goal.state == ACTIVE else surplus.max(axis=1)
 
 
@@ -89,7 +111,7 @@ def world_step(region: Region, defaults: Literals, candidate: Candidate) -> Worl
 
 
 def _blockers(goal: Goal, defaults: Literals, surplus: Floats, possible: Flags) -> list[int] | None:
-    """A minimal set of the first layer's premises without which the goal is missed. The nearest are left out."""
+    """A minimal set of first-layer premises without which the goal is missed, sparing the nearest."""
     granted = np.zeros(len(surplus), dtype=bool)
     if goal.may_be_met_in(defaults, granted):
         return None

@@ -65,7 +65,7 @@ class RowsCertificate(Evidence):
     claim: Claim
     rows: Rows
     worlds: Sequence[Sequence[list[str]]]
-    """For each goal, defaults. Each row where the network disagrees misses the goal in one of their worlds."""
+    """For each goal, defaults. Each row where the network disagrees misses it in one of their worlds."""
 
     def check(self) -> str:
         claim = self.claim

@@ -47,7 +47,7 @@ class Failure:
     def of(cls, goal: Goal) -> Self:
         claim = goal.claim
         *hidden, last = claim.reading.logistic.layers
-        affine = [(layer.weights, layer.bias) for layer in hidden]
+        affine: list[tuple[Exact | Floats, Exact]] = [(layer.float_weights, layer.bias) for layer in hidden]
         weights, bias = last.weights[goal.output], last.bias[goal.output]
         odds = (1 - claim.tau) / claim.tau
         if not claim.has_softmax:
@@ -68,7 +68,9 @@ class Failure:
         return cls(inputs, (), np.zeros(0, dtype=bool), np.zeros(inputs), 1.0)
 
     @classmethod
-    def _of(cls, affine: list[tuple[Exact, Exact]], rivals: int, margin: Exact, offset: object) -> Self:
+    def _of(
+        cls, affine: list[tuple[Exact | Floats, Exact]], rivals: int, margin: Exact, offset: object
+    ) -> Self:
         inputs = affine[0][0].shape[1] if affine else len(margin)
         stages, parents = [], slice(0, inputs)
         for weights, bias in affine:
@@ -83,10 +85,10 @@ class Failure:
     @cached_property
     def weights(self) -> Floats:
         """One row per unit and one column per value."""
-        weights = np.zeros((len(self.margin), len(self.margin)))
+        weights = np.zeros((len(self.bias), len(self.margin)))
         for stage in self.stages:
-            weights[stage.units, stage.parents] = stage.weights
-        return weights[self.inputs :]
+            weights[stage.sums, stage.parents] = stage.weights
+        return weights
 
     @cached_property
     def bias(self) -> Floats:
@@ -131,7 +133,7 @@ class Failure:
             most = self.curves(high[stage.units], units) + CURVE_ERROR
 
     def peaks(self, on_sum: Floats, on_value: Floats, low: Floats, high: Floats) -> Floats:
-        """For each unit, the most that on_sum · z + on_value · curve(z) can be in its range, but for rounding.
+        """For each unit, the most that on_sum · z + on_value · curve(z) can be in its range, unrounded.
 
         On one side of 0 that function is convex, and peaks at an end. On the other it is concave, and lies
         below its tangent at any point. The best point is where the tangent is flat.

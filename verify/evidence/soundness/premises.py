@@ -84,7 +84,7 @@ class Premises:
 
     def imply(self, other: "Premises") -> bool:
         """Whether each premise asks at least as much as its counterpart."""
-        if self.gains.shape != other.gains.shape:
+        if list(map(np.shape, self._parts)) != list(map(np.shape, other._parts)):
             return False
         no_more_gain = self.gains * (other.gains - self.gains) >= 0
         return bool(

@@ -57,7 +57,7 @@ class Region:
 
     @classmethod
     def whole(cls, question: Question) -> Self:
-        """More literals never undo a decision, so a goal that is met at all is met without ambiguous inputs."""
+        """More literals never undo a decision, so a goal met at all is met without ambiguous inputs."""
         inputs, values = question.failure.inputs, len(question.failure.margin)
         states = np.repeat([[True], [True], [question.wrongly]], inputs, axis=1)
         nothing = Demands(np.zeros((0, 2 * inputs)), np.zeros(0), np.zeros(0))

@@ -19,7 +19,7 @@ _SIGNS = {ACTIVE: "+", INACTIVE: "-", UNDECIDED: "?"}
 
 
 class NoGap(NamedTuple):
-    """No case split can help here, so System Z decides no more than the cautious classifier, which is sound."""
+    """No case split can help here, so System Z decides only what the sound, cautious classifier does."""
 
     def closes(self, region: Region) -> bool:
         """Cases help only if both literals of an atom that can be undecided may help to meet the goal."""
@@ -46,7 +46,7 @@ class Bound(NamedTuple):
     def closes(self, region: Region) -> bool:
         if region.is_empty:
             return True
-        on_demands, on_units = np.array(self.on_demands, dtype=float), np.array(self.on_units, dtype=float)
+        on_demands, on_units = np.fromiter(self.on_demands, float), np.fromiter(self.on_units, float)
         signs_fit = self.on_margin >= 0 and (on_demands >= 0).all()
         return bool(signs_fit and -np.inf < region.bound(self.on_margin, on_demands, on_units) < 0)
 
@@ -65,7 +65,7 @@ class SplitState(NamedTuple):
 
     def parts(self, region: Region) -> list[Region]:
         first = bool(self.holds_first)
-        return [region.with_state(self.input, self.state, holds) for holds in (first, not first)]
+        return [region.with_state(int(self.input), int(self.state), holds) for holds in (first, not first)]
 
 
 class SplitRange(NamedTuple):
@@ -79,11 +79,13 @@ class SplitRange(NamedTuple):
         if not np.isfinite(value := float(self.value)):
             raise Rejected("a range is split at no number")
         ranges = [(-np.inf, value), (value, np.inf)]
-        return [region.with_range(self.position, *ends) for ends in ranges[:: 1 if self.below_first else -1]]
+        return [
+            region.with_range(int(self.position), *ends) for ends in ranges[:: 1 if self.below_first else -1]
+        ]
 
 
 class World(NamedTuple):
-    """The goal must be met in the world of these defaults too, which takes one of these first-layer premises."""
+    """The goal must be met in the world of these defaults, which takes one of these first-layer premises."""
 
     defaults: list[str]
     premises: list[int]
@@ -92,10 +94,11 @@ class World(NamedTuple):
         goal = region.question.goal
         defaults = read_defaults(goal, self.defaults)
         others = possible_premises(region, defaults[0])
-        others[self.premises] = False
+        premises = list(map(int, self.premises))
+        others[premises] = False
         if goal.may_be_met_in(defaults, others):
             raise Rejected("a goal may be met without any of the premises that the proof goes on to try")
-        return [region.with_premise(defaults[0], premise) for premise in self.premises]
+        return [region.with_premise(defaults[0], premise) for premise in premises]
 
 
 Step = NoGap | Bound | SplitState | SplitRange | World
@@ -129,7 +132,7 @@ def check_proof(whole: Region, steps: Iterable[Step]) -> None:
 
 
 def possible_premises(region: Region, defaults: Flags) -> Flags:
-    """The premises of the first layer that may hold in the region, once ambiguous inputs take these defaults."""
+    """The first-layer premises that may hold in the region, once ambiguous inputs take these defaults."""
     return region.question.goal.layers[0].hold(region.possible | (defaults & ~negations(region.certain)))
 
 

@@ -1,4 +1,4 @@
-"""An input at which a classifier decides an output against the network, with the reasoning that led it there."""
+"""An input at which a classifier decides an output against the network, with the reasoning behind it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
