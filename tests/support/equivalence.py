@@ -117,7 +117,7 @@ def random_formula(rng, size, connectives=PIECEWISE_LINEAR):
 def cvc5_answer(script):
     import cvc5
 
-    solver = cvc5.Solver()
+    solver = cvc5.Solver(cvc5.TermManager())
     solver.setOption("tlimit-per", "20000")
     parser = cvc5.InputParser(solver)
     parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, script, "obligation")

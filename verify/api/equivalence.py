@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from verify.api.loading import BoxSource, Model, ModelSource, Names, load, resolve_box, rounding_notes
-from verify.api.translation import translate as translate
 from verify.checks.equivalence.check import ENGINES, check_equivalent, encode_plainly, quick_proof
 from verify.encoders.layering import as_network
 from verify.errors import InputError, Undecided, unknown_name

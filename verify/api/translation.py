@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from verify.api.loading import BoxSource, Model, ModelSource, Names, load, resolve_box, rounding_notes
-from verify.checks.equivalence.check import check_equivalent
+from verify.checks.equivalence.check import check_equivalent, spot_check
 from verify.checks.equivalence.rounding import rounding_error
 from verify.encoders.layering import as_network
 from verify.errors import located
@@ -18,6 +18,8 @@ from verify.networks.rounding import bound_text
 from verify.translations.targets import FileType, convert, file_type
 from verify.translations.terms import to_terms
 from verify.verdict import Json, Verdict
+
+_OUR_FAULT = 4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,6 +34,10 @@ class Translation(Verdict):
     """How far rounding to ONNX's floats can move a score."""
     simplification: Verdict | None = None
     """The proof that the simplified network, which is what was translated, is close to the original."""
+
+    @property
+    def exit_status(self) -> int:
+        return _OUR_FAULT if self.refuted else super().exit_status
 
     def findings(self) -> list[str]:
         if self.model is None:
@@ -106,7 +112,7 @@ class _Job:
         from verify.api.simplification import simplify
 
         simpler, closeness = simplify(as_network(source, self.box), self.box, epsilon)
-        return replace(self._translate(simpler), simplification=closeness)
+        return replace(self._translate(simpler), simplification=closeness, certify=closeness.certify)
 
     def _translate(self, source: Model) -> Translation:
         target = convert(source, self.box, self.kind, self.logic)
@@ -114,29 +120,39 @@ class _Job:
             return self._proved(source, target)
         error = ZERO
         if self.form.holds_floats:
-            source, target, error = self._rounded(source, as_network(target, self.box))
+            exact, target, error = self._rounded(as_network(target, self.box))
+            if error and (verdict := self._proved(source, exact)).refuted:
+                return verdict
         content = self.form.write(target)
         with located(self.output):
-            verdict = self._proved(source, self.form.read(content))
+            verdict = self._proved(target if error else source, self.form.read(content))
+        if verdict.refuted:
+            return verdict
         files.write(self.output, content)
-        return replace(verdict, written=str(self.output), error_bound=error)
+        certify = None if error else verdict.certify
+        return replace(verdict, written=str(self.output), error_bound=error, certify=certify)
 
-    def _rounded(self, source: Model, exact: Network) -> tuple[Model, Network, Rational]:
-        """What the file must equal, the network to write, and how far the first is from the source."""
+    def _rounded(self, exact: Network) -> tuple[Network, Network, Rational]:
+        """An exact network, the same in floats, and how far apart their scores can be."""
         from verify.formats.onnx.writer import rounded_to_floats
 
         if any(layer.slope != float(np.float32(layer.slope)) for layer in exact.layers):
             exact = as_network(to_terms(exact, self.box), self.box)  # ONNX holds a slope only as float32
         rounded, change = rounded_to_floats(exact)
-        if not change:
-            return source, exact, ZERO
-        self._proved(source, exact)
-        return rounded, rounded, rounding_error(exact, rounded, self.box)
+        return exact, rounded, rounding_error(exact, rounded, self.box) if change else ZERO
 
     def _proved(self, source: Model, target: Model) -> Translation:
-        verdict = check_equivalent(Question(source, target, self.box), self.engine)
+        question = Question(source, target, self.box)
+        # The way back reads the checker's own normal form, so the plain evaluators get a say as well.
+        is_read_back = self.kind == "term" or not isinstance(source, Network)
+        verdict = spot_check(question) if is_read_back else None
+        if verdict is None:
+            verdict = check_equivalent(question, self.engine)
         if verdict.refuted:
-            raise AssertionError(f"the translation differs from its source:\n{verdict.counterexample}")
+            fault = "the translation is wrong; this is a fault in nesy-verify, and says nothing of your model"
+            return Translation(
+                verdict.status, verdict.method, reason=fault, counterexample=verdict.counterexample
+            )
         return Translation(verdict.status, verdict.method, certify=verdict.certify, model=target)
 
 

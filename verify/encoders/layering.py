@@ -8,9 +8,19 @@ import numpy as np
 
 from verify import deadline, limits
 from verify.encoders.lowering import Lowering, Model
-from verify.encoders.normal_form import CONSTANT, Form, Kind, NormalForm, combine, flatten, without
+from verify.encoders.normal_form import (
+    CONSTANT,
+    Form,
+    Kind,
+    NormalForm,
+    bounds,
+    combine,
+    flatten,
+    substitute,
+    without,
+)
 from verify.errors import InputError
-from verify.exact import ONE, ZERO, Box, Rational
+from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.graph import building
 from verify.networks.network import Activation, Head, Layer, Network
 
@@ -92,10 +102,18 @@ def _next_layer(
         if graph.units[unit].kind is Kind.RELU:
             following[unit] = neuron(_row(graph.units[unit].arguments[0], rows))
     for unit in carried:
-        low, high = graph.units[unit].bounds
+        low, high = _evident_bounds(graph, unit)
         signs = [sign for sign, needed in ((ONE, high > 0), (-ONE, low < 0)) if needed]
         following[unit] = combine(*((ONE, neuron(rows[unit], sign)) for sign in signs))
     return neurons, following
+
+
+def _evident_bounds(graph: NormalForm, unit: int) -> Interval:
+    """By intervals alone, so that the network itself shows that a carrier loses nothing."""
+    kind, arguments, known, _ = graph.units[unit]
+    if kind is not Kind.SUM:
+        return known
+    return bounds(substitute(arguments[0], {parent: graph.value(parent) for parent in arguments[0]}))
 
 
 def _row(form: Form, rows: dict[int, _Row]) -> _Row:

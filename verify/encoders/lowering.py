@@ -8,26 +8,25 @@ from typing import Any, NamedTuple
 from verify import deadline
 from verify.encoders.normal_form import (
     UNITY,
+    Log,
     NormalForm,
     Value,
     add,
-    bounded,
-    bounds,
     subtract,
     times,
 )
 from verify.errors import InputError
-from verify.exact import ONE, ZERO, Interval, Rational
-from verify.fuzzy.formula import Connective, Formula
+from verify.exact import ONE
+from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Operation
+from verify.fuzzy.weights import unweighted
 from verify.graph import building, postorder
 from verify.networks.network import Activation, Layer, Network
 
 Model = Network | SymbolicModel[Any]
 
 _TRUE: Value = (ONE, UNITY)
-_PRODUCTS = (Connective.PRODUCT, Operation.PRODUCT)
 
 
 class Cut(NamedTuple):
@@ -36,7 +35,7 @@ class Cut(NamedTuple):
     place: Hashable
     """A node, a (layer, neuron) pair, or the index of a result."""
     value: Value
-    fetched: list[int]
+    log: Log
 
 
 class Lowering:
@@ -45,8 +44,9 @@ class Lowering:
     @building()
     def __init__(self, graph: NormalForm, model: Model, with_head: bool = False) -> None:
         self.cuts: list[Cut] = []
-        self._graph, self._cited = graph, len(graph.fetched)
+        self._graph = graph
         inputs = [graph.value(index) for index, _ in enumerate(graph.box, start=1)]
+        graph.take_log()
         scores = self._network(model, inputs) if isinstance(model, Network) else self._symbolic(model, inputs)
         head = (
             {"sigmoid": graph.sigmoid, "tanh": graph.tanh}[model.head] if with_head and model.head else None
@@ -57,8 +57,7 @@ class Lowering:
 
     def _cut(self, place: Hashable, value: Value) -> Value:
         value = self._graph.share(value)
-        self.cuts.append(Cut(place, value, self._graph.fetched[self._cited :]))
-        self._cited = len(self._graph.fetched)
+        self.cuts.append(Cut(place, value, self._graph.take_log()))
         return value
 
     def _network(self, network: Network, values: list[Value]) -> list[Value]:
@@ -71,7 +70,7 @@ class Lowering:
                 deadline.check()
                 parts = [(weight * factor, part) for weight, (factor, part) in zip(row, parents) if weight]
                 value = self._activate(layer, add([*parts, (bias, UNITY)]))
-                is_cut = readers > 1 or len(self._graph.fetched) > self._cited
+                is_cut = readers > 1 or self._graph.fetched
                 values.append(self._cut((depth, index), value) if is_cut else value)
         return values
 
@@ -92,16 +91,14 @@ class Lowering:
     def _symbolic(self, model: SymbolicModel[Any], inputs: list[Value]) -> list[Value]:
         roots = [output.body for output in model.outputs]
         named = {}
-        for each, x, side in zip(model.inputs, inputs, self._graph.box):
-            if isinstance(roots[0], Formula) and not all(map(each.scale.holds, side)):
-                raise InputError(f"the scale {each.scale} of {each.name!r} must contain its inputs {side}")
+        for each, x in zip(model.inputs, inputs):
             shifted = subtract(x, (each.scale.low, UNITY)) if each.scale.low else x
             named[each.name] = times(1 / each.scale.width, shifted)
         values = self._nodes(roots, named)
         return [add([times(y.scale.width, values[y.body]), (y.scale.low, UNITY)]) for y in model.outputs]
 
     def _nodes(self, roots: list[Any], named: Mapping[str, Value]) -> dict[Any, Value]:
-        graph, fetched = self._graph, self._graph.fetched
+        graph = self._graph
         operands: dict[Any, list[Any]] = {}
         nodes = list(postorder(roots, lambda node: operands.setdefault(node, unweighted(node))))
         uses = Counter(chain(roots, *operands.values()))
@@ -117,17 +114,9 @@ class Lowering:
                 for argument, operand in zip(node.args, operands[node])
             ]
             value = _RULES[node.op](graph, *arguments)
-            is_cut = uses[node] > 1 or len(fetched) > self._cited
+            is_cut = uses[node] > 1 or graph.fetched
             values[node] = self._cut(node, value) if is_cut else value
         return values
-
-
-def unweighted(node: Any) -> list[Any]:
-    """The arguments without their constant factors. Those are nearly all nodes, and need no visit."""
-    return [
-        each.args[1] if each.op in _PRODUCTS and type(each.args[0].payload) is Rational else each
-        for each in node.args
-    ]
 
 
 def _named(named: Mapping[str, Value], name: str) -> Value:
@@ -138,21 +127,20 @@ def _named(named: Mapping[str, Value], name: str) -> Value:
 
 def _minimum(graph: NormalForm, least: Value, *others: Value) -> Value:
     for other in others:
-        known = Interval(*map(min, bounds(least), bounds(other)))
-        least = graph.share(bounded(subtract(least, graph.relu(subtract(least, other))), known))
+        least = graph.share(least)
+        least = subtract(least, graph.relu(subtract(least, other)))
     return least
 
 
-def _maximum(graph: NormalForm, *values: Value) -> Value:
-    return times(-ONE, _minimum(graph, *(times(-ONE, value) for value in values)))
+def _maximum(graph: NormalForm, most: Value, *others: Value) -> Value:
+    for other in map(graph.share, others):
+        most = graph.share(add([other, graph.relu(subtract(most, other))]))
+    return most
 
 
 def _iff(graph: NormalForm, a: Value, b: Value) -> Value:
-    """1 − |d| = 1 + d − 2·ReLU(d), with d = a − b."""
-    difference = subtract(a, b)
-    low, high = bounds(difference)
-    known = Interval(ONE - max(-low, high), ONE - max(ZERO, low, -high))
-    return graph.share(bounded(add([_TRUE, difference, times(-2 * ONE, graph.relu(difference))]), known))
+    a, b = graph.share(a), graph.share(b)
+    return subtract(_TRUE, add([graph.relu(subtract(a, b)), graph.relu(subtract(b, a))]))
 
 
 _RULES: Mapping[Connective | Operation, Callable[..., Value]] = {

@@ -21,6 +21,7 @@ Form: TypeAlias = dict[int, Rational]
 CONSTANT = 0
 """The unit whose value is 1. The inputs are the units that follow it."""
 
+_SHORT_FORM = 4
 _STRIDE = 13
 _LONG_BOUND_BITS = 2048
 _LONGEST_PRODUCT_BITS = 7 * limits.NUMBER_DIGITS
@@ -46,6 +47,13 @@ class Unit(NamedTuple):
     @property
     def parents(self) -> set[int]:
         return set().union(*self.arguments)
+
+
+class Log(NamedTuple):
+    """The units whose definitions, and whose bounds, some rules have used. Certificates cite these."""
+
+    fetched: list[int]
+    consulted: list[int]
 
 
 class Sum:
@@ -132,11 +140,12 @@ class NormalForm:
     def __init__(self, box: Box) -> None:
         self.box = box
         self.units = [Unit(Kind.GIVEN, (), side, 0) for side in (Interval(ONE, ONE), *box)]
-        self.fetched: list[int] = []
-        """Every unit that was asked for, new or found again, in order. Certificates cite these."""
+        self.fetched: set[int] = set()
+        self._consulted: set[int] = set()
         self._table: dict[Hashable, int] = {}
 
     def value(self, unit: int) -> Value:
+        self._consulted.add(unit)
         low, high = self.units[unit].bounds
         return (low, UNITY) if low == high else (ONE, Sum(low, high, [], unit))
 
@@ -144,35 +153,29 @@ class NormalForm:
         """The same value, made cheap to use many times."""
         if value[1].unit is not None and value[0]:
             return value
-        form, known = flatten(value), _shortened(bounds(value))
-        offset = form.get(CONSTANT, ZERO)
+        form = flatten(value)
         varying = without(form, CONSTANT)
-        if not varying:
-            return offset, UNITY
-        if len(varying) == 1:
-            [(unit, ratio)] = varying.items()
-        else:
-            unit = self._fetch(Direction(varying), Kind.SUM, (form,), known)
-            ratio = self._ratio(form, unit)
-            offset -= ratio * self.units[unit].arguments[0].get(CONSTANT, ZERO)
-        multiple = _multiple(ratio, unit, Interval(known.low - offset, known.high - offset))
-        return (ONE, Sum(*known, [multiple, (offset, UNITY)])) if offset else multiple
+        if len(varying) < 2:
+            return self._summed(form)
+        known = self._bounds_by_cases(form, bounds(value))
+        unit = self._fetch(Direction(varying), Kind.SUM, (form,), known)
+        ratio = self._ratio(form, unit)
+        offset = form.get(CONSTANT, ZERO) - ratio * self.units[unit].arguments[0].get(CONSTANT, ZERO)
+        return self._summed({unit: ratio, CONSTANT: offset})
 
     def relu(self, value: Value) -> Value:
-        low, high = bounds(value)
+        low, high = known = bounds(value)
+        if low < ZERO < high:
+            form = flatten(value)
+            low, high = known = self._bounds_by_cases(form, known)
         if high <= ZERO:
             return ZERO, UNITY
         if low >= ZERO:
-            return value
-        form = flatten(value)
-        if form.keys() <= {CONSTANT}:
-            return max(ZERO, form.get(CONSTANT, ZERO)), UNITY
-        known = _shortened(Interval(ZERO, high))
-        unit = self._fetch(self._relu_key(form), Kind.RELU, (form,), known)
+            return bounded(value, known)
+        unit = self._fetch(self._relu_key(form), Kind.RELU, (form,), Interval(ZERO, high))
         ratio = self._ratio(form, unit)
-        if ratio > ZERO:
-            return _multiple(ratio, unit, known)
-        return bounded(add([value, times(-ratio, self.value(unit))]), known)
+        found = times(abs(ratio), self.value(unit))
+        return found if ratio > ZERO else add([value, found])
 
     def tanh(self, value: Value) -> Value:
         form = flatten(value)
@@ -196,7 +199,7 @@ class NormalForm:
         key = frozenset([frozenset(left.items()), frozenset(right.items())])
         known = _interval_product(left_bounds, right_bounds)
         unit = self._fetch(key, Kind.PRODUCT, (left, right), known)
-        core = _within_limits(alpha * beta), Sum(*known, [], unit)
+        core = times(_within_limits(alpha * beta), self.value(unit))
         whole = add([core, times(d, a), times(c, b), (-c * d, UNITY)])
         return bounded(whole, _interval_product(bounds(a), bounds(b)))
 
@@ -217,6 +220,13 @@ class NormalForm:
             return value
         return subtract((ONE, UNITY), self.relu(subtract((ONE, UNITY), value)))
 
+    def take_log(self) -> Log:
+        """What the rules have used since the last call."""
+        log = Log(sorted(self.fetched), sorted(self._consulted))
+        self.fetched.clear()
+        self._consulted.clear()
+        return log
+
     def cone(self, units: Iterable[int], parents: Callable[[int], Iterable[int]] | None = None) -> list[int]:
         """These units and all that they depend on, in order."""
         seen = set(units)
@@ -228,6 +238,27 @@ class NormalForm:
             stack += new
         return sorted(seen)
 
+    def _bounds_by_cases(self, form: Form, known: Interval, splits: int = 2) -> Interval:
+        """Intervals miss that b + ReLU(a − b) is max(a, b), and so that (a → b) → b never truncates."""
+        if len(form) > _SHORT_FORM:
+            return known
+        low, high = bounds(self._summed(form))
+        last = max(form, default=CONSTANT)
+        if splits and self.units[last].kind is Kind.RELU:
+            self.fetched.add(last)
+            off = without(form, last)
+            on = combine((ONE, off), (form[last], self.units[last].arguments[0]))
+            cases = [
+                self._bounds_by_cases(case, bounds(self._summed(case)), splits - 1) for case in (off, on)
+            ]
+            least, most = map(max if form[last] > ZERO else min, *cases)
+            low, high = max(low, least), min(high, most)
+        return Interval(max(low, known.low), min(high, known.high))
+
+    def _summed(self, form: Form) -> Value:
+        parts = [times(factor, self.value(unit)) for unit, factor in form.items() if factor]
+        return parts[0] if len(parts) == 1 else add(parts)
+
     def _relu_key(self, form: Form) -> Hashable:
         return Direction(form), form[max(form)] > ZERO
 
@@ -236,8 +267,8 @@ class NormalForm:
         unit = self._table.setdefault((kind, key), len(self.units))
         if unit == len(self.units):
             depth = max(self.units[parent].depth for form in arguments for parent in form)
-            self.units.append(Unit(kind, arguments, known, depth + 1))
-        self.fetched.append(unit)
+            self.units.append(Unit(kind, arguments, _shortened(known), depth + 1))
+        self.fetched.add(unit)
         return unit
 
     def _ratio(self, form: Form, unit: int) -> Rational:
@@ -249,7 +280,7 @@ class FlatForm(NormalForm):
     """Also multiplies sums out and merges ReLU(−t) with ReLU(t). That finds more, and can cost more."""
 
     def share(self, value: Value) -> Value:
-        return add([times(factor, self.value(unit)) for unit, factor in flatten(value).items()])
+        return self._summed(flatten(value))
 
     def relu(self, value: Value) -> Value:
         return super().relu(self.share(value))
@@ -294,11 +325,6 @@ class Direction:
         return all(map(eq, map(ratio.__mul__, self._coefficients), other._coefficients))
 
 
-def _multiple(factor: Rational, unit: int, known: Interval) -> Value:
-    """factor · unit, which lies within `known`."""
-    return factor, Sum(*sorted((known.low / factor, known.high / factor)), [], unit)
-
-
 def _factored(value: Value) -> tuple[Rational, Form, Rational, Interval]:
     """α, A, c and the bounds of A, where the value is αA + c and A's last coefficient is 1."""
     form = flatten(value)
@@ -309,7 +335,7 @@ def _factored(value: Value) -> tuple[Rational, Form, Rational, Interval]:
 
 def _interval_product(a: Interval, b: Interval) -> Interval:
     corners = [_within_limits(x * y) for x in a for y in b]
-    return _shortened(Interval(min(corners), max(corners)))
+    return Interval(min(corners), max(corners))
 
 
 def _shortened(known: Interval) -> Interval:

@@ -1,7 +1,8 @@
 """Networks and terms to formulas of linear size. docs/translations.md gives the constructions.
 
 Each signal is its *scale* times the value of a formula P ⊖ M, where P joins the positive parts of its
-argument by ⊕ and M the negative ones. The scale is so large that neither ⊕ ever truncates.
+argument by ⊕ and M the negative ones. The scale is so large that neither ⊕ ever truncates. All outputs
+get one scale, so that their formulas compare as the scores do.
 """
 
 from collections import defaultdict
@@ -75,17 +76,21 @@ def _product_scales(signals: Signals) -> _Scales:
         else:
             coefficients = (abs(weight) * scales[source] for weight, source in signal.argument.parts)
             scales[signal] = _doubled_to(max([signal.gain, *coefficients]) or ONE)
-    return scales
+    outputs = [signal for signal, _ in signals.outputs]
+    return scales | dict.fromkeys(outputs, max(map(scales.__getitem__, outputs)))
 
 
 def _integer_scales(signals: Signals) -> _Scales:
     """From the outputs backwards: scales that make every coefficient an integer."""
-    scales: _Scales = {}
+    outputs = [signal for signal, _ in signals.outputs]
+    scales = dict.fromkeys(outputs, _doubled_to(max(ONE, *(signal.gain for signal in outputs))))
     denominators: dict[Signal, set[int]] = defaultdict(set)
     for signal in [*reversed(signals.inner), *(signal for signal, _ in signals.inputs)]:
         deadline.check()
         common = Rational(gmpy2.lcm(1, *denominators.pop(signal, ())))
-        scales[signal] = scale = common * _doubled_to(max(signal.gain, signal.high, common) / common)
+        scale = scales.setdefault(
+            signal, common * _doubled_to(max(signal.gain, signal.high, common) / common)
+        )
         for weight, source in signal.argument.parts if signal.argument else ():
             denominators[source].add((weight / scale).denominator)
     return scales

@@ -66,7 +66,7 @@ class Shifted(NamedTuple):
 
 @dataclass
 class Signals:
-    """Each signal comes after those that it reads."""
+    """Each signal comes after those that it reads. All outputs have one base."""
 
     inputs: list[Shifted]
     inner: list[Signal] = field(default_factory=list)
@@ -76,19 +76,26 @@ class Signals:
     def of(cls, model: Network | SymbolicModel[Term], box: Box) -> "Signals":
         signals = cls([Shifted(Signal(side.width), side.low) for side in box])
         scores = _from_network(signals, model) if isinstance(model, Network) else _from_terms(signals, model)
-        signals.outputs = [signals.shifted(score) for score in scores]
+        base = min(map(_base, scores))
+        signals.outputs = [signals.shifted(score, base=base) for score in scores]
+        read = {output.signal for output in signals.outputs}
+        for signal in filter(read.__contains__, reversed(signals.inner)):
+            read.update(
+                signal.factors, (source for _, source in signal.argument.parts) if signal.argument else ()
+            )
+        signals.inner = [signal for signal in signals.inner if signal in read]
         return signals
 
     def relu(self, argument: Affine, name: str = "") -> Signal:
         deadline.check()
         (low, high), offset = argument.reach(), argument.offset
         gain = max(high + max(offset, ZERO), -low - min(offset, ZERO))
-        bound = round_up(max(high + offset, ZERO), _BOUND_BITS)
+        bound = _round_up(max(high + offset, ZERO), _BOUND_BITS)
         self.inner.append(Signal(bound, argument, gain=gain, name=name))
         return self.inner[-1]
 
-    def shifted(self, value: Affine, name: str = "") -> Shifted:
-        base = -round_up(-value.reach().low - value.offset, _SCALE_BITS)
+    def shifted(self, value: Affine, name: str = "", base: Rational | None = None) -> Shifted:
+        base = _base(value) if base is None else base
         return Shifted(self.relu(Affine(value.parts, value.offset - base), name), base)
 
     def single(self, value: Affine) -> Affine:
@@ -98,12 +105,17 @@ class Signals:
     def product(self, left: Affine, right: Affine) -> Affine:
         left, right = self.single(left), self.single(right)
         [(v, a)], [(w, b)] = left.parts, right.parts
-        self.inner.append(Signal(round_up(a.high * b.high, _BOUND_BITS), factors=(a, b)))
+        self.inner.append(Signal(_round_up(a.high * b.high, _BOUND_BITS), factors=(a, b)))
         parts = [(v * w, self.inner[-1]), (v * right.offset, a), (w * left.offset, b)]
         return Affine(parts[:1] + [part for part in parts[1:] if part[0]], left.offset * right.offset)
 
 
-def round_up(value: Rational, bits: int) -> Rational:
+def _base(value: Affine) -> Rational:
+    """A short number that the value is never below."""
+    return -_round_up(-value.reach().low - value.offset, _SCALE_BITS)
+
+
+def _round_up(value: Rational, bits: int) -> Rational:
     """To about this many binary digits, which keeps numbers short at any depth."""
     step = Rational(2) ** (value.numerator.bit_length() - value.denominator.bit_length() - bits)
     return math.ceil(value / step) * step

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from verify.checks.equivalence.stage import Merge, Stage
 from verify.encoders.lowering import Lowering
-from verify.encoders.normal_form import bounds, flatten
+from verify.encoders.normal_form import Log, bounds, flatten
 from verify.encoders.obligations import ObligationWriter
 from verify.encoders.smtlib import within
 from verify.evidence.equivalence.certificate import EquivalenceCertificate
@@ -29,9 +29,9 @@ def certify(question: Question, lowerings: list[Lowering], stages: list[Stage]) 
         conclusion += proof.rebuilt(old, new)
     obligations = proof.concluded(conclusion)
     definitions = {
-        stage.smt.symbol(u): stage.smt.expression(u)
+        stage.smt.symbol(unit): stage.smt.expression(unit)
         for stage in stages
-        for u in sorted(set(stage.graph.fetched))
+        for unit in range(len(question.box) + 1, len(stage.graph.units))
     }
     return EquivalenceCertificate(question, definitions, obligations, signs)
 
@@ -46,37 +46,27 @@ class _Proof:
     def lowered(self, stage: Stage, lowering: Lowering) -> list[str]:
         """Each cut of the circuit's next model has its value and bounds. Returns its results' claims."""
         wires, claims = next(self._wires), dict[str, str]()
-        for place, value, fetched in lowering.cuts:
+        for place, value, log in lowering.cuts:
             wire = wires[place]
             if wire.symbol and wire.symbol not in claims:
-                form = flatten(value)
-                premises = [
-                    *self._down_to(claims, wire.symbol),
-                    *map(stage.smt.definition, dict.fromkeys(fetched)),
-                ]
-                if stage.previous:
-                    premises += stage.smt.ranges({*form, *fetched})
+                form, known = flatten(value), self._down_to(claims, wire.symbol)
                 claim = f"(and (= {wire} {stage.smt.text(form)}) {within(str(wire), bounds(value))})"
-                claims[wire.symbol] = self._lemma(claim, premises)
+                claims[wire.symbol] = self._step(stage, log, known, claim, bounded=value[1].unit)
         return [claims[wires[index].symbol] for index in range(len(lowering.results))]
 
     def rebuilt(self, old: Stage, new: Stage) -> list[str]:
         """Each old unit equals its image. Returns the claims on the units of the old results."""
         merged = {unit: self._merged(old, unit, merge) for unit, merge in old.merges.items()}
-        self._bound(new)
-        images = {unit: flatten(image) for unit, image in new.images.items()}
         claims: dict[int, str] = {}
 
         def cited(units: Iterable[int]) -> list[str]:
             return [claims[unit] for unit in sorted(units) if unit in claims]
 
-        for unit, image in images.items():
+        for unit, image in new.images.items():
             if old.graph.units[unit].arguments:
-                parents, fetched = old.parents(unit), dict.fromkeys(new.fetched[unit])
-                ranges = new.smt.ranges(set(fetched).union(*(images[parent] for parent in parents)))
-                premises = [merged.get(unit) or old.smt.definition(unit), *cited(parents), *ranges]
-                claim = f"(= {old.smt.symbol(unit)} {new.smt.text(image)})"
-                claims[unit] = self._lemma(claim, [*premises, *map(new.smt.definition, fetched)])
+                known = [merged.get(unit) or old.smt.definition(unit), *cited(old.parents(unit))]
+                claim = f"(= {old.smt.symbol(unit)} {new.smt.text(flatten(image))})"
+                claims[unit] = self._step(new, new.logs[unit], known, claim)
         return cited(old.roots)
 
     def concluded(self, premises: list[str]) -> list[str]:
@@ -90,22 +80,24 @@ class _Proof:
 
     def _lemma(self, claim: str, premises: list[str]) -> str:
         if claim not in premises:
-            self._lemmas.setdefault(claim, premises)
+            self._lemmas.setdefault(claim, list(dict.fromkeys(premises)))
         return claim
 
     def _merged(self, stage: Stage, unit: int, merge: Merge) -> str:
         premises = stage.smt.premises(merge.window, {unit: ONE} | merge.form)
         if merge.sign:
-            lowering = Lowering(stage.graph, merge.sign.network)
-            self._bound(stage)
-            premises += [*self.lowered(stage, lowering), next(self._signs)]
+            premises += [*self.lowered(stage, Lowering(stage.graph, merge.sign.network)), next(self._signs)]
         return self._lemma(f"(= {stage.smt.symbol(unit)} {stage.smt.text(merge.form)})", premises)
 
-    def _bound(self, stage: Stage) -> None:
-        """The bounds of each unit follow from those of its parents."""
-        for unit in sorted(set(stage.graph.fetched)):
-            if stage.smt.range(unit) not in self._lemmas:
-                self._lemma(stage.smt.range(unit), stage.smt.premises([unit], {}))
+    def _step(self, stage: Stage, log: Log, known: list[str], claim: str, bounded: int | None = None) -> str:
+        """Also derives the bounds of each new unit: from the same premises, or if `bounded` from the claim."""
+        smt = stage.smt
+        made = [unit for unit in log.fetched if smt.range(unit) not in self._lemmas]
+        premises = [*known, *map(smt.definition, log.fetched), *smt.ranges(set(log.consulted) - set(made))]
+        self._lemma(claim, premises)
+        for unit in made:
+            self._lemma(smt.range(unit), [claim] if unit == bounded else premises)
+        return claim
 
     def _down_to(self, claims: dict[str, str], symbol: str) -> list[str]:
         """The equations from a symbol down to the nearest cuts, and the claims on those."""

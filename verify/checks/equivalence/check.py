@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -32,12 +33,21 @@ _QUICK_SECONDS = 20.0
 def check_equivalent(question: Question, engine: str = "normal-form") -> Verdict:
     if engine not in ENGINES:
         raise unknown_name("engine", engine, ENGINES)
-    if question.heads_differ and (witness := _tell_heads_apart(question)):
+    if question.heads_differ and (verdict := spot_check(question, _HEAD_TRIALS)) is not None:
         heads = " and ".join(model.head or "bare scores" for model in question.models)
-        return _refuted(witness, "evaluation", f"the models end in {heads}, so their outputs are compared")
+        return replace(verdict, notes=(f"the models end in {heads}, so their outputs are compared",))
     if question.heads_differ and (question.has_softmax or engine == "z3"):
         raise Undecided("the models have different heads, and agree on every input that was tried")
     return _by_plain_z3(question) if engine == "z3" else _by_normal_form(question)
+
+
+def spot_check(question: Question, trials: int = 2) -> Verdict | None:
+    """A refutation by the plain evaluators alone, if one of a few random inputs gives it."""
+    for point in sample(question.box)[::-1][:trials]:
+        deadline.check()
+        if (witness := Difference(question, exact_point(point, question.box))).gap:
+            return _refuted(witness, "evaluation")
+    return None
 
 
 def quick_proof(question: Question) -> Verdict | None:
@@ -102,11 +112,6 @@ def _settle(question: Question, stage: Stage) -> Iterator[Stage]:
     yield stage
 
 
-def _tell_heads_apart(question: Question) -> Difference | None:
-    points = (exact_point(point, question.box) for point in sample(question.box)[:_HEAD_TRIALS])
-    return next((witness for point in points if (witness := Difference(question, point)).gap), None)
-
-
-def _refuted(witness: Difference, method: str, *notes: str) -> Verdict:
+def _refuted(witness: Difference, method: str) -> Verdict:
     witness.check()
-    return Verdict(Status.REFUTED, method, notes=notes, counterexample=witness)
+    return Verdict(Status.REFUTED, method, counterexample=witness)

@@ -11,6 +11,7 @@ from verify.encoders.normal_form import (
     FlatForm,
     Form,
     Kind,
+    Log,
     NormalForm,
     Value,
     combine,
@@ -49,8 +50,8 @@ class Stage:
     """Of this stage's units. The next stage applies them."""
     images: dict[int, Value] = field(default_factory=dict)
     """The value here of each unit of the previous stage."""
-    fetched: dict[int, list[int]] = field(default_factory=dict)
-    """The units here that each unit of the previous stage asked for."""
+    logs: dict[int, Log] = field(default_factory=dict)
+    """What was used here to find each image."""
 
     @classmethod
     def first(cls, question: Question) -> "tuple[Stage, list[Lowering]]":
@@ -65,14 +66,13 @@ class Stage:
         stage = Stage(graph, [], self.number + 1, self)
         for unit in self.graph.cone(self.roots, self.parents):
             deadline.check()
-            cited = len(graph.fetched)
             if old[unit].kind is Kind.GIVEN:
                 image = graph.value(unit)
             elif unit in self.merges:
                 image = substitute(self.merges[unit].form, stage.images)
             else:
                 image = graph.copy(old[unit], stage.images)
-            stage.images[unit], stage.fetched[unit] = graph.share(image), graph.fetched[cited:]
+            stage.images[unit], stage.logs[unit] = graph.share(image), graph.take_log()
         stage.pairs = _unequal((stage._image(a), stage._image(b)) for a, b in self.pairs)
         return stage
 

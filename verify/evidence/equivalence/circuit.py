@@ -5,7 +5,6 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from verify import deadline
-from verify.encoders.lowering import unweighted
 from verify.encoders.obligations import input_symbol
 from verify.encoders.smtlib import all_of, linear, real, total, within
 from verify.errors import Rejected
@@ -16,6 +15,7 @@ from verify.fuzzy.evaluate import apply
 from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Operation
+from verify.fuzzy.weights import unweighted
 from verify.graph import building, postorder
 from verify.networks.network import Network
 
