@@ -3,9 +3,9 @@
     python benchmarks/reasoner.py --infocf PYTHON [--every 1]
 
 PYTHON is an interpreter that has InfOCF installed; it runs with its default settings. Times are CPU seconds,
-subprocesses included. Only the "whole command" includes start-up and parsing; the other jobs start from a parsed
-base after a warm-up. InfOCF is stopped at a cap and counted as if it had finished then, so `≥` marks a ratio
-that is too low.
+subprocesses included, from the files to the answers after a warm-up. Only the "whole command" includes
+start-up. The last column leaves out both parsers. InfOCF is stopped at a cap and counted as if it had
+finished then, without its parsing, so `≥` marks a ratio that is too low.
 """
 
 import argparse
@@ -15,7 +15,6 @@ import os
 import random
 import resource
 import signal
-import statistics
 import subprocess
 import sys
 import time
@@ -30,6 +29,8 @@ JOBS = {
     "lex": ("lex_inf", 50),
     "c": ("c-inference", 5),
 }
+WHOLE_COMMAND = "z, whole command"
+LONGEST_CAP = 300
 WARM_UP = "classic/kb_birds005.cl", "classic/query_example2.cl"
 
 
@@ -61,21 +62,33 @@ def our_clock():
 
 
 def measure(prepare, clock, corpus, job, files, cap=0.0):
-    """The seconds and the answers of one job. Past the cap, SIGPROF ends this process."""
+    """The seconds for parsing, those for answering, and the answers."""
     prepare(job, *(Path(corpus, name) for name in WARM_UP))()
-    run = prepare(job, *files)
-    signal.setitimer(signal.ITIMER_PROF, cap)
     start = clock()
+    run = prepare(job, *files)
+    parsing = clock() - start
+    signal.setitimer(signal.ITIMER_PROF, cap)  # whose signal ends the process
     answers = run()
     signal.setitimer(signal.ITIMER_PROF, 0)
-    return clock() - start, answers
+    return parsing, clock() - start - parsing, answers
+
+
+def infocf_worker(corpus, job, files, cap):
+    """Runs in InfOCF's interpreter. Without a cap it is a whole command, which InfOCF itself doesn't have."""
+    if cap is None:
+        print(prepare_infocf(job, *files)())
+    else:
+        print(json.dumps(measure(prepare_infocf, time.process_time, corpus, job, files, cap)))
+
+
+def infocf_command(python, corpus, job, files, cap):
+    return [python, "-P", __file__, "--worker", json.dumps([str(corpus), job, list(map(str, files)), cap])]
 
 
 def measure_infocf(python, corpus, job, files, cap):
-    request = json.dumps([str(corpus), job, list(map(str, files)), cap])
-    done = subprocess.run([python, "-P", __file__, "--worker", request], capture_output=True, text=True)
+    done = subprocess.run(infocf_command(python, corpus, job, files, cap), capture_output=True, text=True)
     if done.returncode == -signal.SIGPROF:
-        return cap, None
+        return 0.0, cap, None
     done.check_returncode()
     return json.loads(done.stdout.splitlines()[-1])
 
@@ -89,15 +102,17 @@ def command_seconds(*command):
 
 
 def compare(python, corpus, job, files, least_cap):
-    """Our seconds, InfOCF's, and whether it was stopped."""
-    if job not in JOBS:
-        infocf = Path(python).with_name("infocf")
+    """Our seconds and InfOCF's, then both without parsing, and whether InfOCF was stopped."""
+    if job == WHOLE_COMMAND:
         ours = command_seconds(sys.executable, "-m", "verify", "query", *files)
-        return ours, command_seconds(infocf, *files, "--system", "system-z"), False
-    ours, answers = measure(prepare_ours, our_clock, corpus, job, files)
-    theirs, their_answers = measure_infocf(python, corpus, job, files, max(least_cap, 2 * JOBS[job][1] * ours))
+        theirs = command_seconds(*infocf_command(python, corpus, "z", files, None))
+        return ours, theirs, None, None, False
+    clock = our_clock if job == "c" else time.process_time  # looking for subprocesses takes milliseconds
+    parsing, ours, answers = measure(prepare_ours, clock, corpus, job, files)
+    cap = min(max(least_cap, 1.5 * JOBS[job][1] * (parsing + ours)), LONGEST_CAP)
+    their_parsing, theirs, their_answers = measure_infocf(python, corpus, job, files, cap)
     assert their_answers in (None, answers), f"the answers differ: {job} on {files[0]}"
-    return ours, theirs, their_answers is None
+    return parsing + ours, their_parsing + theirs, ours, theirs, their_answers is None
 
 
 def beside_infocf(python, corpus, every, jobs, least_cap):
@@ -105,14 +120,19 @@ def beside_infocf(python, corpus, every, jobs, least_cap):
         names = [row["base_file"] for row in csv.DictReader(file) if int(row["conditionals"]) >= 60][::every]
     pairs = [(corpus / name, corpus / f"{name.replace('Test', 'Queries')}q") for name in names]
     print(f"{len(pairs)} bases of 60 to 200 conditionals, with ten queries each\n")
-    print("| Job | nesy-verify, s | InfOCF, s | Stopped | Ratio of totals | Median ratio | Least ratio |")
+    print("| Job | nesy-verify, s | InfOCF, s | Stopped | Ratio | Least ratio | Ratio without parsing |")
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     for job in jobs:
-        ours, theirs, stopped = zip(*(compare(python, corpus, job, files, least_cap) for files in pairs))
-        ratios, mark = [their / our for our, their in zip(ours, theirs)], "≥ " if any(stopped) else ""
-        figures = sum(theirs) / sum(ours), statistics.median(ratios), min(ratios)
-        cells = [job, f"{sum(ours):.3f}", f"{mark}{sum(theirs):.1f}", sum(stopped)]
-        print("", *cells, *(f"{mark}{figure:.0f}" for figure in figures), "", sep=" | ", flush=True)
+        runs = [compare(python, corpus, job, files, least_cap) for files in pairs]
+        ours, theirs, ours_parsed, theirs_parsed, stopped = zip(*runs)
+        mark, least = "≥ " if any(stopped) else "", min(their / our for our, their in zip(ours, theirs))
+        parsed = "" if job == WHOLE_COMMAND else f"{mark}{sum(theirs_parsed) / sum(ours_parsed):.0f}"
+        times = f"{sum(ours):.3f}", f"{mark}{sum(theirs):.1f}"
+        print_row(job, *times, sum(stopped), f"{mark}{sum(theirs) / sum(ours):.0f}", f"{least:.0f}", parsed)
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def large_bases(size):
@@ -125,7 +145,9 @@ def large_bases(size):
     for kind in range(1, kinds + 1):
         tree += [f"(a{kind // 2}|a{kind})", f"({'!' * (kind.bit_length() % 2)}a{kinds + 1}|a{kind})"]
     yield "a tree of exceptions", kinds + 2, tree
-    literals = [[f"{rng.choice(['', '!'])}a{i}" for i in rng.sample(range(size // 2), 3)] for _ in range(size)]
+    literals = [
+        [f"{rng.choice(['', '!'])}a{i}" for i in rng.sample(range(size // 2), 3)] for _ in range(size)
+    ]
     yield "random", size // 2, ["({}|{},{})".format(*each) for each in literals]
 
 
@@ -137,7 +159,7 @@ def alone():
         start = our_clock()
         verdict = verify.consistent(base, **options)
         cells = name, f"{sum(map(len, verdict.partition)):,}", len(verdict.partition), verdict.status
-        print("", *cells, f"{our_clock() - start:.2f}", "", sep=" | ", flush=True)
+        print_row(*cells, f"{our_clock() - start:.2f}")
 
     print("| Base, read or extracted and then partitioned | Conditionals | Layers | Verdict | Seconds |")
     print("| --- | ---: | ---: | --- | ---: |")
@@ -152,23 +174,29 @@ def alone():
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--infocf", metavar="PYTHON", help="without it, only the large bases are timed")
     parser.add_argument("--corpus", type=Path, default=os.environ.get("NESY_VERIFY_CORPUS"))
     parser.add_argument("--every", type=int, default=4, help="take every n-th of the 18 bases; default: 4")
-    parser.add_argument("--jobs", nargs="+", default=[*JOBS, "z, whole command"])
+    parser.add_argument("--jobs", nargs="+", default=[*JOBS, WHOLE_COMMAND])
     parser.add_argument("--cap", type=float, default=4, help="InfOCF gets at least this many seconds a run")
+    parser.add_argument("--no-large", action="store_true", help="leave out the large bases")
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
-        print(json.dumps(measure(prepare_infocf, time.process_time, *json.loads(options.worker))))
+        infocf_worker(*json.loads(options.worker))
         return
     if options.infocf:
         if not options.corpus:
             parser.error("set NESY_VERIFY_CORPUS to the folder that holds beliefs/")
-        beside_infocf(options.infocf, options.corpus.resolve() / "beliefs", options.every, options.jobs, options.cap)
+        beside_infocf(
+            options.infocf, options.corpus.resolve() / "beliefs", options.every, options.jobs, options.cap
+        )
         print()
-    alone()
+    if not options.no_large:
+        alone()
 
 
 if __name__ == "__main__":

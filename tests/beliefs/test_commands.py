@@ -108,7 +108,8 @@ def test_ctrl_c_stops_the_solver():
 def test_a_plain_query_loads_nothing_heavy(birds):
     program = (
         "import sys; from verify.cli.main import main\n"
-        f"for system in ('z', 'p', 'w', 'lex'): main(['query', {str(birds)!r}, '(w|p),(f|p)', '--system', system])\n"
+        "for system in ('z', 'p', 'w', 'lex'):\n"
+        f"    main(['query', {str(birds)!r}, '(w|p),(f|p)', '--system', system])\n"
         "print('loaded:', *{'numpy', 'z3', 'gmpy2'} & set(sys.modules))"
     )
     output = subprocess.run(

@@ -92,7 +92,8 @@ def threshold_instance():
     clauses = Clauses()
     a, b, c, guard = (clauses.fresh() for _ in range(4))
     add_diagram(clauses, AtLeast(guard, (a, b, -c), (3, 2, 2), 4))
-    heading = f"c if 4 is true, then 3*[1] + 2*[2] + 2*[-3] >= 4\np cnf {clauses.variables} {len(clauses.pending)}\n"
+    heading = "c if 4 is true, then 3*[1] + 2*[2] + 2*[-3] >= 4\n"
+    heading += f"p cnf {clauses.variables} {len(clauses.pending)}\n"
     return heading + "".join(f"{' '.join(map(str, clause))} 0\n" for clause in clauses.pending)
 
 

@@ -96,7 +96,7 @@ def rank(
     activation: str | None = None,
     timeout: float | None = None,
 ) -> Ranks:
-    """The System Z `ranks` of formulas such as "p,!f", then those of worlds. Raises `Undecided` on a time-out.
+    """The System Z `ranks` of formulas such as "p,!f", then those of worlds. A time-out raises `Undecided`.
 
     A world is given by its true atoms, as "p,b" or {"p", "b"}. The other options are those of `consistent`.
     """

@@ -41,7 +41,7 @@ class Grounds(NamedTuple):
     P           the conditionals `used`, which with the query's opposite tolerate none of their own
                 `worlds`, most plausible first, that make a model of the base and end by falsifying the query
     c           `comparisons` that no impacts satisfy together
-                `impacts`, and the cheapest `worlds` to verify each finite conditional and to falsify the query
+                `impacts`, and cheap `worlds` that verify each finite conditional and falsify the query
     """
 
     system: System

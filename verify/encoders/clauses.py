@@ -44,7 +44,7 @@ class Clauses:
         return -self.all_of([-literal for literal in literals])
 
     def counts(self, literals: Sequence[int]) -> Iterator[int]:
-        """Variables that must be true if at least 1, 2, … of the literals are, each encoded when asked for."""
+        """Variables that must be true if at least 1, 2, … of the literals are, encoded on demand."""
         fewer: list[int] = []
         for skipped in range(len(literals)):
             row = [self.fresh() for _ in literals[skipped:]]  # one for each prefix that is long enough

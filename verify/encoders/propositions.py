@@ -25,11 +25,11 @@ def script(assertions: Iterable[Proposition], comment: str) -> str:
 
 
 def consistency_script(base: BeliefBase) -> str:
-    """Each conditional gets a layer, and a world of its own that verifies it and falsifies only earlier ones."""
+    """Each conditional gets a layer, and a world that verifies it and falsifies only earlier layers."""
     falsified = [conditional.falsified for conditional in base.conditionals]
     if len(falsified) * sum(len(node.args) for node in postorder(falsified)) > _LARGEST_ENCODING:
         raise InputError(
-            f"with a copy of the base for each conditional, the encoding would pass {_LARGEST_ENCODING:,} terms; "
+            f"with a copy of the base per conditional, this would pass {_LARGEST_ENCODING:,} terms; "
             "`consistent --save` writes a certificate instead"
         )
     question = Script("sat: the belief base is consistent; unsat: it is not", "QF_LIA")

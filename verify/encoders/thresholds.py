@@ -20,7 +20,7 @@ class AtLeast(NamedTuple):
     bound: int
 
     def converse(self) -> AtLeast:
-        """If the guard is false, then the sum falls short. With this, the guard is equivalent to the sum's test."""
+        """If the guard is false, then the sum falls short."""
         negated = tuple(-literal for literal in self.literals)
         return AtLeast(-self.guard, negated, self.weights, sum(self.weights) - self.bound + 1)
 
@@ -28,7 +28,7 @@ class AtLeast(NamedTuple):
         return sum(w for literal, w in zip(self.literals, self.weights) if literal in true) >= self.bound
 
     def relaxed(self, resolution: int) -> AtLeast:
-        """A consequence with small weights, in which the bound is within `resolution` of 0 or of their total."""
+        """A consequence with small weights, whose bound is within `resolution` of 0 or of their total."""
         spare = sum(self.weights) - self.bound
         unit = max(1, -(-min(self.bound, spare) // resolution))
         if self.bound <= spare:  # round up what the true literals contribute

@@ -25,7 +25,7 @@ _STALE = "the stored obligations are not those of this base and these answers"
 
 @dataclass(frozen=True, repr=False)
 class ToleranceWitnesses(Evidence):
-    """A base is consistent: each conditional has a world that verifies it and falsifies only earlier layers."""
+    """A base is consistent: for each conditional, a world verifies it and falsifies only earlier layers."""
 
     kind = "belief.consistent"
 
@@ -42,7 +42,8 @@ class ToleranceWitnesses(Evidence):
     def check(self) -> str:
         require(not self.partition.infinite, "some conditionals are in no layer")
         check_witnesses(self.base, self.partition)
-        return f"the base is consistent: a witness tolerates each of {counted(len(self.base.conditionals), 'conditional')}"
+        size = counted(len(self.base.conditionals), "conditional")
+        return f"the base is consistent: a witness world tolerates each of its {size}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,6 +126,7 @@ class Answers(Evidence):
             check_worlds(table, self.partition, query, grounds)
 
     def check(self) -> str:
+        from verify.encoders.impacts import Z3_OPTIONS
         from verify.solvers import smt
         from verify.solvers.pseudo_boolean import find_world
 
@@ -132,9 +134,12 @@ class Answers(Evidence):
         impossible, scripts = self._obligations()
         require(self.stored is None or self.stored == scripts, _STALE)
         require(find_world([impossible]) is None, "some world contradicts the partition or an answer")
-        require(all(smt.solve(script) is None for script in scripts[1:]), "some impacts reject a query")
+        require(
+            all(smt.solve(script, Z3_OPTIONS) is None for script in scripts[1:]),
+            "some impacts reject a query",
+        )
         inferred = sum(grounds.inferred for _, grounds in self.answers)
-        return f"by {self.system.full_name}, {inferred:,} inferred and {len(self.answers) - inferred:,} not inferred"
+        return f"by {self.system.full_name}, {inferred:,} inferred and {len(self.answers) - inferred:,} not"
 
     def encoding(self) -> str:
         """The obligations as one file."""
@@ -194,7 +199,7 @@ def _partition_from_json(content: Json) -> Partition:
     layers = [
         sorted(index for each in layer for index in each["conditionals"]) for layer in content["layers"]
     ]
-    witnesses = {}
+    witnesses: dict[int, frozenset[str]] = {}
     for layer in content["layers"]:
         for each in layer:
             witnesses |= dict.fromkeys(each["conditionals"], frozenset(each["world"]))

@@ -53,7 +53,7 @@ class Obligations:
         for index, cores, worlds in grounds.comparisons:
             require(index is None or index in self._partition.witnesses, "no such finite conditional")
             rivals = [sorted(self._table.falsified_by(world)) for world in worlds]
-            question.compare(cores, rivals, strict=index is not None)
+            question.compare(index, cores, rivals)
         return str(question.script)
 
     def _ordered(self, system: System, world: World, better: bool) -> Proposition:

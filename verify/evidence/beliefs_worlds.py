@@ -1,11 +1,13 @@
 """The part of the evidence on belief bases that the plain evaluator can check: its worlds."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.evaluate import World, truth_table
 from verify.beliefs.grounds import Grounds, System
 from verify.beliefs.partition import Partition
+from verify.beliefs.proposition import Proposition
 from verify.errors import Rejected
 
 
@@ -15,22 +17,36 @@ def require(condition: object, fault: str) -> None:
 
 
 class Table:
-    """What some worlds do with the conditionals of a base and with some queries."""
+    """What some worlds do with the conditionals of a base and with some queries, as sets of `bits`."""
 
     def __init__(
         self, base: BeliefBase, worlds: Iterable[World], queries: Iterable[Conditional] = ()
     ) -> None:
         self.conditionals = base.conditionals
         self.bits = {world: 1 << position for position, world in enumerate(dict.fromkeys(worlds))}
-        parts = [part for each in (*base.conditionals, *queries) for part in (each.premise, each.consequent)]
-        self._values = truth_table(parts, list(self.bits))
-        self.falsifiers = [self.falsifying(conditional) for conditional in base.conditionals]
+        self._values: dict[Proposition, int] = {}
+        self._evaluate(queries)
+
+    def _evaluate(self, conditionals: Iterable[Conditional]) -> None:
+        parts = [part for each in conditionals for part in (each.premise, each.consequent)]
+        self._values |= truth_table(parts, list(self.bits))
+
+    def _sides(self, conditional: Conditional) -> tuple[int, int]:
+        if conditional.premise not in self._values or conditional.consequent not in self._values:
+            self._evaluate(self.conditionals)  # most answers never need the base
+        return self._values[conditional.premise], self._values[conditional.consequent]
 
     def verifying(self, conditional: Conditional) -> int:
-        return self._values[conditional.premise] & self._values[conditional.consequent]
+        premise, consequent = self._sides(conditional)
+        return premise & consequent
 
     def falsifying(self, conditional: Conditional) -> int:
-        return self._values[conditional.premise] & ~self._values[conditional.consequent]
+        premise, consequent = self._sides(conditional)
+        return premise & ~consequent
+
+    @cached_property
+    def falsifiers(self) -> list[int]:
+        return list(map(self.falsifying, self.conditionals))
 
     def falsified_by(self, world: World) -> set[int]:
         bit = self.bits[world]
@@ -93,7 +109,7 @@ def check_worlds(table: Table, partition: Partition, query: Conditional, grounds
 
 
 def _check_model(table: Table, query: Conditional, worlds: Sequence[World]) -> None:
-    """In this order, the worlds verify each conditional before they falsify it, and never verify the query."""
+    """In order, the worlds verify each conditional before they falsify it, and never verify the query."""
     earlier = 0
     for world in worlds:
         require(

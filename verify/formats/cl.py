@@ -42,7 +42,7 @@ def parse_bases(text: str) -> list[BeliefBase]:
 
 
 def parse_queries(text: str, signature: Iterable[str] | None = None) -> list[Conditional]:
-    """A list of conditionals, or those of whole bases. Their atoms must be in the signature, if there is one."""
+    """A list of conditionals, or those of whole bases. Their atoms must be in the signature, if given."""
     parser = _Parser(text, signature)
     if parser.next == "signature":
         return [conditional for base in parser.bases() for conditional in base.conditionals]

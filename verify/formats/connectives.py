@@ -5,7 +5,7 @@
 
 import re
 from collections.abc import Callable
-from itertools import islice
+from itertools import count, islice
 
 from verify import deadline, limits
 from verify.beliefs.base import Conditional
@@ -84,41 +84,42 @@ class Reader:
         enclosing: list[tuple[list[Proposition], list[Proposition], bool]] = []
         disjuncts: list[Proposition] = []
         conjuncts: list[Proposition] = []
-        negated = False
-        while True:
-            if self.skip("!"):
-                negated = not negated
-            elif self.skip("("):
-                if len(enclosing) >= limits.NESTING:
-                    raise self.error(f"brackets may be nested at most {limits.NESTING:,} deep")
-                enclosing.append((disjuncts, conjuncts, negated))
-                disjuncts, conjuncts, negated = [], [], False
+        operand, negated, tokens = None, False, self._tokens
+        for position in count(self._position):
+            self._position, token = position, tokens[position]
+            if not position % 4096:
+                deadline.check()
+            if operand is None:
+                if token == "(":
+                    if len(enclosing) >= limits.NESTING:
+                        raise self.error(f"brackets may be nested at most {limits.NESTING:,} deep")
+                    enclosing.append((disjuncts, conjuncts, negated))
+                    disjuncts, conjuncts, negated = [], [], False
+                elif token == "!":
+                    negated = not negated
+                else:
+                    operand = self._atoms.get(token) or self._new_atom(token)
+                continue
+            conjuncts.append(~operand if negated else operand)
+            operand, negated = None, False
+            if token == ",":
+                continue
+            disjuncts.append(all_of(conjuncts))
+            if token == ";":
+                conjuncts = []
+            elif token == ")" and enclosing:
+                operand = any_of(disjuncts)
+                disjuncts, conjuncts, negated = enclosing.pop()
             else:
-                operand = self._take_atom()
-                while True:
-                    conjuncts.append(~operand if negated else operand)
-                    negated = False
-                    if self.skip(","):
-                        break
-                    disjuncts.append(all_of(conjuncts))
-                    conjuncts = []
-                    if self.skip(";"):
-                        break
-                    operand = any_of(disjuncts)
-                    if not enclosing:
-                        return operand
-                    self.expect(")")
-                    disjuncts, conjuncts, negated = enclosing.pop()
+                break
+        if enclosing:
+            raise self.expected("')'")
+        return any_of(disjuncts)
 
-    def _take_atom(self) -> Proposition:
-        if self._position % 1024 < 8:
-            deadline.check()
-        token = self.next
-        if token not in self._atoms:
-            if not self._atom.fullmatch(token):
-                raise self.expected("an atom, '!' or '('")
-            try:
-                self._atoms[token] = self._read_atom(token)
-            except InputError as error:
-                raise self.error(str(error)) from None
-        return self._atoms[self.take()]
+    def _new_atom(self, token: str) -> Proposition:
+        if not self._atom.fullmatch(token):
+            raise self.expected("an atom, '!' or '('")
+        try:
+            return self._atoms.setdefault(token, self._read_atom(token))
+        except InputError as error:
+            raise self.error(str(error)) from None

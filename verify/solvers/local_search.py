@@ -51,7 +51,7 @@ class Landscape:
         values = self.values(true)
         slacks = self.matrix @ values + self.offsets
         holding = slacks > 0
-        for row in np.flatnonzero(abs(slacks) <= self._error):
+        for row in np.flatnonzero(abs(slacks) <= self._error).tolist():
             holding[row] = self._constraints[row].reached(true)
         return [*self.literals(values), *np.where(holding, self.guards, -self.guards).tolist()]
 
@@ -132,7 +132,7 @@ class Walk:
         return True
 
     def _moves(self, rows: Indices, signs: Indices, slacks: Floats) -> tuple[Indices, NDArray[np.bool_]]:
-        """Some arguments, and a row per move that marks which of them it flips, all in favour of one clause."""
+        """Moves in favour of one clause: some arguments, and a row per move that marks those it flips."""
         matrix = self._landscape.matrix
         moves: list[Indices] = []
         for literal in np.argsort(-slacks[rows] * signs)[:4]:

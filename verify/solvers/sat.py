@@ -12,7 +12,7 @@ from verify.errors import Undecided
 Model = set[int]
 """The true literals."""
 
-_QUICK_CONFLICTS = 100
+_QUICK_CONFLICTS, _QUICK_PROPAGATIONS = 1_000, 300_000
 _WATCH_SECONDS = 0.05
 _CLAUSES_AT_ONCE = 50_000
 
@@ -33,6 +33,7 @@ class Sat:
         self._take_clauses()
         deadline.check()
         self._solver.conf_budget(_QUICK_CONFLICTS)
+        self._solver.prop_budget(_QUICK_PROPAGATIONS)
         answer = self._solve(assumptions)
         return self._solve_aside(assumptions) if answer is None else answer
 
@@ -44,7 +45,7 @@ class Sat:
         """Search in another thread, while this one watches the clock and the signals."""
         from concurrent.futures import ThreadPoolExecutor, wait
 
-        self._solver.conf_budget(-1)
+        self._solver.conf_budget(-1)  # which lifts both budgets
         try:
             with ThreadPoolExecutor(1) as aside:
                 try:

@@ -41,28 +41,29 @@ class _Inequality:
                 return False
             own = self.left.cheaper_than(cost(rival, impacts) + self.leeway, impacts)
         assert rival is not None
-        self.rivals.append(rival)
+        if rival not in self.rivals:
+            self.rivals.append(rival)
         return True
 
-    def hoped_for(self, impacts: Impacts) -> Falsified:
-        """A set for the left side that meets its cores, and is cheap enough for all the rivals."""
+    def hoped_for(self, impacts: Impacts, among: Falsified) -> Falsified:
+        """A subset for the left side that meets its cores, and is cheap enough for all the rivals."""
         limit = min(cost(rival, impacts) for rival in self.rivals) + self.leeway
-        if cost(known := self.left.best_known(impacts), impacts) < limit:
-            return known
-        return hitting_set(self.left.cores, impacts, limit) or Falsified()
+        if real := [known for known in self.left.worlds if known <= among and cost(known, impacts) < limit]:
+            return min(real, key=len)
+        return hitting_set([core & among for core in self.left.cores], impacts, limit) or Falsified()
 
     def comparison(self) -> Comparison:
         worlds = [self.right.worlds[rival] for rival in self.rivals]
         return Comparison(self.conditional, [sorted(core) for core in self.left.cores], worlds)
 
 
-def _supporting(inequalities: list[_Inequality], impacts: Impacts) -> set[int]:
+def _supporting(inequalities: list[_Inequality], impacts: Impacts, among: Falsified) -> set[int]:
     """The conditionals whose impacts must stay low: those on the query's left side, on theirs, and so on."""
     unvisited = {each.conditional: each for each in inequalities}
     reached: list[int | None] = [None]
     for index in reached:
         if index in unvisited:
-            reached += unvisited.pop(index).hoped_for(impacts)
+            reached += unvisited.pop(index).hoped_for(impacts, among)
     return {index for index in reached if index is not None}
 
 
@@ -73,32 +74,29 @@ class CInference:
         self._ranking = ranking
 
     def __call__(self, verified: int, falsified: int) -> Finding:
-        if not (by_w := system_w(self._ranking, verified, falsified)).grounds.inferred:
+        ranking = self._ranking
+        if not (by_w := system_w(ranking, verified, falsified)).grounds.inferred:
             return by_w
-        if (by_p := system_p(self._ranking, verified, falsified)).grounds.inferred:
+        if (by_p := system_p(ranking, verified, falsified)).grounds.inferred:
             return by_p
-        rejecting = _Inequality(
-            None, *(Falsifications(self._ranking, side) for side in (falsified, verified))
-        )
+        rejecting = _Inequality(None, Falsifications(ranking, falsified), Falsifications(ranking, verified))
         rejecting.left.find([])
-        inequalities = [
-            *(_Inequality(index, *self._sides[index]) for index in sorted(self._sides)),
-            rejecting,
-        ]
-        impacts = self._raised([0] * len(self._ranking.kept), set())
+        inequalities = [_Inequality(index, *sides) for index, sides in sorted(self._sides.items())]
+        inequalities.append(rejecting)
+        impacts = self._raised([0] * len(ranking.kept), set())
         while sum(inequality.tighten(impacts) for inequality in inequalities):
             bounded = [each for each in inequalities if each.rivals]
             if (proposal := self._propose(bounded)) is None:
                 used = tuple(each.conditional for each in bounded if each.conditional is not None)
                 comparisons = tuple(each.comparison() for each in bounded)
                 return Finding(Grounds(System.C, True, used=used, comparisons=comparisons))
-            impacts = self._raised(proposal, _supporting(bounded, proposal))
+            impacts = proposal
         worlds = tuple(each.left.worlds[each.left.best_known(impacts)] for each in inequalities)
         return Finding(Grounds(System.C, False, worlds, impacts=tuple(impacts)))
 
     @cached_property
     def _sides(self) -> dict[int, tuple[Falsifications, Falsifications]]:
-        """Layer by layer, each conditional's verifying side, which starts with a tolerating world, and its other."""
+        """The two sides of each conditional, layer by layer. The first known world tolerates it."""
         ranking, sides = self._ranking, {}
         for level, layer in zip(ranking.at_most, ranking.layers):
             for index in layer:
@@ -108,9 +106,9 @@ class CInference:
         return sides
 
     def _raised(self, impacts: list[int], fixed: set[int]) -> list[int]:
-        """Raise each impact but the `fixed` ones above their sum, and above a world that tolerates its conditional.
+        """Raise the other impacts above the `fixed` ones' sum, and above their tolerating worlds.
 
-        That conditional is then surely accepted and too dear to falsify, so the search stays among the others.
+        Their conditionals are then surely accepted and too dear to falsify, so the search ignores them.
         """
         raised, floor = list(impacts), cost(fixed, impacts)
         for index, (verifying, _) in self._sides.items():
@@ -120,16 +118,18 @@ class CInference:
 
     def _propose(self, inequalities: list[_Inequality]) -> list[int] | None:
         """Impacts that nothing known rules out; if possible, ones that the known worlds suffice for."""
-        from verify.encoders.impacts import ImpactScript  # most queries never need Z3
+        from verify.encoders.impacts import Z3_OPTIONS, ImpactScript  # most queries never need Z3
         from verify.solvers import smt
 
         modest, hopeful = ImpactScript(), ImpactScript()
         for each in inequalities:
-            modest.choose(each.left.minimal(), each.rivals, strict=not each.leeway)
-            hopeful.compare(each.left.cores, each.rivals, strict=not each.leeway)
+            modest.choose(each.conditional, each.left.minimal(), each.rivals)
+            hopeful.compare(each.conditional, each.left.cores, each.rivals)
         for question in (modest, hopeful):
-            if (solution := smt.solve(question.script)) is not None:
-                values = {index: solution[symbol] for index, symbol in question.symbols.items()}
+            if (solution := smt.solve(question.script, Z3_OPTIONS)) is not None:
+                values = {index: solution[symbol] for index, symbol in question.impacts.items()}
                 scale = math.lcm(*(int(value.denominator) for value in values.values()))
-                return [int(values.get(index, 0) * scale) for index in range(len(self._ranking.kept))]
+                impacts = [int(values.get(index, 0) * scale) for index in range(len(self._ranking.kept))]
+                needed = Falsified(index for index, symbol in question.needed.items() if solution[symbol])
+                return self._raised(impacts, _supporting(inequalities, impacts, needed))
         return None

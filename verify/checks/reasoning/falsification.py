@@ -62,7 +62,7 @@ class Falsifications:
             del wishes[core[-1]]
 
     def _minimal_core(self, wishes: Collection[int]) -> list[int]:
-        """Of the call that has just failed. It keeps the wishes' order, and does without the last if it can."""
+        """Of the call that has just failed, in the wishes' order. Later wishes are dropped first."""
         solver = self._ranking.solver
         core = list(filter(set(solver.sat.core()).__contains__, wishes))
         for wish in core[::-1]:

@@ -110,8 +110,8 @@ class EncodedBase:
     ) -> tuple[set[int] | None, list[World]]:
         """Remove tolerated conditionals until a world of the literal `aim` falsifies none of the rest.
 
-        Only those that stand in the way are tried, and every world has to satisfy `also`. Returns None if this
-        succeeds, else conditionals that block the aim and each other; and the worlds, in order.
+        Only those that stand in the way are tried, and every world has to satisfy `also`. Returns None if
+        this succeeds, else conditionals that block the aim and each other; and the worlds, in order.
         """
         rest = {self.kept[index]: index for index in among}
         cores: dict[int, set[int]] = {}

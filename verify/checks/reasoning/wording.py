@@ -68,9 +68,7 @@ def reason_lines(base: BeliefBase, system: System, finding: Finding) -> list[str
         return [f"its opposite is inconsistent with {used}" if used else "no world falsifies it"]
     if grounds.system is System.P:
         order = " < ".join(world_line(base, world) for world in grounds.worlds)
-        return [
-            f"this order of worlds respects the base and rejects the query: {shortened(order, 3 * _WIDTH)}"
-        ]
+        return [f"this order of worlds obeys the base but not the query: {shortened(order, 3 * _WIDTH)}"]
     if grounds.system is System.C and grounds.inferred:
         used = conditionals_line([base.conditionals[index] for index in grounds.used])
         return [f"all impacts that accept these conditionals accept it too: {used}"]
@@ -92,13 +90,11 @@ def _tie_break(finding: Finding) -> str:
     grounds, verifying, falsifying = finding
     assert verifying and falsifying
     if grounds.system is System.W and grounds.inferred:
-        return f"{counted(len(grounds.worlds), 'verifying world')} can beat all falsifying ones by proper subsets"
+        return f"{counted(len(grounds.worlds), 'verifying world')} can beat every falsifying one"
     if grounds.system is System.W:
         return "no verifying world beats that falsifying one by a proper subset"
     for layer in reversed(range(verifying.rank)):
         counts = len(verifying.falsified[layer]), len(falsifying.falsified[layer])
         if counts[0] != counts[1]:
-            return (
-                f"layer {layer} decides: at best they falsify {counts[0]} and {counts[1]} of its conditionals"
-            )
+            return f"layer {layer} decides: at best they falsify {counts[0]} and {counts[1]} there"
     return "at best they falsify equally many conditionals in every layer"
