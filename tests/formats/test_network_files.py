@@ -5,9 +5,9 @@ import zipfile
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
-from support import EXPORTS
 
 import verify
+from support import EXPORTS
 from verify import InputError
 from verify.exact import Rational
 from verify.formats.models import model_from_json, model_to_json
@@ -138,6 +138,9 @@ NAMINGS = [
     {"10.weight": B, "10.bias": B_BIAS, "2.weight": A, "2.bias": A_BIAS},
     {"out.weight": B, "out.bias": B_BIAS, "stem.weight": A, "stem.bias": A_BIAS},
     {"dense.kernel": A.T, "dense.bias": A_BIAS, "dense_1.kernel": B.T, "dense_1.bias": B_BIAS},
+    {"dense_kernel": A.T, "dense_bias": A_BIAS, "dense_1_kernel": B.T, "dense_1_bias": B_BIAS},
+    {"linear.weight": A, "linear.bias": A_BIAS, "linear2.weight": B, "linear2.bias": B_BIAS},
+    {"fc1.weight": A, "fc1.bias": A_BIAS, "fc.weight": B, "fc.bias": B_BIAS},
     {"W1": A.T, "b1": A_BIAS[np.newaxis], "W2": B.T, "b2": B_BIAS},
     {"coefs_0": A.T, "coefs_1": B.T, "intercepts_0": A_BIAS, "intercepts_1": B_BIAS},
     {"arr_0": A, "arr_1": A_BIAS, "arr_2": B, "arr_3": B_BIAS},
@@ -161,6 +164,7 @@ def test_tensors_by_any_usual_names(tmp_path, tensors):
     [
         ({"W1": np.eye(2), "W2": np.eye(2)}, "row or a column"),
         ({"a.weight": np.eye(2), "z.weight": np.eye(2)}, "one order"),
+        ({"linear.weight": A, "linear2.weight": A.T}, "one order"),
         ({"0.weight": A, "1.weight": A}, "don't form a chain"),
         ({"0.weight": A, "1.running_mean": A_BIAS}, "'1.running_mean' is no weight"),
         ({"0.weight": np.ones((1, 1, 3, 3))}, "not the matrix"),

@@ -96,7 +96,7 @@ def _activations(text: str | None, depth: int) -> list[Activate]:
 
 def _paired(tensors: Mapping[str, Any]) -> Pairs:
     if all(re.fullmatch(r"arr_\d{1,9}", name) for name in tensors):
-        return pair_in_turn({name: tensors[name] for name in sorted(tensors, key=_natural)})
+        return pair_in_turn({name: tensors[name] for name in sorted(tensors, key=_numbers_in)})
     matrices = {name: _WEIGHT.sub("*", name) for name in tensors if _WEIGHT.search(name)}
     biases = {_BIAS.sub("*", name): name for name in tensors if name not in matrices}
     used = {*matrices, *(biases.get(stem) for stem in matrices.values())}
@@ -119,16 +119,21 @@ def pair_in_turn(arrays: Mapping[str, Any]) -> Pairs:
     return pairs
 
 
-def _natural(name: str) -> list[tuple[int, str]]:
+def _numbers_in(name: str) -> list[tuple[int, str]]:
     """So that layer 10 comes after layer 2."""
-    return [(len(part) * part.isdigit(), part) for part in re.split(r"([0-9]+)", name)]
+    return [(len(digits), digits) for digits in re.findall(r"0*([0-9]+)", name)]
+
+
+def _family(name: str) -> str:
+    """`fc` may come before `fc1` or after it, so it stands apart. Keras counts `dense`, `dense_1`, …"""
+    return re.sub(r"_?[0-9]+", "#", re.sub(r"_[0-9]+", "", name) if "kernel" in name else name)
 
 
 def _in_order(pairs: Pairs) -> Pairs:
     """Numbers order a family of layers, such as fc1 and fc2; only their shapes can order the families."""
     families: dict[str, list[str]] = {}
-    for name in sorted(pairs, key=_natural):
-        families.setdefault(re.sub(r"_?[0-9]+", "", name), []).append(name)
+    for name in sorted(pairs, key=_numbers_in):
+        families.setdefault(_family(name), []).append(name)
     arrangements = permutations(families.values()) if len(families) <= _MOST_FAMILIES else ()
     orders = [{name: pairs[name] for name in chain(*arrangement)} for arrangement in arrangements]
     if len(orders) != 1:
