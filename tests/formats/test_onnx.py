@@ -5,11 +5,11 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
+
+import verify
 from support import EXPORTS
 from support.differential.formats import CASES
 from support.formats import Graph, run_onnx
-
-import verify
 from verify import InputError, Layer, Network, limits
 from verify.exact import Rational
 from verify.formats.onnx.reader import parse_onnx
@@ -178,6 +178,7 @@ REFUSED = {
     "dropped column": lambda g: g.Gather("x", [0], axis=1),
     "repeating broadcast": lambda g: g.Add("x", np.ones((2, 1, 1))),
     "training dropout": lambda g: g.Dropout("x", 0.5, True),
+    "training dropout at the default ratio": lambda g: g.Dropout("x", "", True),
     "training batch norm": lambda g: g.BatchNormalization("x", *STATISTICS, training_mode=1),
     "negative variance": lambda g: g.BatchNormalization("x", *-STATISTICS),
     "NaN weight": lambda g: g.MatMul("x", W * np.nan),

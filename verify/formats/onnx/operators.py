@@ -132,8 +132,8 @@ def _log(flow: Flow) -> Flow:
     return replace(flow, trail=replace(flow.trail, last=Head.LOG_SOFTMAX))
 
 
-def _dropout(flow: Flow, ratio: Any = 0.5, training_mode: Any = False, seed: int = 0) -> Flow:
-    if training_mode and ratio:
+def _dropout(flow: Flow, ratio: Any = None, training_mode: Any = False, seed: int = 0) -> Flow:
+    if training_mode and (ratio is None or ratio):
         raise InputError("it is in training mode; call model.eval() before exporting")
     return flow
 
