@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import EXPORTS
 
 import verify
+from support import EXPORTS
 from verify import InputError, Layer, Network
 from verify.api.loading import resolve_box, rounding_notes
 from verify.exact import Box, Rational
@@ -164,3 +164,13 @@ def test_only_rounded_networks_get_the_note():
     [note] = rounding_notes(Box.unit(30), legacy, dynamo)
     assert "BatchNorm" in note and 0 < score_drift(legacy, Box.unit(30)) < 1e-10
     assert bound_text(Rational(1001, 10**6)) == "1.1e-3"
+
+
+def test_names_in_another_order_are_pointed_out():
+    left = parse_fuzzy("input a\ninput b\noutput cat = a\noutput dog = b")
+    right = parse_fuzzy("input b\ninput a\noutput dog = b\noutput cat = a")
+    renamed = parse_fuzzy("input p\ninput q\noutput cat = p\noutput y = q")
+    inputs, outputs = verify.equiv(left, right).notes
+    assert inputs.startswith("inputs are paired by position") and "'a' is the second's 'b'" in inputs
+    assert outputs.startswith("outputs are paired by position") and "'cat' is the second's 'dog'" in outputs
+    assert not verify.equiv(left, renamed).notes

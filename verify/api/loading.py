@@ -1,15 +1,16 @@
 """Whatever a caller gives for a model, rows or a box, as the project's own types."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from verify.errors import InputError, located, unknown_name
 from verify.exact import Box, Interval, Number, as_typed
 from verify.formats import files
 from verify.formats.models import Model as Model
-from verify.formats.models import input_names, read_model
+from verify.formats.models import input_names, output_names, read_model
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import SymbolicModel
 from verify.networks.network import Head, Network
@@ -116,7 +117,7 @@ def resolve_box(box: BoxSource, *models: Model) -> Box:
 
 def rounding_notes(box: Box, *models: Model) -> tuple[str, ...]:
     """What every verdict on these models has to say about how they were read."""
-    notes: list[str] = []
+    notes = [note for pair in pairwise(models) for note in _pairing_notes(*pair)]
     for model in models:
         if isinstance(model, Network):
             notes += model.notes
@@ -126,6 +127,18 @@ def rounding_notes(box: Box, *models: Model) -> tuple[str, ...]:
                     f"its scores are within {bound_text(drift)} of the unrounded network's"
                 )
     return tuple(dict.fromkeys(notes))
+
+
+def _pairing_notes(first: Model, second: Model) -> Iterator[str]:
+    for what, names in (("inputs", input_names), ("outputs", output_names)):
+        theirs = set(names(second))
+        for name, partner in zip(names(first), names(second)):
+            if name != partner and name in theirs:
+                yield (
+                    f"{what} are paired by position, not by name: "
+                    f"the first model's {name!r} is the second's {partner!r}"
+                )
+                break
 
 
 def _check_within_ranges(box: Box, model: SymbolicModel[Any]) -> None:
