@@ -166,11 +166,10 @@ def test_only_rounded_networks_get_the_note():
     assert bound_text(Rational(1001, 10**6)) == "1.1e-3"
 
 
-def test_names_in_another_order_are_pointed_out():
+def test_models_that_order_their_names_differently_are_not_compared():
     left = parse_fuzzy("input a\ninput b\noutput cat = a\noutput dog = b")
-    right = parse_fuzzy("input b\ninput a\noutput dog = b\noutput cat = a")
-    renamed = parse_fuzzy("input p\ninput q\noutput cat = p\noutput y = q")
-    inputs, outputs = verify.equiv(left, right).notes
-    assert inputs.startswith("inputs are paired by position") and "'a' is the second's 'b'" in inputs
-    assert outputs.startswith("outputs are paired by position") and "'cat' is the second's 'dog'" in outputs
-    assert not verify.equiv(left, renamed).notes
+    with pytest.raises(verify.InputError, match="'a' is input 1 of the first model, but input 2"):
+        verify.equiv(left, parse_fuzzy("input b\ninput a\noutput cat = b\noutput dog = a"))
+    with pytest.raises(verify.InputError, match="'cat' is output 1 of the first model, but output 2"):
+        verify.equiv(left, parse_fuzzy("input a\ninput b\noutput dog = a\noutput cat = b"))
+    assert verify.equiv(left, parse_fuzzy("input p\ninput q\noutput cat = p\noutput y = q"))

@@ -1,7 +1,7 @@
 """Whatever a caller gives for a model, rows or a box, as the project's own types."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -91,6 +91,8 @@ def resolve_box(box: BoxSource, *models: Model) -> Box:
     width, *others = dict.fromkeys(len(model.inputs) for model in models)
     if others:
         raise InputError(f"one model has {counted(width, 'input')}, and the other has {others[0]}")
+    for pair in pairwise(models):
+        _check_pairing(*pair)
     symbolic = [model for model in models if isinstance(model, SymbolicModel)]
     if box is not None:
         resolved = _given_box(box, models)
@@ -117,7 +119,7 @@ def resolve_box(box: BoxSource, *models: Model) -> Box:
 
 def rounding_notes(box: Box, *models: Model) -> tuple[str, ...]:
     """What every verdict on these models has to say about how they were read."""
-    notes = [note for pair in pairwise(models) for note in _pairing_notes(*pair)]
+    notes: list[str] = []
     for model in models:
         if isinstance(model, Network):
             notes += model.notes
@@ -129,16 +131,17 @@ def rounding_notes(box: Box, *models: Model) -> tuple[str, ...]:
     return tuple(dict.fromkeys(notes))
 
 
-def _pairing_notes(first: Model, second: Model) -> Iterator[str]:
-    for what, names in (("inputs", input_names), ("outputs", output_names)):
-        theirs = set(names(second))
-        for name, partner in zip(names(first), names(second)):
-            if name != partner and name in theirs:
-                yield (
-                    f"{what} are paired by position, not by name: "
-                    f"the first model's {name!r} is the second's {partner!r}"
+def _check_pairing(first: Model, second: Model) -> None:
+    """Two models are paired by position, which can't be meant if they put one name in different places."""
+    for what, names, prefix in (("input", input_names, "x"), ("output", output_names, "y")):
+        places = {name: place for place, name in enumerate(names(second))}
+        for place, name in enumerate(names(first)):
+            other = places.get(name, place)
+            if other != place and name not in (f"{prefix}{place}", f"{prefix}{other}"):
+                raise InputError(
+                    f"{name!r} is {what} {place + 1} of the first model, but {what} {other + 1} of the second; "
+                    f"{what}s are paired by position, so put them in one order, or rename them"
                 )
-                break
 
 
 def _check_within_ranges(box: Box, model: SymbolicModel[Any]) -> None:

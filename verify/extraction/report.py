@@ -140,7 +140,7 @@ class SufficientBase(ExtractedBase):
     def _rules_lines(self, rules: Rules) -> list[str]:
         most = _SHOWN_CONDITIONS if self.requested is None else None
         heading = f"{self.rulebook.name(rules.effect)} is {'active' if rules.effect.active else 'inactive'}"
-        body = [self.rulebook.condition(causes, most) for causes in rules.causes]
+        body = list(dict.fromkeys(self.rulebook.condition(causes, most) for causes in rules.causes))
         if not rules.complete and rules.total:
             body.append(f"… {rules.total} minimal rules in all")
         elif not rules.complete:
