@@ -101,10 +101,26 @@ def test_no_multipliers_prove_a_false_property(value):
 def test_a_search_on_two_cores_replays(monkeypatch):
     monkeypatch.setenv("NESY_VERIFY_CORES", "2")
     monkeypatch.setattr(search, "_SHORT_SEARCH", 0)
-    monkeypatch.setattr(search, "_BATCH_NUMBERS", 0)
-    certificate = check_unreachable(*hard_case(20)).certify()
-    assert sum(len(step.nodes) for step in certificate.trees[0].steps) > 64
+    monkeypatch.setattr(search, "_BATCH_ROWS", (1, 1))
+    certificate = check_unreachable(*hard_case(12)).certify()
+    assert max(len(step.nodes) for step in certificate.trees[0].steps) == 1
     certificate.check()
+
+
+def test_brackets_replay_and_need_their_own_proofs(monkeypatch, tmp_path):
+    monkeypatch.setattr(search, "_SHORT_SEARCH", 0)
+    monkeypatch.setattr(search, "_ROUNDS", (0, np.inf))
+    check_unreachable(*hard_case(9)).save(tmp_path / "proof.json")
+    certificate = load_evidence(tmp_path / "proof.json")
+    certificate.check()
+    (tree,) = certificate.trees
+    (bracket,) = tree.brackets
+    for forged in (
+        bracket._replace(low=bracket.high),
+        bracket._replace(tree=bracket.tree._replace(steps=[])),
+    ):
+        with pytest.raises(Rejected):
+            replace(certificate, trees=[tree._replace(brackets=[forged])]).check()
 
 
 def test_a_witness_replays_only_as_it_is(tmp_path):

@@ -45,8 +45,7 @@ class Attack:
 
     def glance(self) -> None:
         """A few steps from the middle of the box, which cost less than bounding it once."""
-        targets = np.arange(min(len(self.goal.members), 256))
-        self._pursue(((self.low + self.high) / 2).repeat(len(targets), axis=0), targets, 3, 0.5)
+        self._pursue(*self._from_middle(), 3, 0.5)
 
     def inspect(self, rows: Floats, targets: Indices) -> Floats:
         """By how much the rows miss their targets. The next sweep starts from the closest, too."""
@@ -66,6 +65,10 @@ class Attack:
         rows, (more_rows, more_targets) = rows[np.arange(starts) * draws + best], self._promising
         self._pursue(np.vstack([rows, more_rows]), np.hstack([targets, more_targets]), _STEPS, stride)
 
+    def least_misses(self) -> Floats:
+        """How close a descent from the middle of the box comes to each conjunction."""
+        return np.min([misses for misses, _ in self._descend(*self._from_middle(), _STEPS, 0.5)], axis=0)
+
     def deepen(self, point: Point) -> Point:
         """A point near a violation at which floats see it by a wider margin. It is not confirmed."""
         rows = np.array([point], dtype=np.float64)
@@ -81,6 +84,10 @@ class Attack:
     @cached_property
     def _random(self) -> "np.random.Generator":
         return np.random.default_rng(0)
+
+    def _from_middle(self) -> tuple[Floats, Indices]:
+        targets = np.arange(len(self.goal.members))
+        return ((self.low + self.high) / 2).repeat(len(targets), axis=0), targets
 
     def _pursue(self, rows: Floats, targets: Indices, steps: int, stride: float) -> None:
         for misses, visited in self._descend(rows, targets, steps, stride):

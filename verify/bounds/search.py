@@ -1,11 +1,15 @@
 """Branch and bound: is there an input in a box at which a condition holds?"""
 
+import math
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from verify import deadline
 from verify.bounds.attack import Attack, Found, Point
+from verify.bounds.brackets import find_brackets
 from verify.bounds.branching import Branching
 from verify.bounds.methods import Assessment, ForeignBounds, InputSplitting, Method, NeuronSplitting
 from verify.bounds.nodes import Frontier, Nodes
@@ -15,15 +19,17 @@ from verify.bounds.ties import RootExcluded, TieBreaker, TooClose, require_unsat
 from verify.bounds.workers import assessing, usable_cores
 from verify.errors import OutOfTime, Undecided
 from verify.exact import Box
-from verify.formats.split_tree import EXACT, SplitTree, Step
+from verify.formats.split_tree import EXACT, Bracket, SplitTree, Step
 from verify.networks.condition import Case, Condition
 from verify.networks.network import Network
 from verify.text import counted
 
 _FEW_INPUTS = 8
 _BATCH_NUMBERS = 2**19
+_BATCH_ROWS = (16, 512)
 _SHORT_SEARCH = 500
 """Nodes. Until then, neither more cores nor a solver would pay for their start."""
+_ROUNDS = (3000, 6000, math.inf)
 _MOST_STALLS = 2
 _KEPT_BYTES = 400_000_000
 
@@ -43,7 +49,7 @@ def search(subject: Network | Subject, box: Box, violation: Condition) -> Outcom
     exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
     try:
         with np.errstate(all="ignore"):
-            return _Search(subject, exact, case).run()
+            return _search_in_rounds(subject, exact, case)
     except Found as found:
         return Outcome(found.point, found.method)
     except (OverflowError, _WeakGoal):
@@ -62,6 +68,24 @@ def solve_plainly(network: Network, case: Case) -> Outcome:
     except Found as found:
         return Outcome(found.point, method)
     return Outcome(None, method)
+
+
+def _search_in_rounds(subject: Network | Subject, exact: Network | None, case: Case) -> Outcome:
+    """A long search on neurons starts over whenever the second layer can be bounded more tightly."""
+    current = _Search(subject, exact, case)
+    for nodes in _ROUNDS:
+        if outcome := current.run(nodes):
+            return outcome
+        if brackets := current.tighter_brackets():
+            current = _Search(subject, exact, case, brackets)
+    raise AssertionError("the last round has no limit")
+
+
+def _prove_briefly(network: Network, case: Case, nodes: int) -> SplitTree | None:
+    with suppress(Found, TooClose):
+        if outcome := _Search(network, None, case).run(nodes):
+            return outcome.tree
+    return None
 
 
 class _WeakGoal(Exception):
@@ -89,16 +113,19 @@ class _Record:
         record.add(self.steps[0]._replace(variables=np.array([EXACT])))
         return record
 
-    def outcome(self, method: Method) -> Outcome:
-        text = f"branch and bound on {method.name}, {counted(self.nodes, 'node')}"
+    def outcome(self, method: Method, brackets: Sequence[Bracket]) -> Outcome:
+        nodes = self.nodes + sum(bracket.tree.nodes for bracket in brackets)
+        text = f"branch and bound on {method.name}, {counted(nodes, 'node')}"
         text += f", {self.by_solver:,} closed by Z3" if self.by_solver else ""
         if self.size > _KEPT_BYTES:
             return Outcome(None, text, outgrown=True)
-        return Outcome(None, text, SplitTree(not method.separates, method.lemmas, self.steps))
+        return Outcome(None, text, SplitTree(not method.separates, method.lemmas, self.steps, brackets))
 
 
 class _Search:
-    def __init__(self, subject: Network | Subject, exact: Network | None, case: Case) -> None:
+    def __init__(
+        self, subject: Network | Subject, exact: Network | None, case: Case, brackets: Sequence[Bracket] = ()
+    ) -> None:
         function = FloatNetwork(subject) if isinstance(subject, Network) else subject
         self._attack = Attack(function, case)
         goal, bounds = self._attack.goal, (self._attack.low.copy(), self._attack.high.copy())
@@ -107,24 +134,31 @@ class _Search:
             few = sum(side.low < side.high for side in case.box) <= _FEW_INPUTS
             self._method = (InputSplitting if few else NeuronSplitting)(function, goal)
             bounds = unbounded(function.variables, *bounds)
+            for bracket in brackets:
+                bracket.apply(function.exact, bounds[0][0], bounds[1][0])
         else:
             self._method = ForeignBounds(function, goal)
         self._root = Nodes.root(*bounds, goal.members)
         self._ties = TieBreaker(exact, case, self._root)
         self._frontier, self._record = Frontier(), _Record()
-        self._batch_rows = min(max(_BATCH_NUMBERS // (self._root.low.size + len(goal.bounds)), 16), 512)
+        self._batch_rows = int(
+            np.clip(_BATCH_NUMBERS // (self._root.low.size + len(goal.bounds)), *_BATCH_ROWS)
+        )
+        self._box, self._brackets = case.box, brackets
         self._swept_at, self._progress = 0, ""
 
-    def run(self) -> Outcome:
+    def run(self, most_nodes: float) -> Outcome | None:
+        """Start or resume, and pause once the tree has more nodes."""
         members = self._attack.goal.members
         if not len(members):
-            return self._record.outcome(self._method)
+            return self._record.outcome(self._method, self._brackets)
         if not members.any(axis=1).all():
             self._attack.confirm(self._attack.low[0])
             raise _WeakGoal
         try:
-            self._attack.glance()
-            self._explore()
+            self._explore(most_nodes)
+            if self._frontier:
+                return None
         except RootExcluded:
             self._record = self._record.with_root_solved()
         except TooClose:
@@ -133,10 +167,21 @@ class _Search:
         except OutOfTime:
             deadline.check(self._progress)
             raise
-        return self._record.outcome(self._method)
+        return self._record.outcome(self._method, self._brackets)
 
-    def _explore(self) -> None:
-        self._advance([self._root], [self._method.assess(self._root)])
+    def tighter_brackets(self) -> list[Bracket]:
+        """The old ones and more, or none."""
+        if not isinstance(self._method, NeuronSplitting) or len(self._method.network.layers) < 3:
+            return []
+        found = find_brackets(
+            self._method.network, self._box, self._root.low[0], self._root.high[0], _prove_briefly
+        )
+        return found and [*self._brackets, *found]
+
+    def _explore(self, most_nodes: float) -> None:
+        if not self._record.steps:
+            self._attack.glance()
+            self._advance([self._root], [self._method.assess(self._root)])
         while self._frontier and self._record.nodes < _SHORT_SEARCH:
             nodes = self._frontier.pop(self._batch_rows)
             self._advance([nodes], [self._method.assess(nodes)])
@@ -144,7 +189,7 @@ class _Search:
             return
         self._ties.suspect_ties()
         with assessing(self._method, cores := usable_cores()) as assess:
-            while self._frontier:
+            while self._frontier and self._record.nodes < most_nodes:
                 rows = min(self._batch_rows, max(64, self._frontier.rows // cores + 1))
                 batches = [self._frontier.pop(rows) for _ in range(cores) if self._frontier]
                 self._advance(batches, assess(batches))

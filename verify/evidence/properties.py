@@ -90,7 +90,7 @@ class PropertyCertificate(Evidence):
             if len(case.box) != self.network.shape[0]:
                 raise Rejected("a box doesn't fit the network")
             check_tree(self.network, case, tree)
-        nodes = sum(sum(len(step.nodes) for step in tree.steps) if tree else 1 for tree in self.trees)
+        nodes = sum(tree.nodes if tree else 1 for tree in self.trees)
         return f"the property holds, by a split tree of {counted(nodes, 'node')}"
 
     def to_json(self) -> Json:

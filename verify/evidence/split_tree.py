@@ -51,6 +51,9 @@ class _Checker:
         self.count = 1
 
     def run(self) -> None:
+        for bracket in self.tree.brackets:
+            check_tree(*bracket.escape(self.network, self.case.box), bracket.tree)
+            bracket.apply(self.network, *self.waiting[0][:2])
         for done, step in enumerate(self.tree.steps):
             deadline.report(f"{done} of {len(self.tree.steps)} steps checked", done / len(self.tree.steps))
             low, high, is_open = map(np.array, zip(*map(self.waiting.pop, step.nodes.tolist())))

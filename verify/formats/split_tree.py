@@ -1,12 +1,15 @@
 """The record of a branch-and-bound proof. encodings/branch-and-bound.md says what it means."""
 
 import base64
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.networks.network import Floats
+from verify.exact import ONE, Box, Rational
+from verify.networks.condition import AnyOf, Case, Comparison
+from verify.networks.network import Activation, Floats, Network
 from verify.verdict import Json
 
 Integers = NDArray[np.int64]
@@ -68,17 +71,48 @@ class Step(NamedTuple):
         return sum(array.nbytes for array in (*self[:5], *self.weights, *self.multipliers))
 
 
+class Bracket(NamedTuple):
+    """Bounds on some neurons of the second layer, with a proof of their own."""
+
+    neurons: Integers
+    low: Floats
+    high: Floats
+    tree: "SplitTree"
+
+    def escape(self, network: Network, box: Box) -> tuple[Network, Case]:
+        """What the tree excludes: that one of the neurons reaches one of its bounds."""
+        first, second = network.folded.layers[:2]
+        reached = [
+            Comparison((), ((neuron, sign),), sign * Rational(end))
+            for sign, ends in ((ONE, self.low), (-ONE, self.high))
+            for neuron, end in zip(self.neurons.tolist(), ends.tolist(), strict=True)
+        ]
+        return Network((first, second.but(activation=Activation.LINEAR))), Case(box, AnyOf(tuple(reached)))
+
+    def apply(self, network: Network, low: Floats, high: Floats) -> None:
+        """Narrow the bounds on all variables."""
+        second = slice(sum(network.shape[:2]), sum(network.shape[:3]))
+        np.maximum.at(low[second], self.neurons, self.low)
+        np.minimum.at(high[second], self.neurons, self.high)
+
+
 class SplitTree(NamedTuple):
     narrows_everywhere: bool
     """Whether neurons are bounded by substitution at every node, or only at the root."""
     lemmas: list[Lemmas]
     steps: list[Step]
+    brackets: Sequence[Bracket] = ()
+
+    @property
+    def nodes(self) -> int:
+        return sum(len(step.nodes) for step in self.steps) + sum(each.tree.nodes for each in self.brackets)
 
     def to_json(self) -> Json:
         return {
             "narrows_everywhere": self.narrows_everywhere,
             "lemmas": list(map(_record_to_json, self.lemmas)),
             "steps": list(map(_record_to_json, self.steps)),
+            "brackets": list(map(_record_to_json, self.brackets)),
         }
 
     @classmethod
@@ -87,26 +121,29 @@ class SplitTree(NamedTuple):
             bool(content["narrows_everywhere"]),
             [_record_from_json(Lemmas, entry) for entry in content["lemmas"]],
             [_record_from_json(Step, entry) for entry in content["steps"]],
+            [_record_from_json(Bracket, entry) for entry in content["brackets"]],
         )
 
 
-_STORED_AS = {"given": "u1", "values": "<f8", "cuts": "<f8"}
+_ARRAYS = {"given": "u1"} | dict.fromkeys(("values", "cuts", "low", "high"), "<f8")
 _INTEGERS = "<i8"
 
 
-def _record_to_json(record: Sparse | Lemmas | Step) -> Json:
-    return {
-        name: _record_to_json(value)
-        if isinstance(value, Sparse)
-        else base64.b64encode(value.astype(_STORED_AS.get(name, _INTEGERS)).tobytes()).decode()
-        for name, value in record._asdict().items()
-    }
+def _record_to_json(record: Sparse | Lemmas | Step | Bracket) -> Json:
+    def convert(name: str, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return base64.b64encode(value.astype(_ARRAYS.get(name, _INTEGERS)).tobytes()).decode()
+        return value.to_json() if name == "tree" else _record_to_json(value)
+
+    return {name: convert(name, value) for name, value in record._asdict().items()}
 
 
 def _record_from_json(kind: Any, content: Json) -> Any:
-    return kind._make(
-        _record_from_json(Sparse, content[name])
-        if field is Sparse
-        else np.frombuffer(base64.b64decode(content[name]), _STORED_AS.get(name, _INTEGERS))
-        for name, field in kind.__annotations__.items()
-    )
+    def convert(name: str, value: Any) -> Any:
+        if name in ("weights", "multipliers"):
+            return _record_from_json(Sparse, value)
+        if name == "tree":
+            return SplitTree.from_json(value)
+        return np.frombuffer(base64.b64decode(value), _ARRAYS.get(name, _INTEGERS))
+
+    return kind._make(convert(name, content[name]) for name in kind._fields)
