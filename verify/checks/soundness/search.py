@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from verify.checks.soundness.cases import Met, Missed, decide
 from verify.checks.soundness.counterexample import witness_near
 from verify.checks.soundness.relaxation import TOLERANCE, Candidate, Relaxation
-from verify.checks.soundness.splits import split_ambiguity, split_curve, split_rival, split_state
+from verify.checks.soundness.splits import split_curve, split_mixed, split_rival, split_state
 from verify.checks.soundness.worlds import LocalSearch, world_step
 from verify.errors import Undecided
 from verify.evidence.soundness import SoundnessWitness
@@ -18,7 +18,7 @@ from verify.evidence.soundness.region import Question, Region
 from verify.evidence.soundness.steps import Bound, NoGap, Step, World
 from verify.extraction.margins import Flags
 
-NEARLY, BARELY = 2.0, 0.2
+NEARLY, BARELY = 2.0, 0.02
 """Within so many logits of failing, worlds and then states come before curves. That keeps the search from
 tracing the network's own boundary."""
 
@@ -87,13 +87,12 @@ class Search:
         failure = self.question.failure
         values = failure.values(candidate.values[: failure.inputs])
         shortfall = failure.shortfall(values)
-        world = self._local.world(region, candidate)
-        if world and (shortfall > -NEARLY or len(world.premises) <= 1):
-            return world
-        if shortfall > -BARELY and (
-            step := split_ambiguity(region, candidate) or split_state(region, candidate.shares)
-        ):
-            return step
+        if candidate.slack > TOLERANCE:  # otherwise only the curves between the program's points keep it open
+            world = self._local.world(region, candidate, thorough=shortfall > -NEARLY)
+            if world and (shortfall > -NEARLY or len(world.premises) <= 1):
+                return world
+            if shortfall > -BARELY and (step := split_mixed(region, candidate)):
+                return step
         if shortfall > -NEARLY and candidate.is_pattern:
             world = self._settle(region, candidate, shortfall)
             if world or self.is_over:

@@ -28,9 +28,10 @@ def split_state(region: Region, shares: Floats, least: float = TOLERANCE) -> Spl
     return SplitState(int(column), int(row), bool(shares[row, column] > 0.5))
 
 
-def split_ambiguity(region: Region, candidate: Candidate) -> SplitState | None:
-    """Only ambiguous inputs can mislead. One that is part active and part inactive rarely does."""
-    return split_state(region, candidate.shares * (np.arange(3) == AMBIGUOUS_ROW)[:, None])
+def split_mixed(region: Region, candidate: Candidate) -> SplitState | None:
+    """Only ambiguous inputs can mislead, so those that are partly so come first."""
+    ambiguity = candidate.shares * (np.arange(3) == AMBIGUOUS_ROW)[:, None]
+    return split_state(region, ambiguity) or split_state(region, candidate.shares)
 
 
 def split_rival(region: Region) -> SplitRange | None:
@@ -47,7 +48,7 @@ def split_curve(region: Region, candidate: Candidate, values: Floats) -> SplitRa
     failure = region.question.failure
     errors = _strays(failure, candidate, values)
     if candidate.slack <= TOLERANCE:
-        errors = _excesses(region, candidate) + TOLERANCE * errors
+        errors = _excesses(region, candidate) + (candidate.bound.on_margin + TOLERANCE) * errors
     if errors.max(initial=0) < NEGLIGIBLE:
         return None
     spans = abs(failure.stages[0].weights) * (region.high - region.low)[: failure.inputs]

@@ -35,7 +35,7 @@ class LocalSearch:
         self._norms = [np.linalg.norm(slopes, axis=0) + TOLERANCE for slopes in self._slopes]
         self._ends = np.cumsum([len(slopes) for slopes in self._slopes[1:]], dtype=int)
 
-    def world(self, region: Region, candidate: Candidate) -> World | None:
+    def world(self, region: Region, candidate: Candidate, *, thorough: bool) -> World | None:
         """A step that rules out the candidate. It blocks the premises that its input is furthest from."""
         goal, literals = self._goal, candidate.literals
         inputs = candidate.values[: len(literals) // 2]
@@ -43,7 +43,7 @@ class LocalSearch:
             return world_step(region, goal.only_inputs(np.zeros(len(literals), dtype=bool)), candidate)
         surplus = inputs @ self._slopes[0] + self._offsets[0]
         actives, possible = inputs > 0.5, goal.layers[0].hold(~negations(region.certain))
-        for doubt, softness in PASSES:
+        for doubt, softness in PASSES if thorough else PASSES[:1]:
             defaults = [_literals(actives), *self._hidden_defaults(surplus, softness)]
             if blockers := _blockers(goal, defaults, surplus, possible):
                 actives = _descend(partial(self._nearness, blockers, literals * (1 - doubt)), actives[None])
