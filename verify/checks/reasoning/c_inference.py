@@ -6,6 +6,7 @@ are no impacts left. No conditional's minimal falsification sets are ever listed
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -57,13 +58,19 @@ class _Inequality:
         return Comparison(self.conditional, [sorted(core) for core in self.left.cores], worlds)
 
 
-def _supporting(inequalities: list[_Inequality], impacts: Impacts, among: Falsified) -> set[int]:
-    """The conditionals whose impacts must stay low: those on the query's left side, on theirs, and so on."""
+def _supporting(
+    inequalities: list[_Inequality], impacts: Impacts, ranks: Mapping[int | None, float]
+) -> set[int]:
+    """The conditionals whose impacts must stay low: those on the query's left side, on theirs, and so on.
+
+    `ranks` are those that Z3 gave the left sides that it relied on.
+    """
     unvisited = {each.conditional: each for each in inequalities}
     reached: list[int | None] = [None]
-    for index in reached:
-        if index in unvisited:
-            reached += unvisited.pop(index).hoped_for(impacts, among)
+    for owner in reached:
+        if owner in unvisited:
+            below = Falsified(index for index in ranks if index is not None and ranks[index] < ranks[owner])
+            reached += unvisited.pop(owner).hoped_for(impacts, below)
     return {index for index in reached if index is not None}
 
 
@@ -87,9 +94,9 @@ class CInference:
         while sum(inequality.tighten(impacts) for inequality in inequalities):
             bounded = [each for each in inequalities if each.rivals]
             if (proposal := self._propose(bounded)) is None:
-                used = tuple(each.conditional for each in bounded if each.conditional is not None)
                 comparisons = tuple(each.comparison() for each in bounded)
-                return Finding(Grounds(System.C, True, used=used, comparisons=comparisons))
+                used = sorted({index for each in bounded for core in each.left.cores for index in core})
+                return Finding(Grounds(System.C, True, used=tuple(used), comparisons=comparisons))
             impacts = proposal
         worlds = tuple(each.left.worlds[each.left.best_known(impacts)] for each in inequalities)
         return Finding(Grounds(System.C, False, worlds, impacts=tuple(impacts)))
@@ -130,6 +137,7 @@ class CInference:
                 values = {index: solution[symbol] for index, symbol in question.impacts.items()}
                 scale = math.lcm(*(int(value.denominator) for value in values.values()))
                 impacts = [int(values.get(index, 0) * scale) for index in range(len(self._ranking.kept))]
-                needed = Falsified(index for index, symbol in question.needed.items() if solution[symbol])
-                return self._raised(impacts, _supporting(inequalities, impacts, needed))
+                needed = [None, *(index for index, symbol in question.needed.items() if solution[symbol])]
+                ranks = {owner: solution[question.ranks[owner]] for owner in needed}
+                return self._raised(impacts, _supporting(inequalities, impacts, ranks))
         return None

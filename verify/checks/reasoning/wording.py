@@ -71,7 +71,7 @@ def reason_lines(base: BeliefBase, system: System, finding: Finding) -> list[str
         return [f"this order of worlds obeys the base but not the query: {shortened(order, 3 * _WIDTH)}"]
     if grounds.system is System.C and grounds.inferred:
         used = conditionals_line([base.conditionals[index] for index in grounds.used])
-        return [f"all impacts that accept these conditionals accept it too: {used}"]
+        return [f"all impacts that accept these conditionals accept it: {used}"]
     if grounds.system is System.C:
         impacts = listing(map(str, grounds.impacts), len(grounds.impacts))
         return [
