@@ -128,6 +128,7 @@ def test_simplification_reports_its_distance():
         (made.model_of(x * y), {"logic": "rpl"}, "degree 1"),
         (made.model_of(x * y), {"to": "network"}, "degree at most 1"),
         (made.model_of(x.product_implies(y)), {"to": "term"}, "divides"),
+        (made.model_of((variable("x") + 2) ** 2**28), {}, "digits"),
         (made.model_of(x), {"logic": "rlp"}, "did you mean 'rpl'"),
         (made.model_of(x), {"output": "a.txt"}, "must end in"),
     ],

@@ -159,8 +159,7 @@ class NormalForm:
             return self._summed(form)
         known = self._bounds_by_cases(form, bounds(value))
         unit = self._fetch(Direction(varying), Kind.SUM, (form,), known)
-        ratio = self._ratio(form, unit)
-        offset = form.get(CONSTANT, ZERO) - ratio * self.units[unit].arguments[0].get(CONSTANT, ZERO)
+        ratio, offset = _relate(form, *self.units[unit].arguments)
         return self._summed({unit: ratio, CONSTANT: offset})
 
     def relu(self, value: Value) -> Value:
@@ -173,7 +172,7 @@ class NormalForm:
         if low >= ZERO:
             return bounded(value, known)
         unit = self._fetch(self._relu_key(form), Kind.RELU, (form,), Interval(ZERO, high))
-        ratio = self._ratio(form, unit)
+        ratio, _ = _relate(form, *self.units[unit].arguments)
         found = times(abs(ratio), self.value(unit))
         return found if ratio > ZERO else add([value, found])
 
@@ -190,18 +189,26 @@ class NormalForm:
         return add([(HALF, UNITY), times(HALF, self.tanh(times(HALF, value)))])
 
     def product(self, a: Value, b: Value) -> Value:
-        """With a = αA + c and b = βB + d, the unit is AB, and ab = αβ·AB + d·a + c·b − cd."""
+        """With a = αA + c and b = βB + d, the unit is AB, and ab = αβ·AB + d·a + c·b − cd.
+
+        A and B start at zero, so that the bounds of this sum follow those of a and b closely.
+        """
         if a[1] is not UNITY and b[1] is not UNITY:
             a, b = self.share(a), self.share(b)
         if a[1] is UNITY or b[1] is UNITY:
             return _within_limits(a[0] * b[0]), (b[1] if a[1] is UNITY else a[1])
-        (alpha, left, c, left_bounds), (beta, right, d, right_bounds) = _factored(a), _factored(b)
-        key = frozenset([frozenset(left.items()), frozenset(right.items())])
-        known = _interval_product(left_bounds, right_bounds)
-        unit = self._fetch(key, Kind.PRODUCT, (left, right), known)
+        forms, sides = (flatten(a), flatten(b)), (bounds(a), bounds(b))
+        keys = [Direction(without(form, CONSTANT)) for form in forms]
+        lifted = tuple(combine((ONE, form), (-side.low, {CONSTANT: ONE})) for form, side in zip(forms, sides))
+        known = Interval(ZERO, _within_limits(sides[0].width * sides[1].width))
+        unit = self._fetch(frozenset(keys), Kind.PRODUCT, lifted, known)
+        factors = self.units[unit].arguments
+        in_order = factors if Direction(without(factors[0], CONSTANT)) == keys[0] else factors[::-1]
+        (alpha, c), (beta, d) = map(_relate, forms, in_order)
         core = times(_within_limits(alpha * beta), self.value(unit))
         whole = add([core, times(d, a), times(c, b), (-c * d, UNITY)])
-        return bounded(whole, _interval_product(bounds(a), bounds(b)))
+        corners = [_within_limits(x * y) for x in sides[0] for y in sides[1]]
+        return bounded(whole, Interval(min(corners), max(corners)))
 
     def residuum(self, a: Value, b: Value) -> Value:
         """Of two values in [0, 1]. It is piecewise linear if the first is constant."""
@@ -271,10 +278,6 @@ class NormalForm:
         self.fetched.add(unit)
         return unit
 
-    def _ratio(self, form: Form, unit: int) -> Rational:
-        lead = max(form)
-        return form[lead] / self.units[unit].arguments[0][lead]
-
 
 class FlatForm(NormalForm):
     """Also multiplies sums out and merges ReLU(−t) with ReLU(t). That finds more, and can cost more."""
@@ -325,17 +328,10 @@ class Direction:
         return all(map(eq, map(ratio.__mul__, self._coefficients), other._coefficients))
 
 
-def _factored(value: Value) -> tuple[Rational, Form, Rational, Interval]:
-    """α, A, c and the bounds of A, where the value is αA + c and A's last coefficient is 1."""
-    form = flatten(value)
-    offset, lead = form.pop(CONSTANT, ZERO), form[max(form)]
-    ends = sorted((end - offset) / lead for end in bounds(value))
-    return lead, combine((1 / lead, form)), offset, Interval(*ends)
-
-
-def _interval_product(a: Interval, b: Interval) -> Interval:
-    corners = [_within_limits(x * y) for x in a for y in b]
-    return Interval(min(corners), max(corners))
+def _relate(form: Form, parallel: Form) -> tuple[Rational, Rational]:
+    """The factor and offset for which form = factor · parallel + offset."""
+    factor = form[max(form)] / parallel[max(form)]
+    return factor, form.get(CONSTANT, ZERO) - factor * parallel.get(CONSTANT, ZERO)
 
 
 def _shortened(known: Interval) -> Interval:

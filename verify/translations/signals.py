@@ -9,15 +9,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from verify import deadline
+from verify import deadline, limits
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.fuzzy.model import SymbolicModel
-from verify.fuzzy.term import Operation, Term
+from verify.fuzzy.term import Operation, Term, variable
 from verify.graph import postorder
 from verify.networks.network import Activation, Layer, Network
 
 _BOUND_BITS = 32
+_LONG_SPAN_BITS = 2048
 _SCALE_BITS = 4
 _MOST_COPIED_PARTS = 32
 
@@ -75,7 +76,9 @@ class Signals:
     @classmethod
     def of(cls, model: Network | SymbolicModel[Term], box: Box) -> "Signals":
         signals = cls([Shifted(Signal(side.width), side.low) for side in box])
-        scores = _from_network(signals, model) if isinstance(model, Network) else _from_terms(signals, model)
+        scores = (
+            _from_network(signals, model) if isinstance(model, Network) else _from_terms(signals, model, box)
+        )
         base = min(map(_base, scores))
         signals.outputs = [signals.shifted(score, base=base) for score in scores]
         read = {output.signal for output in signals.outputs}
@@ -117,7 +120,10 @@ def _base(value: Affine) -> Rational:
 
 def _round_up(value: Rational, bits: int) -> Rational:
     """To about this many binary digits, which keeps numbers short at any depth."""
-    step = Rational(2) ** (value.numerator.bit_length() - value.denominator.bit_length() - bits)
+    exponent = value.numerator.bit_length() - value.denominator.bit_length()
+    if abs(exponent) > 3 * limits.NUMBER_DIGITS:
+        raise InputError(f"the translation would have numbers of more than {limits.NUMBER_DIGITS:,} digits")
+    step = Rational(2) ** (exponent - bits)
     return math.ceil(value / step) * step
 
 
@@ -129,8 +135,8 @@ def _from_network(signals: Signals, network: Network) -> list[Affine]:
     values = signals.inputs
     *hidden, last = network.folded.layers
     for depth, layer in enumerate(hidden, start=1):
-        totals = enumerate(_totals(layer, values))
-        values = [_activate(signals, layer, total, f"h{depth}_{index}") for index, total in totals]
+        neurons = enumerate(_totals(layer, values))
+        values = [_activate(signals, layer, total, f"h{depth}_{index}") for index, total in neurons]
     totals = _totals(last, values)
     if last.activation is Activation.LINEAR:
         return totals
@@ -154,13 +160,14 @@ def _activate(signals: Signals, layer: Layer, total: Affine, name: str) -> Shift
     return signals.shifted(total, name)
 
 
-def _from_terms(signals: Signals, model: SymbolicModel[Term]) -> list[Affine]:
+def _from_terms(signals: Signals, model: SymbolicModel[Term], box: Box) -> list[Affine]:
     roots = [output.body for output in model.outputs]
     nodes = list(postorder(roots))
     uses = Counter([*roots, *(argument for node in nodes for argument in node.args)])
     variables = {each.name: value.affine for each, value in zip(model.inputs, signals.inputs)}
     names = {body: name for name, body in model.definitions.items()}
     values: dict[Term, Affine] = {}
+    spans = {variable(each.name): side for each, side in zip(model.inputs, box)}
     for node in nodes:
         arguments = [values[each] if uses[each] > 1 else values.pop(each) for each in node.args]
         if node.op is Operation.VARIABLE:
@@ -168,9 +175,28 @@ def _from_terms(signals: Signals, model: SymbolicModel[Term]) -> list[Affine]:
                 raise InputError(f"{node.payload!r} is not an input of the model")
             value = variables[node.payload]
         else:
-            value = _apply(signals, node, arguments, names.get(node, ""))
+            spans[node] = _span(node, [spans[each] for each in node.args])
+            low, high = spans[node.args[0]] if node.op is Operation.RELU else (-ONE, ONE)
+            if low < ZERO < high:
+                value = _apply(signals, node, arguments, names.get(node, ""))
+            else:  # a ReLU that never switches; even times zero, its argument keeps the degree
+                value = arguments[0] if high > ZERO else signals.single(arguments[0]).times(ZERO)
         values[node] = signals.single(value) if uses[node] > 1 else value
     return [values[root] for root in roots]
+
+
+def _span(node: Term, arguments: list[Interval]) -> Interval:
+    """By interval arithmetic, which knows more of a product's sign than its signals do."""
+    if node.op is Operation.NUMBER:
+        return Interval(node.payload, node.payload)
+    if node.op is Operation.PRODUCT:
+        ends = [x * y for x in arguments[0] for y in arguments[1]]
+    else:
+        ends = [sum(each) if node.op is Operation.SUM else max(ZERO, *each) for each in zip(*arguments)]
+    low, high = min(ends), max(ends)
+    if low.denominator.bit_length() + high.denominator.bit_length() < _LONG_SPAN_BITS or low == high:
+        return Interval(low, high)
+    return Interval(-_round_up(-low, _BOUND_BITS), _round_up(high, _BOUND_BITS))
 
 
 def _apply(signals: Signals, node: Term, arguments: list[Affine], name: str) -> Affine:
@@ -179,10 +205,7 @@ def _apply(signals: Signals, node: Term, arguments: list[Affine], name: str) -> 
     if node.op is Operation.SUM:
         return _sum(arguments)
     if node.op is Operation.RELU:
-        [argument] = arguments
-        if not argument.parts:
-            return Affine([], max(ZERO, argument.offset))
-        return Affine([(ONE, signals.relu(argument, name))], ZERO)
+        return Affine([(ONE, signals.relu(arguments[0], name))], ZERO)
     left, right = arguments
     if left.parts and right.parts:
         return signals.product(left, right)

@@ -59,7 +59,7 @@ def _cut_points(stage: Stage) -> list[_Point]:
     for unit in live:
         listed += [_Point(form, [unit], unit in suspects) for form in graph.units[unit].arguments]
     listed += [_Point(form, [], not stage.one_sided.isdisjoint(form)) for form in stage.cuts]
-    distinct = {None: _Point({CONSTANT: ONE}, [], is_suspect=False)}
+    distinct: dict[Direction | None, _Point] = {None: _Point({CONSTANT: ONE}, [], is_suspect=False)}
     for point in listed:
         if varying := without(point.form, CONSTANT):
             form, readers, is_suspect = distinct.get(key := Direction(varying), (varying, [], False))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from verify.checks.equivalence.stage import Merge, Stage
 from verify.encoders.lowering import Lowering
-from verify.encoders.normal_form import Log, bounds, flatten
+from verify.encoders.normal_form import CONSTANT, Kind, Log, bounds, flatten
 from verify.encoders.obligations import ObligationWriter
 from verify.encoders.smtlib import within
 from verify.evidence.equivalence.certificate import EquivalenceCertificate
@@ -66,6 +66,8 @@ class _Proof:
             if old.graph.units[unit].arguments:
                 known = [merged.get(unit) or old.smt.definition(unit), *cited(old.parents(unit))]
                 claim = f"(= {old.smt.symbol(unit)} {new.smt.text(flatten(image))})"
+                if _is_identity(old, new, unit):
+                    self._lemma(claim, [*known, *map(new.smt.definition, new.logs[unit].fetched)])
                 claims[unit] = self._step(new, new.logs[unit], known, claim)
         return cited(old.roots)
 
@@ -90,7 +92,7 @@ class _Proof:
         return self._lemma(f"(= {stage.smt.symbol(unit)} {stage.smt.text(merge.form)})", premises)
 
     def _step(self, stage: Stage, log: Log, known: list[str], claim: str, bounded: int | None = None) -> str:
-        """Also derives the bounds of each new unit: from the same premises, or if `bounded` from the claim."""
+        """The same premises give the bounds of each new unit. The claim alone gives those of `bounded`."""
         smt = stage.smt
         made = [unit for unit in log.fetched if smt.range(unit) not in self._lemmas]
         premises = [*known, *map(smt.definition, log.fetched), *smt.ranges(set(log.consulted) - set(made))]
@@ -108,3 +110,14 @@ class _Proof:
                 if symbol not in claims:
                     stack += self._writer.symbols(premises[symbol])
         return list(premises.values())
+
+
+def _is_identity(old: Stage, new: Stage, unit: int) -> bool:
+    """Whether no bounds went into a unit's image. Citing none spares a solver the bounds of products."""
+    if not all(new.graph.units[each].bounds.width for each in new.logs[unit].consulted if each != CONSTANT):
+        return False
+    if unit in old.merges or old.graph.units[unit].kind not in (Kind.RELU, Kind.RESIDUUM):
+        return True
+    read = set().union(*(flatten(new.images[parent]) for parent in old.parents(unit)))
+    is_kept = not flatten(new.images[unit]).keys() <= read | {CONSTANT}
+    return is_kept and old.graph.units[unit].kind is Kind.RELU

@@ -103,7 +103,7 @@ def _settle(question: Question, stage: Stage) -> Iterator[Stage]:
     from verify.checks.equivalence.sweep import Sweep
 
     samples = sample(question.box)
-    Hunter(question, stage, samples).try_floats(samples, promise=np.arange(len(samples)))
+    Hunter(question, stage, samples).try_floats(samples, promise=np.linspace(0, 1, len(samples)))
     while (stage := stage.rebuilt()).pairs:
         yield stage
         hunter = Hunter(question, stage, samples)

@@ -33,7 +33,7 @@ def sample(box: Box) -> Floats:
     rng = np.random.default_rng(0)
     shares = rng.random((_SAMPLES, len(box)))
     shares[3::4] = shares[3::4] < rng.random((_SAMPLES // 4, 1))
-    shares[:3] = [[0.5], [0], [1]]
+    shares[:3] = [[0.5], [0.0], [1.0]]
     low, high = _ends(box)
     return low * (1 - shares) + high * shares
 
