@@ -8,7 +8,7 @@ from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.partition import partition
 from verify.checks.reasoning.tolerance import EncodedBase, Engine
-from verify.checks.reasoning.wording import conditionals_line, shortened
+from verify.checks.reasoning.wording import brief_conditional, conditionals_line
 from verify.errors import unknown_name
 from verify.evidence.beliefs import InconsistentCore, ToleranceWitnesses
 from verify.formats.cl_writer import conditional_text
@@ -34,7 +34,7 @@ class Consistency(Verdict):
     def findings(self) -> list[str]:
         if self.refuted:
             lines = [f"a minimal core of {counted(len(self.core), 'conditional')} tolerates none of its own:"]
-            lines += [f"  {shortened(conditional_text(each))}" for each in self.core[:_SHOWN]]
+            lines += [f"  {brief_conditional(each)}" for each in self.core[:_SHOWN]]
             lines += [f"  and {len(self.core) - _SHOWN:,} more"] * (len(self.core) > _SHOWN)
             if not self.weakly_consistent:
                 return [*lines, "it is not even weakly consistent: every world falsifies a conditional"]
@@ -62,7 +62,7 @@ def check_consistency(base: BeliefBase, engine: str = "sat") -> Consistency:
     verdict: Callable[..., Consistency] = partial(
         Consistency,
         method=judge.method if base.conditionals else "the base is empty, so no solver was called",
-        claim=f"the belief base {base.name} is consistent",
+        claim="the belief base is consistent",
         partition=[[base.conditionals[index] for index in layer] for layer in found.layers],
         infinite=[base.conditionals[index] for index in found.infinite],
     )

@@ -12,7 +12,7 @@ from verify.checks.reasoning.lexicographic import lexicographic
 from verify.checks.reasoning.ranking import Finding, Ranking, system_z
 from verify.checks.reasoning.system_p import system_p
 from verify.checks.reasoning.system_w import system_w
-from verify.checks.reasoning.wording import reason_lines, shortened, weakness_notes, witness_json
+from verify.checks.reasoning.wording import brief_conditional, reason_lines, weakness_notes, witness_json
 from verify.errors import Undecided, unknown_name
 from verify.evidence.beliefs import Answers
 from verify.formats.cl_writer import conditional_text
@@ -46,7 +46,7 @@ class Answer(Result):
         return self.finding.grounds.inferred
 
     def lines(self) -> list[str]:
-        headline = f"{_WORDS[self.status]:<12}  {shortened(conditional_text(self.query))}"
+        headline = f"{_WORDS[self.status]:<12}  {brief_conditional(self.query)}"
         return [headline, *(f"  {line}" for line in self.reason)]
 
     def to_json(self) -> Json:
@@ -113,7 +113,7 @@ def check_inference(base: BeliefBase, queries: Sequence[Conditional], system: st
     status = (
         Status.UNKNOWN if reason and not findings else Status.of_batch(answer.status for answer in answers)
     )
-    what = shortened(conditional_text(queries[0])) if len(queries) == 1 else f"all {len(queries):,} queries"
+    what = brief_conditional(queries[0]) if len(queries) == 1 else f"all {len(queries):,} queries"
     verdict = partial(
         Inference, status, claim=f"{chosen.full_name} infers {what}", reason=reason, answers=answers
     )

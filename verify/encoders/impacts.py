@@ -1,11 +1,11 @@
 """Inequalities on the impacts of c-inference, in linear real arithmetic.
 
-Each belongs to an owner, a conditional or None for the query, and says that a left side ranks below a right one,
-or for the query no higher. A real solution scales to whole numbers.
+Each belongs to an owner, a conditional or None for the query, and says that a left side ranks below a right
+one, or for the query no higher. A real solution scales to whole numbers.
 
-The cheapest world of a left side is in the right side of each conditional that it falsifies, so it ranks above
-that conditional's left side. Only the inequalities of such conditionals are imposed. Leaving the others out can
-only admit more solutions, and it keeps the solver among the conditionals that bear on the query.
+The cheapest world of a left side is in the right side of each conditional that it falsifies, so it ranks
+above that conditional's left side. Only the inequalities of such conditionals are imposed. Leaving the others
+out can only admit more solutions, and it keeps the solver among the conditionals that bear on the query.
 """
 
 from collections import defaultdict

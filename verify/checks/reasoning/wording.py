@@ -1,5 +1,6 @@
 """Conditionals, worlds and reasons, short enough for people."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from verify.beliefs.base import BeliefBase, Conditional
@@ -27,8 +28,13 @@ def listing(items: Iterable[str], count: int) -> str:
     return ", ".join(shown)
 
 
+def brief_conditional(conditional: Conditional) -> str:
+    """Long thresholds are left out."""
+    return shortened(re.sub(r"\[[^\]\[]{40,}\]", "[…]", conditional_text(conditional)))
+
+
 def conditionals_line(conditionals: Sequence[Conditional]) -> str:
-    return listing(map(conditional_text, conditionals), len(conditionals))
+    return listing(map(brief_conditional, conditionals), len(conditionals))
 
 
 def world_line(base: BeliefBase, world: World) -> str:
@@ -67,8 +73,8 @@ def reason_lines(base: BeliefBase, system: System, finding: Finding) -> list[str
         used = conditionals_line([base.conditionals[index] for index in grounds.used])
         return [f"its opposite is inconsistent with {used}" if used else "no world falsifies it"]
     if grounds.system is System.P:
-        order = " < ".join(world_line(base, world) for world in grounds.worlds)
-        return [f"this order of worlds obeys the base but not the query: {shortened(order, 3 * _WIDTH)}"]
+        order = shortened(" < ".join(world_line(base, world) for world in grounds.worlds), 3 * _WIDTH)
+        return [f"the base allows this order of worlds, which rejects it: {order}"]
     if grounds.system is System.C and grounds.inferred:
         used = conditionals_line([base.conditionals[index] for index in grounds.used])
         return [f"all impacts that accept these conditionals accept it: {used}"]
@@ -76,7 +82,7 @@ def reason_lines(base: BeliefBase, system: System, finding: Finding) -> list[str
         impacts = listing(map(str, grounds.impacts), len(grounds.impacts))
         return [
             f"these impacts, in the base's order, accept the base: {impacts}",
-            f"under them, no verifying world ranks below the falsifying {world_line(base, grounds.worlds[-1])}",
+            f"then no verifying world ranks below the falsifying {world_line(base, grounds.worlds[-1])}",
         ]
     lines = [f"verified:  {witness_line(base, verifying)}", f"falsified: {witness_line(base, falsifying)}"]
     if grounds.system is not System.Z and verifying and falsifying and verifying.rank == falsifying.rank:
