@@ -12,7 +12,7 @@ from verify import InputError, Undecided, limits
 from verify.exact import Rational
 from verify.formats.fuzzy_syntax import parse_formula, parse_term
 from verify.fuzzy.evaluate import float_values, value
-from verify.fuzzy.formula import atom, strong_and
+from verify.fuzzy.formula import Connective, Formula, atom
 from verify.fuzzy.fragments import describe
 from verify.fuzzy.primitives import expand
 from verify.fuzzy.term import number, relu, term_sum, variable
@@ -75,7 +75,7 @@ def test_floats_agree_with_exact_values():
         ("p (-) q (+) r (-) p", p - q + r - p),
         ("p -> q => r -> p", p >> q.product_implies(r >> p)),
         ("p * q * r", p * q * r),
-        ("p(*)q(*)r(*)p(*)q(*)r(*)p", strong_and([p, q, r, p, q, r, p])),
+        ("p(*)q(*)r(*)p(*)q(*)r(*)p", Formula(Connective.STRONG_AND, (p, q, r, p, q, r, p))),
         ("¬p ⊙ q →L ½ →P (p ⊖ q)", (~p * q) >> parse_formula("1/2").product_implies(p - q)),
         ("q→P", q >> atom("P")),
         ("1e-1 (+) p # a comment", 0.1 + p),
@@ -140,7 +140,11 @@ def test_shared_graphs_parse_back():
         generator, pool = random.Random(seed), [p, atom("t1")]
         for _ in range(40):
             a, b = generator.choice(pool[-3:]), generator.choice(pool)
-            pool.append(generator.choice([~a, 0.5 * a, a + b, a >> b, strong_and([a, 0.5 * b, b])]))
+            pool.append(
+                generator.choice(
+                    [~a, 0.5 * a, a + b, a >> b, Formula(Connective.STRONG_AND, (a, 0.5 * b, b))]
+                )
+            )
         assert parse_formula(str(pool[-1])) is pool[-1]
 
 

@@ -78,6 +78,9 @@ def with_another_weight(saved):
         with_another_weight,
         lambda saved: saved["trees"][0]["steps"].pop(),
         lambda saved: saved["trees"].pop(),
+        lambda saved: saved["question"].update(epsilon="1e-9"),
+        lambda saved: saved["question"].update(box=[["1", "0"]] * 2),
+        lambda saved: saved["question"].update(claim="anything"),
     ],
 )
 def test_a_changed_certificate_is_rejected(change, size, tmp_path):

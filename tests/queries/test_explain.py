@@ -4,6 +4,7 @@ import pytest
 
 import verify
 from support import EXPORTS
+from support.queries import tampered
 from verify import InputError, Layer, Network, deadline
 
 IRIS, ROWS = EXPORTS / "iris_keras_relu_softmax_4-8-6-3.onnx", EXPORTS / "iris.csv"
@@ -38,8 +39,10 @@ def test_it_stays_sound_when_time_runs_out(allowed, monkeypatch):
     monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: 100 * (len(reports) > allowed)))
     with deadline.listening(lambda *report: reports.append(report)):
         found = verify.explain(IRIS, ROWS, row=1, timeout=10)
-    assert found.proved
+    assert found.unknown
     assert not found.minimal
+    assert "the time limit ran out" in found.reason
+    assert found.to_json()["rule"] == found.rule
     assert "may not be minimal" in str(found)
     assert verify.check(IRIS, rule=found.rule, names=ROWS).proved
     assert verify.replay(found).proved
@@ -51,3 +54,11 @@ def test_it_stays_sound_when_time_runs_out(allowed, monkeypatch):
 def test_bad_rows(row, message):
     with pytest.raises(InputError, match=message):
         verify.explain(FIRST_FEATURE, [[0, 0, 0], [2, 0, 0]], row=row)
+
+
+@pytest.mark.parametrize("change", [{"classes": [False]}, {"box": [["0", "1"]] * 3}])
+def test_a_certificate_for_another_class_or_region_is_rejected(change, tmp_path):
+    found = verify.explain(FIRST_FEATURE, [[0.875, 0.5, 0.5]], row=0)
+    assert "the class is always yes" in verify.replay(found).reason
+    path = tampered(found, tmp_path / "saved.json", lambda saved: saved["question"].update(change))
+    assert verify.replay(path).refuted

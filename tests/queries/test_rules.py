@@ -4,6 +4,7 @@ import pytest
 
 import verify
 from support import DATA, EXPORTS
+from support.queries import tampered
 from verify import InputError, Layer, Network
 from verify.extraction.sufficient import Extraction
 from verify.formats.cl_writer import conditional_text
@@ -117,3 +118,31 @@ def test_the_command(cli):
     (outputs,) = verify.evaluate(network, row).to_json()["outputs"]
     assert outputs[0] < max(outputs)
     assert cli("check", network).status == 2
+
+
+def test_a_log_probability_is_never_taken_for_a_probability():
+    network = verify.load(Network((Layer.of([[4], [-4]], [-2, 2]),)), head="log_softmax")
+    assert verify.check(network, rule="(y0 >= 0 | Top)").refuted
+    with pytest.raises(InputError, match="can't be compared"):
+        verify.check(network, rule="(y0 >= 0 | Top)", tau=0.2)
+    assert verify.check(network, rule="(y0 | x0)", tau=0.2).proved
+    assert max(verify.check(network, rule="(y1 | x0)", tau=0.2).counterexample.outputs[0]) < 0
+
+
+@pytest.mark.parametrize("rule", ["(setosa | x0 <= 2.6)", "(nobody | Top)"])
+def test_a_certificate_proves_only_its_own_rule(rule, tmp_path):
+    verdict = verify.check(FLOWERS, rule="(setosa | x0 <= 2)", box=[(0, 7), (0, 2)])
+    path = tampered(verdict, tmp_path / "saved.json", lambda saved: saved["question"].update(rule=rule))
+    assert verify.replay(path).refuted
+
+
+def test_a_counterexample_is_short_even_if_the_coarsest_grid_misses_the_box():
+    verdict = verify.check(FLOWERS, rule="(setosa | Top)", box=[(4.3, 7.9), (2.1, 3.9)])
+    assert all(value.denominator <= 2 for value in verdict.counterexample.point)
+
+
+def test_an_overflow_proves_nothing():
+    first = Layer.of([[1, 0], [0, 1]], [0, "-1.4"], "relu")
+    growth = [Layer.of([[factor, 0], [0, 1]]) for factor in [1e56] * 5 + [1e28]]
+    network = verify.load(Network((first, *growth, Layer.of([[1e-308, 0], [0, 100]]))), head="sigmoid")
+    assert not verify.check(network, rule="(y0 + y1 <= 1.6 | y0 <= 0.9)", box=(1, 1.5)).proved

@@ -131,6 +131,22 @@ def test_two_networks_on_equal_inputs():
         verify.check(IDENTITY, text.format(1))
 
 
+def test_equal_inputs_keep_both_their_ranges_and_both_their_places():
+    adder, box = Network((Layer.of([[1, 1]]),)), [(0, 1), (0.5, 1)]
+    text = flat_query(2, 1, "(assert (= X_0 X_1))(assert (<= Y_0 {}))", None)
+    assert verify.check(adder, text.format(0.5), box=box).proved
+    verdict = verify.check(adder, text.format(1), box=box)
+    assert verdict.counterexample.point == (0.5, 0.5)
+    assert verdict.box.holds(verdict.counterexample.point)
+    assert verify.replay(verdict).proved
+
+
+def test_every_case_of_a_property_needs_its_tree(tmp_path):
+    verdict = check("(assert (or (and (<= X_0 0.2) (>= Y_0 0.5)) (and (>= X_0 0.6) (<= Y_0 0.5))))")
+    path = tampered(verdict, tmp_path / "saved.json", lambda saved: saved["trees"].pop())
+    assert verify.replay(path).reason == "1 tree for 2 cases"
+
+
 def test_one_network_twice():
     text = PAIR.format("(equal-to f)") + "(assert (<= A[0] C[0,0] 1))(assert ({} D B[0]))"
     assert verify.check(DOUBLE, text.format("<")).proved

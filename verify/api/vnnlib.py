@@ -6,15 +6,16 @@ from itertools import accumulate, pairwise
 
 from verify.api.loading import BoxSource, Model, resolve_box
 from verify.encoders.questions.cases import hull, split_cases
-from verify.encoders.questions.question import Question, output_stage, signals_at
-from verify.encoders.questions.rewriting import merge_equal_inputs
+from verify.encoders.questions.rewriting import within
 from verify.errors import InputError, located
 from verify.evidence.queries import QuestionWitness
+from verify.evidence.queries.statements import Property
 from verify.exact import Box
 from verify.formats import files
 from verify.formats.models import model_to_json
 from verify.formats.vnnlib import Declaration, Query, parse_vnnlib
 from verify.formats.vnnlib_result import assignment_lines, result_word
+from verify.networks.condition import AllOf
 from verify.networks.network import Network
 from verify.text import counted
 from verify.verdict import Verdict
@@ -29,28 +30,16 @@ def read_query(source: files.FileName) -> Query:
         return parse_vnnlib(text)
 
 
-def query_question(query: Query, given: Sequence[Model], box: BoxSource) -> Question:
+def query_property(query: Query, given: Sequence[Model], box: BoxSource) -> Property:
     models = _assign(query, given)
     names = [name for each in query.networks for name in query.element_names(each.input)]
-    condition, places = merge_equal_inputs(query.condition, len(names))
-    ends = accumulate((each.input.size for each in query.networks), initial=0)
-    wiring = tuple(tuple(places[start:end]) for start, end in pairwise(ends))
-    leaders = dict(zip(reversed(places), reversed(range(len(places)))))
-    kept = [leaders[place] for place in range(len(leaders))]
-    sides = [] if box is None else [side for model in models for side in resolve_box(box, model)]
-    input_names = tuple(names[index] for index in kept)
-    cases = split_cases(condition, input_names, Box(sides[index] for index in kept) if sides else None)
-    covered = hull(cases)
-    networks = tuple(
-        network_on(model, covered and Box(covered[place] for place in own))
-        for model, own in zip(models, wiring)
-    )
-    signals = [
-        signal
-        for number, (network, declared) in enumerate(zip(networks, query.networks))
-        for signal in signals_at(number, network, output_stage(network))[: declared.output.size]
-    ]
-    return Question(networks, wiring, tuple(signals), cases, input_names, "the property holds")
+    sides = None if box is None else Box(side for model in models for side in resolve_box(box, model))
+    covered = None
+    if not all(isinstance(model, Network) for model in models):
+        covered = hull(split_cases(AllOf((*within(sides or ()), query.condition)), names))
+    ends = pairwise(accumulate((len(model.inputs) for model in models), initial=0))
+    networks = [network_on(model, covered and Box(covered[a:b])) for model, (a, b) in zip(models, ends)]
+    return Property(networks, names, query.condition, sides)
 
 
 def network_on(model: Model, box: Box | None) -> Network:

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from verify import deadline
 from verify.checks.questions import answer, in_floats, polished, refutation
-from verify.encoders.pairs import closeness, same_class
 from verify.encoders.questions.classes import is_multilabel
+from verify.evidence.queries.statements import Close, SameClass
 from verify.exact import Box, Rational
 from verify.networks.evaluate import float_scores
 from verify.networks.network import Floats, Network
@@ -20,18 +20,19 @@ def check_close(
     first: Network, second: Network, box: Box, epsilon: Rational, *, engine: str = "auto"
 ) -> Verdict:
     """Proved if no output, after the head, differs by more than epsilon. Raises `Undecided`."""
-    return answer(closeness(first, second, box, epsilon), engine=engine)
+    return answer(Close((first, second), box, epsilon), engine=engine)
 
 
 def check_same_class(first: Network, second: Network, box: Box, *, engine: str = "auto") -> Verdict:
     """Proved if both networks give every input of the box the same class. Raises `Undecided`."""
-    question = same_class(first, second, box)
+    statement = SameClass((first, second), box)
+    question = statement.question
     if engine == "auto" and (row := _disagreement(first, second, box)) is not None:
         point = [min(max(Rational(value), low), high) for value, (low, high) in zip(row.tolist(), box)]
         simple = polished(question, question.cases[0], tuple(point))
-        if (verdict := refutation(question, simple, "bisection of a class boundary")) is not None:
+        if (verdict := refutation(statement, simple, "bisection of a class boundary")) is not None:
             return verdict
-    return answer(question, engine=engine)
+    return answer(statement, engine=engine)
 
 
 @in_floats()

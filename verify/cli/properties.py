@@ -21,13 +21,23 @@ class _SecondNetworkAndProperty(argparse.Action):
 
 
 def register(commands: Commands) -> None:
-    add_check_arguments(
-        check := commands.add_check(
-            "check",
-            "does a VNN-LIB property or a rule hold for every input?",
-            example="""net.onnx --names rows.csv --rule '(y0 | "petal length" <= 0.2)'""",
-        )
+    check = commands.add_check(
+        "check",
+        "does a VNN-LIB property or a rule hold for every input?",
+        example="""net.onnx --names rows.csv --rule '(y0 | "petal length" <= 0.2)'""",
     )
+    check.add_argument("network", metavar="NET", help="a network, or formulas or terms of degree at most 1")
+    check.add_argument(
+        "property",
+        nargs="*",
+        action=_SecondNetworkAndProperty,
+        metavar="PROPERTY.vnnlib",
+        help="what must never happen; a query on two networks follows the second one's file",
+    )
+    check.add_argument("--rule", metavar="'(B|A)'", help="instead of a property: B holds wherever A does")
+    add_tau(check, required=False)
+    add_box(check)
+    add_reading(check)
     check.add_argument(
         "--result", metavar="FILE", help="write VNN-LIB's sat or unsat, and the counterexample"
     )
@@ -45,19 +55,3 @@ def register(commands: Commands) -> None:
     )
     add_box(explain)
     add_reading(explain)
-
-
-def add_check_arguments(parser: argparse.ArgumentParser) -> None:
-    """What `check` asks, which `encode check` takes too."""
-    parser.add_argument("network", metavar="NET", help="a network, or formulas or terms of degree at most 1")
-    parser.add_argument(
-        "property",
-        nargs="*",
-        action=_SecondNetworkAndProperty,
-        metavar="PROPERTY.vnnlib",
-        help="what must never happen; a query on two networks follows the second one's file",
-    )
-    parser.add_argument("--rule", metavar="'(B|A)'", help="instead of a property: B holds wherever A does")
-    add_tau(parser, required=False)
-    add_box(parser)
-    add_reading(parser)

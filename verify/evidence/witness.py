@@ -1,5 +1,6 @@
 """Counterexamples that are one input of a model, and making such an input simple."""
 
+import operator
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -61,18 +62,23 @@ def _roundings(point: Point, box: Box) -> Iterator[Point]:
     """The point on ever finer binary grids, until it lies on one or time runs short."""
     previous = None
     for bits in _GRID_BITS:
-        rounded = tuple(_on_grid(value, side, bits) for value, side in zip(point, box))
-        if rounded == point or not deadline.remaining():
+        steps = [_step(side, bits) for side in box]
+        if not deadline.remaining() or not any(map(operator.mod, point, steps)):
             return
-        if rounded != previous:
+        rounded = tuple(map(_on_grid, point, box, steps))
+        if rounded not in (point, previous):
             yield rounded
         previous = rounded
 
 
-def _on_grid(value: Rational, side: Interval, bits: int) -> Rational:
-    """The grid has `bits` binary digits below the side's ends. A side that it misses stays put."""
+def _step(side: Interval, bits: int) -> Rational:
+    """Of the grid that has `bits` binary digits below the side's ends."""
     size = max(abs(side.low), abs(side.high)) or ONE
-    step = Rational(2) ** (size.numerator.bit_length() - size.denominator.bit_length() + 1 - bits)
+    return Rational(2) ** (size.numerator.bit_length() - size.denominator.bit_length() + 1 - bits)
+
+
+def _on_grid(value: Rational, side: Interval, step: Rational) -> Rational:
+    """A value stays put if the grid misses its side."""
     below = value // step * step
     nearest_first = sorted((below, below + step), key=lambda candidate: abs(candidate - value))
     return next(filter(side.holds, nearest_first), value)

@@ -119,9 +119,11 @@ class _Atoms:
     def _value(self, token: str) -> Linear:
         if re.fullmatch(_NUMBER, token):
             return {CONSTANT: parse_number(token)}
-        if (name := _unquoted(token)) not in self._numbers:
-            raise unknown_name("feature or output", name, self._numbers)
-        return {self._numbers[name]: ONE}
+        if (name := _unquoted(token)) in self._numbers:
+            return {self._numbers[name]: ONE}
+        if name in self._atoms:
+            raise InputError(f"with --tau, {name!r} is active or not, and can't be compared with a number")
+        raise unknown_name("feature or output", name, self._numbers)
 
 
 def _unquoted(token: str) -> str:

@@ -94,10 +94,12 @@ class Formula(Expression[Connective]):
 
 
 def atom(name: str) -> Formula:
+    """The formula whose truth value a valuation gives under this name. Any text is a name."""
     return Formula(Connective.ATOM, (), name)
 
 
 def constant(value: Number) -> Formula:
+    """A truth value in [0, 1], exactly as typed: 0.1 is a tenth, and "1/3" a third."""
     truth = as_typed(value)
     if not 0 <= truth <= 1:
         raise InputError(f"the truth value {brief(truth)} is outside [0, 1]")
@@ -105,11 +107,10 @@ def constant(value: Number) -> Formula:
 
 
 def strong_or(operands: Iterable[Formula]) -> Formula:
-    return _chain(Connective.STRONG_OR, 0, tuple(operands))
-
-
-def strong_and(operands: Iterable[Formula]) -> Formula:
-    return _chain(Connective.STRONG_AND, 1, tuple(operands))
+    listed = tuple(operands)
+    if len(listed) < 2:
+        return listed[0] if listed else constant(0)
+    return Formula(Connective.STRONG_OR, listed)
 
 
 def substitute(formula: Formula, meaning: Callable[[str], Formula]) -> Formula:
@@ -121,12 +122,6 @@ def substitute(formula: Formula, meaning: Callable[[str], Formula]) -> Formula:
         return Formula(node.op, tuple(arguments), node.payload)
 
     return fold([formula], rebuild)[formula]
-
-
-def _chain(connective: Connective, neutral: int, operands: tuple[Formula, ...]) -> Formula:
-    if len(operands) < 2:
-        return operands[0] if operands else constant(neutral)
-    return Formula(connective, operands)
 
 
 def _join(connective: Connective, *operands: Operand) -> Formula:

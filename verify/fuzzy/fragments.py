@@ -63,6 +63,7 @@ class Description:
 
 
 def describe(subject: SymbolicModel[Any] | Expression[Any]) -> Description:
+    """The least fragment that a formula, a term or a whole model lies in, with its degree and size."""
     if isinstance(subject, SymbolicModel):
         roots, declared = [output.body for output in subject.outputs], subject.logic
     else:

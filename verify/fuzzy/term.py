@@ -69,6 +69,7 @@ class Term(Expression[Operation]):
 
 
 def variable(name: str) -> Term:
+    """The term that stands for the real input of this name."""
     return Term(Operation.VARIABLE, (), name)
 
 
@@ -76,8 +77,9 @@ def number(value: Number) -> Term:
     return Term(Operation.NUMBER, (), as_typed(value))
 
 
-def relu(argument: Term) -> Term:
-    return Term(Operation.RELU, (argument,))
+def relu(argument: Operand) -> Term:
+    """The term max(0, argument)."""
+    return Term(Operation.RELU, (_term(argument),))
 
 
 def term_sum(summands: Iterable[Term]) -> Term:

@@ -1,21 +1,22 @@
 """A question about a translated network, as a condition that branch and bound can search for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from verify.checks.properties import check_unreachable
+from verify.checks.properties import check_cases
 from verify.checks.prover.engines import Outcome
 from verify.encoders.fuzzy.pieces import Arm, Flattener
 from verify.encoders.layering import as_network
+from verify.encoders.questions.cases import hull, split_cases
+from verify.encoders.questions.rewriting import FALSE, TRUE, within
 from verify.evidence.properties import PropertyWitness
-from verify.exact import ONE, Box, Interval
+from verify.exact import ONE
 from verify.fuzzy.formula import Connective, Formula
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.question import Question
 from verify.networks.condition import AllOf, AnyOf, Comparison, Condition
 
 _MOST_OPENED = 100
-_TRUE, _FALSE = AllOf(()), AnyOf(())
 
 
 def solve_as_network(question: Question, inputs: Sequence[Input]) -> Outcome | None:
@@ -27,13 +28,13 @@ def solve_as_network(question: Question, inputs: Sequence[Input]) -> Outcome | N
     wanted = [conditions.positive(Arm({premise: ONE}, -ONE), strict=False) for premise in question.premises]
     if question.goal is not None:
         wanted.append(conditions.positive(Arm({question.goal: -ONE}, question.bound), question.strict))
-    violation = _joined(AllOf, wanted)
-    box = _box([each.range for each in inputs], violation)
-    if not conditions.scores or any(side.width < 0 for side in box):
+    violation = AllOf((*within([each.range for each in inputs]), *wanted))
+    cases = split_cases(violation, [each.name for each in inputs])
+    if not conditions.scores or (box := hull(cases)) is None:
         return None
     narrowed = tuple(replace(each, range=side) for each, side in zip(inputs, box))
     outputs = tuple(Output(f"y{index}", node) for node, index in conditions.scores.items())
-    verdict = check_unreachable(as_network(SymbolicModel(narrowed, outputs), box), box, violation)
+    verdict = check_cases(as_network(SymbolicModel(narrowed, outputs), box), cases)
     if isinstance(verdict.counterexample, PropertyWitness):
         point = verdict.counterexample.point
         return Outcome(verdict.method, {each.name: each.truth(x) for each, x in zip(inputs, point)})
@@ -53,7 +54,7 @@ class _Conditions:
         """That the form is above 0, or unless `strict` equal to it."""
         weights = {node: weight for node, weight in form.weights.items() if weight}
         if not weights:
-            return _TRUE if (form.offset > 0 if strict else form.offset >= 0) else _FALSE
+            return TRUE if (form.offset > 0 if strict else form.offset >= 0) else FALSE
         (node, weight), *others = weights.items()
         if others or node.op is Connective.ATOM or self._opened >= _MOST_OPENED:
             return self._comparison(Arm(weights, form.offset), strict)
@@ -64,7 +65,7 @@ class _Conditions:
             Arm({part: factor * each for part, each in arm.weights.items()}, factor * arm.offset + offset)
             for arm in piece.arms
         ]
-        return _joined(AllOf if factor > 0 else AnyOf, [self.positive(arm, strict) for arm in arms])
+        return (AllOf if factor > 0 else AnyOf)(tuple(self.positive(arm, strict) for arm in arms))
 
     def _comparison(self, form: Arm, strict: bool) -> Comparison:
         inputs, scores, offset = [], [], form.offset
@@ -76,24 +77,3 @@ class _Conditions:
             else:
                 scores.append((self.scores.setdefault(node, len(self.scores)), -weight))
         return Comparison(tuple(inputs), tuple(scores), offset, strict)
-
-
-def _joined(kind: type[AllOf] | type[AnyOf], conditions: list[Condition]) -> Condition:
-    """Flat, and without constant parts."""
-    deciding = _FALSE if kind is AllOf else _TRUE
-    parts = [part for condition in conditions for part in _parts(kind, condition)]
-    return deciding if deciding in parts else parts[0] if len(parts) == 1 else kind(tuple(parts))
-
-
-def _parts(kind: type[AllOf] | type[AnyOf], condition: Condition) -> Iterator[Condition]:
-    yield from condition.parts if isinstance(condition, kind) else [condition]
-
-
-def _box(sides: list[Interval], violation: Condition) -> Box:
-    """The ranges, cut down by what the condition demands of single inputs."""
-    for part in _parts(AllOf, violation):
-        if isinstance(part, Comparison) and len(part.inputs) == 1 and not part.scores:
-            [(index, weight)] = part.inputs
-            (low, high), end = sides[index], part.bound / weight
-            sides[index] = Interval(low, min(high, end)) if weight > 0 else Interval(max(low, end), high)
-    return Box(sides)

@@ -16,6 +16,8 @@ from verify.networks.goal import Goal
 from verify.networks.network import Activation, Floats, Head, Layer, Network
 
 _NUMBERS_AT_ONCE = 2**19
+_HUGE = 2.0**200
+"""No bound is trusted if a value may exceed this, since an end that overflows could empty a box."""
 
 
 class Excess(NamedTuple):
@@ -41,6 +43,7 @@ class Enclosure:
         )
 
     def bound(self, low: Floats, high: Floats) -> Excess:
+        """Raises `OverflowError` if the networks' values are too large."""
         shapes = [network.shape for network in self._question.networks]
         widest = max(len(self._bias), *(max(*shape, shape[-1] ** 2) for shape in shapes))
         step = max(1, _NUMBERS_AT_ONCE // (widest * sum(map(sum, shapes))))
@@ -74,6 +77,8 @@ class Enclosure:
                         twins.setdefault(key, Twin(argument, values))
                     noise = abs(values.terms[:, argument.terms.shape[1] :]).sum(axis=1) / argument.spread
                     influence += (abs(argument.terms[:, sides]) @ noise[..., None])[..., 0]
+                if not (values.size < _HUGE).all():
+                    raise OverflowError
                 if (number, stage) in self._ends:
                     values = values.within(*self._ends[number, stage])
                     empty |= (values.low > values.high).any(axis=1)

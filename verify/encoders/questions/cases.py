@@ -8,7 +8,7 @@ from typing import TypeGuard
 from verify import deadline
 from verify.encoders.questions.rewriting import propagate
 from verify.errors import InputError
-from verify.exact import ONE, Box, Interval, Rational
+from verify.exact import Box, Interval, Rational
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison, Condition, fold, postorder
 
 _BUDGET = 50_000
@@ -18,20 +18,13 @@ Ends = dict[tuple[int, bool], Rational]
 """Upper bounds on inputs (True) and on their negatives (False)."""
 
 
-def split_cases(
-    condition: Condition, names: Sequence[str], within: Box | None = None, hidden: Container[int] = ()
-) -> tuple[Case, ...]:
-    """Cases that together hold exactly where the condition does, inside the given box if there is one.
+def split_cases(condition: Condition, names: Sequence[str], hidden: Container[int] = ()) -> tuple[Case, ...]:
+    """Cases that together hold exactly where the condition does.
 
     Disjunctions that bound one of the `hidden` scores are multiplied out too.
     """
-    sides = [
-        Comparison(((index, sign),), (), sign * end)
-        for index, side in enumerate(within or ())
-        for sign, end in zip((-ONE, ONE), side)
-    ]
     cases: list[Case] = []
-    pending, copied = deque([[*sides, condition]]), 0
+    pending, copied = deque([[condition]]), 0
     while pending:
         deadline.check()
         if (parts := propagate(pending.popleft())) is None:

@@ -1,7 +1,9 @@
 """What a network's class is, as a condition on its scores."""
 
+from collections.abc import Sequence
+
 from verify.exact import ONE, ZERO
-from verify.networks.condition import AllOf, Comparison, Condition
+from verify.networks.condition import AllOf, Comparison, Condition, negate
 from verify.networks.network import Head, Network
 
 
@@ -25,3 +27,11 @@ def in_class(network: Network, index: int, first: int = 0) -> Condition:
             for rival in rivals
         )
     )
+
+
+def in_classes(network: Network, classes: Sequence[bool]) -> Condition:
+    """That the network gives these classes and no others."""
+    if not is_multilabel(network):
+        return in_class(network, classes.index(True))
+    pairs = [(in_class(network, index), given) for index, given in enumerate(classes)]
+    return AllOf(tuple(each if given else negate(each) for each, given in pairs))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from verify import deadline
-from verify.exact import ZERO, Rational
+from verify.exact import ONE, ZERO, Interval, Rational
 from verify.networks.condition import AllOf, AnyOf, Coefficients, Comparison, Condition, fold
 
 TRUE, FALSE = AllOf(()), AnyOf(())
@@ -12,6 +12,15 @@ Direction = tuple[Coefficients, Coefficients]
 """A comparison's left side, scaled so that its first coefficient is ±1."""
 Limit = tuple[Rational, bool]
 """Its bound on that scale, and whether equality is allowed. The smaller limit is the tighter."""
+
+
+def within(box: Sequence[Interval]) -> list[Comparison]:
+    """That each input lies in its side."""
+    return [
+        Comparison(((index, sign),), (), sign * end)
+        for index, side in enumerate(box)
+        for sign, end in zip((-ONE, ONE), side)
+    ]
 
 
 def conjuncts(conditions: Sequence[Condition]) -> list[Condition]:

@@ -10,12 +10,12 @@ import numpy as np
 from verify import deadline
 from verify.bounds.search import Outcome, search
 from verify.checks.questions import in_floats
-from verify.encoders.questions.classes import in_class, is_multilabel
-from verify.encoders.questions.question import Question, score_stage, signals_at
+from verify.encoders.questions.classes import in_class, in_classes
 from verify.errors import Undecided
 from verify.evidence.queries import QuestionCertificate
+from verify.evidence.queries.statements import OneClass
 from verify.exact import Box, Interval, Rational
-from verify.networks.condition import AllOf, Case, Condition, holds, negate
+from verify.networks.condition import holds, negate
 from verify.networks.evaluate import enclose_scores
 from verify.networks.network import Network
 
@@ -25,7 +25,7 @@ _WIDENING_SECONDS = 3.0
 _WIDENING_SHARES = [Rational(1, 2**power) for power in range(1, 8)]
 
 
-def classes_at(network: Network, point: Sequence[Rational]) -> list[bool]:
+def _classes_at(network: Network, point: Sequence[Rational]) -> list[bool]:
     """For each class, whether the network gives it to this input."""
     scores = enclose_scores(network, point, 256)
     truths = [holds(in_class(network, index), point, scores) for index in range(len(scores))]
@@ -34,19 +34,12 @@ def classes_at(network: Network, point: Sequence[Rational]) -> list[bool]:
     return list(map(bool, truths))
 
 
-def keeping(network: Network, classes: Sequence[bool]) -> Condition:
-    """That the network gives these classes and no others."""
-    if not is_multilabel(network):
-        return in_class(network, classes.index(True))
-    conditions = (in_class(network, index) for index in range(len(classes)))
-    return AllOf(tuple(each if given else negate(each) for each, given in zip(conditions, classes)))
-
-
 class Explainer:
-    """Grows a region from one point. At every moment, the violation is known to hold nowhere in it."""
+    """Grows a region from one point. At every moment, all of it is known to have the point's class."""
 
-    def __init__(self, network: Network, box: Box, point: Sequence[Rational], violation: Condition) -> None:
-        self._network, self._box, self._violation = network, box, violation
+    def __init__(self, network: Network, box: Box, point: Sequence[Rational]) -> None:
+        self._network, self._box, self._classes = network, box, _classes_at(network, point)
+        self._violation = negate(in_classes(network, self._classes))
         self.region = Box(Interval(value, value) for value in point)
         self._proof: Outcome | None = None
         self.untested = [index for index in self._least_telling_first(point) if box[index].width]
@@ -61,14 +54,14 @@ class Explainer:
             with deadline.limit(max(_WIDENING_SECONDS, time.monotonic() - start)):
                 self._widen()
 
-    def question(self, claim: str = "") -> Question:
-        signals = signals_at(0, self._network, score_stage(self._network))
-        return Question.on_same_inputs([self._network], signals, [Case(self.region, self._violation)], claim)
+    @property
+    def statement(self) -> OneClass:
+        return OneClass([self._network], self.region, self._classes)
 
-    def certificate(self, claim: str) -> QuestionCertificate:
+    def certificate(self) -> QuestionCertificate:
         """The point alone was only evaluated, so its proof is made now."""
         proof = self._proof or search(self._network, self.region, self._violation)
-        return QuestionCertificate(self.question(claim), True, [proof.tree])
+        return QuestionCertificate(self.statement, True, [proof.tree])
 
     def _free_features(self, seconds: float) -> bool:
         """Try each untested feature, in groups that grow while they succeed. True if more time might help.
@@ -132,5 +125,5 @@ class Explainer:
         row = np.array(point, dtype=np.float64)
         ends = np.array(self._box, dtype=np.float64).T
         rows = np.where(np.eye(len(row), dtype=bool), ends[:, None], row).reshape(-1, len(row))
-        depths = self.question().depth(self._violation)(rows).reshape(2, -1).max(axis=0)
+        depths = self.statement.question.depth(self._violation)(rows).reshape(2, -1).max(axis=0)
         return np.argsort(depths, kind="stable").tolist()

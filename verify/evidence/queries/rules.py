@@ -7,28 +7,30 @@ from dataclasses import replace
 from verify.encoders.questions.cases import split_cases
 from verify.encoders.questions.classes import in_class
 from verify.encoders.questions.question import Question, Signal, output_stage, score_stage, signals_at
-from verify.exact import HALF, ONE, Box, Number, Rational, brief
+from verify.encoders.questions.rewriting import within
+from verify.exact import HALF, ONE, Box, Rational, brief
 from verify.extraction.logistic import name_atoms, name_neurons, to_logistic, tolerance
 from verify.formats import linear
 from verify.formats.cl_writer import plain_names
 from verify.formats.linear import CONSTANT, INPUT, SIGNAL, Linear
 from verify.formats.rule import Truth, Vocabulary, parse_rule
+from verify.networks.condition import AllOf
 from verify.networks.network import Activation, Head, Network
 
 _SHOWN_CHARACTERS = 200
 
 
-def rule_question(network: Network, rule: str, box: Box, tau: Number | None) -> Question:
+def rule_question(network: Network, rule: str, box: Box, tau: Rational | None) -> Question:
     """Without `tau`, an output's name means its class. With it, any neuron's name means that it is active."""
-    if tau is not None and network.head is Head.LOG_SOFTMAX:
+    in_logarithms = tau is not None and network.head is Head.LOG_SOFTMAX
+    if in_logarithms:  # states are about the probabilities, which leaves no signal for the outputs themselves
         network = replace(network, head=Head.SOFTMAX)
     shown = " ".join(rule.split())
     claim = f"the rule {shown[:_SHOWN_CHARACTERS]}{'…' * (len(shown) > _SHOWN_CHARACTERS)} holds"
     width = network.shape[-1]
     signals = [*signals_at(0, network, score_stage(network)), *signals_at(0, network, output_stage(network))]
-    variables = [(INPUT, index) for index in range(len(box))] + [
-        (SIGNAL, width + index) for index in range(width)
-    ]
+    variables = [(INPUT, index) for index in range(len(box))]
+    variables += [] if in_logarithms else [(SIGNAL, width + index) for index in range(width)]
     places = _places(network)
     if tau is None:
         classes = [Truth.two_valued(in_class(network, index)) for index in range(width)]
@@ -37,9 +39,9 @@ def rule_question(network: Network, rule: str, box: Box, tau: Number | None) -> 
         claim += f" at τ = {brief(tolerance(tau))}"
         atoms, hidden = _states(network, tolerance(tau), places)
         signals += hidden
-    numbers = {name: variables[place] for name, place in places.items()}
-    violation = parse_rule(rule, Vocabulary(numbers, atoms))
-    cases = split_cases(violation, network.inputs, box, hidden=range(2 * width, len(signals)))
+    numbers = {name: variables[place] for name, place in places.items() if place < len(variables)}
+    violation = AllOf((*within(box), parse_rule(rule, Vocabulary(numbers, atoms))))
+    cases = split_cases(violation, network.inputs, hidden=range(2 * width, len(signals)))
     return Question.on_same_inputs([network], signals, cases, claim)
 
 

@@ -1,0 +1,89 @@
+"""An input at which a statement fails."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from verify.encoders.questions.heads import pull_back
+from verify.encoders.questions.question import Question
+from verify.errors import Rejected
+from verify.evidence.queries.statements import Statement, statement_from_json
+from verify.evidence.witness import InputWitness, Point
+from verify.exact import Box, Rational, brief, number_text, parse_number
+from verify.networks.condition import AnyOf, holds
+from verify.networks.evaluate import enclose_outputs
+from verify.networks.network import Floats
+from verify.verdict import Json
+
+_SHOWN_OUTPUTS = 10
+
+
+def fails_at(question: Question, point: Point) -> bool:
+    """Whether some case certainly holds at this input."""
+
+    def truths(asked: Question) -> set[bool | None]:
+        signals = asked.enclose(point, 256)
+        return {holds(condition, point, signals) for box, condition in asked.cases if box.holds(point)}
+
+    found = truths(question)
+    # No enclosure shows that two probabilities are equal, or that one is not quite 1, but their scores do.
+    return True in found or (None in found and True in truths(pull_back(question, widen=False)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class QuestionWitness(InputWitness):
+    kind = "query.counterexample"
+
+    statement: Statement
+    point: Point
+
+    @property
+    def question(self) -> Question:
+        return self.statement.shown
+
+    @cached_property
+    def box(self) -> Box:  # type: ignore[override]
+        return next(box for box, _ in self.question.cases if box.holds(self.point))
+
+    @property
+    def input_names(self) -> Sequence[str]:
+        return self.question.input_names
+
+    @property
+    def outputs(self) -> list[list[Rational]]:
+        """Of each network, after its head: exact where that is rational, otherwise to a float's precision."""
+        enclosures = (
+            enclose_outputs(network, self.question.inputs_of(number, self.point))
+            for number, network in enumerate(self.statement.networks)
+        )
+        return [[low if low == high else Rational(float(high)) for low, high in each] for each in enclosures]
+
+    def check(self) -> str:
+        if not fails_at(self.question, self.point):
+            raise Rejected("the input lies outside the box, or does not break the claim")
+        return f"the input refutes that {self.question.claim}"
+
+    def failure(self, rows: Floats) -> tuple[str, Floats]:
+        violation = AnyOf(tuple(condition for box, condition in self.question.cases if box == self.box))
+        return "depth of the violation", self.question.depth(violation)(rows)
+
+    def lines(self) -> list[str]:
+        lines = [self.input_line()]
+        for number, (network, values) in enumerate(zip(self.question.networks, self.outputs), start=1):
+            pairs = [f"{name} = {brief(value)}" for name, value in zip(network.outputs, values)]
+            label = "outputs" if len(self.question.networks) == 1 else f"outputs of network {number}"
+            lines.append(
+                f"{label}: {', '.join(pairs[:_SHOWN_OUTPUTS])}{', …' * (len(pairs) > _SHOWN_OUTPUTS)}"
+            )
+        return lines
+
+    def summary(self) -> Json:
+        return super().summary() | {"outputs": [list(map(number_text, each)) for each in self.outputs]}
+
+    def to_json(self) -> Json:
+        return {"question": self.statement.to_json(), "input": list(map(number_text, self.point))}
+
+    @classmethod
+    def from_json(cls, content: Json) -> Self:
+        return cls(statement_from_json(content["question"]), tuple(map(parse_number, content["input"])))
