@@ -109,7 +109,7 @@ def test_a_search_on_two_cores_replays(monkeypatch):
 
 def test_brackets_replay_and_need_their_own_proofs(monkeypatch, tmp_path):
     monkeypatch.setattr(search, "_SHORT_SEARCH", 0)
-    monkeypatch.setattr(search, "_ROUNDS", (0, np.inf))
+    monkeypatch.setattr(search, "_PAUSES", [0])
     check_unreachable(*hard_case(9)).save(tmp_path / "proof.json")
     certificate = load_evidence(tmp_path / "proof.json")
     certificate.check()

@@ -29,7 +29,7 @@ _BATCH_NUMBERS = 2**19
 _BATCH_ROWS = (16, 512)
 _SHORT_SEARCH = 500
 """Nodes. Until then, neither more cores nor a solver would pay for their start."""
-_ROUNDS = (3000, 6000, math.inf)
+_PAUSES = (3000, 6000)
 _MOST_STALLS = 2
 _KEPT_BYTES = 400_000_000
 
@@ -72,13 +72,11 @@ def solve_plainly(network: Network, case: Case) -> Outcome:
 
 def _search_in_rounds(subject: Network | Subject, exact: Network | None, case: Case) -> Outcome:
     """A long search on neurons starts over whenever the second layer can be bounded more tightly."""
-    current = _Search(subject, exact, case)
-    for nodes in _ROUNDS:
-        if outcome := current.run(nodes):
-            return outcome
-        if brackets := current.tighter_brackets():
-            current = _Search(subject, exact, case, brackets)
-    raise AssertionError("the last round has no limit")
+    current, pauses = _Search(subject, exact, case), iter(_PAUSES)
+    while not (outcome := current.run(next(pauses, math.inf))):
+        if tighter := current.tighter_brackets():
+            current = _Search(subject, exact, case, [*current.brackets, *tighter])
+    return outcome
 
 
 def _prove_briefly(network: Network, case: Case, nodes: int) -> SplitTree | None:
@@ -141,17 +139,16 @@ class _Search:
         self._root = Nodes.root(*bounds, goal.members)
         self._ties = TieBreaker(exact, case, self._root)
         self._frontier, self._record = Frontier(), _Record()
-        self._batch_rows = int(
-            np.clip(_BATCH_NUMBERS // (self._root.low.size + len(goal.bounds)), *_BATCH_ROWS)
-        )
-        self._box, self._brackets = case.box, brackets
+        numbers_per_row = self._root.low.size + len(goal.bounds)
+        self._batch_rows = int(np.clip(_BATCH_NUMBERS // numbers_per_row, *_BATCH_ROWS))
+        self._box, self.brackets = case.box, brackets
         self._swept_at, self._progress = 0, ""
 
     def run(self, most_nodes: float) -> Outcome | None:
         """Start or resume, and pause once the tree has more nodes."""
         members = self._attack.goal.members
         if not len(members):
-            return self._record.outcome(self._method, self._brackets)
+            return self._record.outcome(self._method, self.brackets)
         if not members.any(axis=1).all():
             self._attack.confirm(self._attack.low[0])
             raise _WeakGoal
@@ -167,16 +164,13 @@ class _Search:
         except OutOfTime:
             deadline.check(self._progress)
             raise
-        return self._record.outcome(self._method, self._brackets)
+        return self._record.outcome(self._method, self.brackets)
 
     def tighter_brackets(self) -> list[Bracket]:
-        """The old ones and more, or none."""
         if not isinstance(self._method, NeuronSplitting) or len(self._method.network.layers) < 3:
             return []
-        found = find_brackets(
-            self._method.network, self._box, self._root.low[0], self._root.high[0], _prove_briefly
-        )
-        return found and [*self._brackets, *found]
+        known = self._root.low[0], self._root.high[0]
+        return find_brackets(self._method.network, self._box, *known, _prove_briefly)
 
     def _explore(self, most_nodes: float) -> None:
         if not self._record.steps:
@@ -205,7 +199,7 @@ class _Search:
         deadline.report(self._progress, share)
         if self._attack.is_misled:
             raise _WeakGoal
-        # The sweeps grow with the tree, and take about a tenth of the time.
+        # The sweeps grow with the tree, and take a small share of the time.
         if count > min(2 * self._swept_at, self._swept_at + 8192):
             self._attack.sweep(min(max((count - self._swept_at) // 12, 32), self._batch_rows))
             self._swept_at = count + 8
