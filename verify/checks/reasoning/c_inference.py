@@ -6,7 +6,7 @@ are no impacts left. No conditional's minimal falsification sets are ever listed
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,6 +15,9 @@ from verify.checks.reasoning.falsification import Falsifications, Falsified, Imp
 from verify.checks.reasoning.ranking import Finding, Ranking
 from verify.checks.reasoning.system_p import system_p
 from verify.checks.reasoning.system_w import system_w
+
+_Proposal = tuple[Impacts, list[set[int]]]
+"""Impacts, and the conditionals that they may fail to accept, by distance from the query."""
 
 
 @dataclass
@@ -58,20 +61,25 @@ class _Inequality:
         return Comparison(self.conditional, [sorted(core) for core in self.left.cores], worlds)
 
 
-def _supporting(
+def _circles(
     inequalities: list[_Inequality], impacts: Impacts, ranks: Mapping[int | None, float]
-) -> set[int]:
-    """The conditionals whose impacts must stay low: those on the query's left side, on theirs, and so on.
+) -> list[set[int]]:
+    """The conditionals whose impacts must stay low: on the query's left side, then on theirs, and so on.
 
     `ranks` are those that Z3 gave the left sides that it relied on.
     """
-    unvisited = {each.conditional: each for each in inequalities}
-    reached: list[int | None] = [None]
-    for owner in reached:
-        if owner in unvisited:
-            below = Falsified(index for index in ranks if index is not None and ranks[index] < ranks[owner])
-            reached += unvisited.pop(owner).hoped_for(impacts, below)
-    return {index for index in reached if index is not None}
+
+    def hoped_for(inequality: _Inequality) -> Falsified:
+        own = ranks[inequality.conditional]
+        return inequality.hoped_for(impacts, Falsified(i for i in ranks if i is not None and ranks[i] < own))
+
+    circles: list[set[int]] = []
+    owners: Collection[int | None] = [None]
+    while reached := {
+        index for each in inequalities if each.conditional in owners for index in hoped_for(each)
+    }:
+        circles.append(owners := reached.difference(*circles))
+    return circles
 
 
 class CInference:
@@ -88,18 +96,21 @@ class CInference:
             return by_p
         rejecting = _Inequality(None, Falsifications(ranking, falsified), Falsifications(ranking, verified))
         rejecting.left.find([])
-        inequalities = [_Inequality(index, *sides) for index, sides in sorted(self._sides.items())]
-        inequalities.append(rejecting)
-        impacts = self._raised([0] * len(ranking.kept), set())
-        while sum(inequality.tighten(impacts) for inequality in inequalities):
-            bounded = [each for each in inequalities if each.rivals]
-            if (proposal := self._propose(bounded)) is None:
-                comparisons = tuple(each.comparison() for each in bounded)
-                used = sorted({index for each in bounded for core in each.left.cores for index in core})
-                return Finding(Grounds(System.C, True, used=tuple(used), comparisons=comparisons))
-            impacts = proposal
-        worlds = tuple(each.left.worlds[each.left.best_known(impacts)] for each in inequalities)
-        return Finding(Grounds(System.C, False, worlds, impacts=tuple(impacts)))
+        accepting = {index: _Inequality(index, *sides) for index, sides in sorted(self._sides.items())}
+        inequalities = [*accepting.values(), rejecting]
+        proposal: _Proposal | None = self._raised([0] * len(ranking.kept), set()), []
+        while proposal:
+            impacts, circles = proposal
+            groups = [[accepting[index] for index in circle] for circle in circles or [set()]]
+            groups[0].append(rejecting)
+            # What is far from the query is worth bounding only once what is near it holds.
+            if not any(sum(each.tighten(impacts) for each in group) for group in groups):
+                worlds = tuple(each.left.worlds[each.left.best_known(impacts)] for each in inequalities)
+                return Finding(Grounds(System.C, False, worlds, impacts=tuple(impacts)))
+            proposal = self._propose([each for each in inequalities if each.rivals])
+        comparisons = tuple(each.comparison() for each in inequalities if each.rivals)
+        used = sorted({index for each in comparisons for core in each.cores for index in core})
+        return Finding(Grounds(System.C, True, used=tuple(used), comparisons=comparisons))
 
     @cached_property
     def _sides(self) -> dict[int, tuple[Falsifications, Falsifications]]:
@@ -123,7 +134,7 @@ class CInference:
                 raised[index] = max(raised[index], floor + 1, cost(next(iter(verifying.worlds)), raised) + 1)
         return raised
 
-    def _propose(self, inequalities: list[_Inequality]) -> list[int] | None:
+    def _propose(self, inequalities: list[_Inequality]) -> _Proposal | None:
         """Impacts that nothing known rules out; if possible, ones that the known worlds suffice for."""
         from verify.encoders.impacts import Z3_OPTIONS, ImpactScript  # most queries never need Z3
         from verify.solvers import smt
@@ -139,5 +150,6 @@ class CInference:
                 impacts = [int(values.get(index, 0) * scale) for index in range(len(self._ranking.kept))]
                 needed = [None, *(index for index, symbol in question.needed.items() if solution[symbol])]
                 ranks = {owner: solution[question.ranks[owner]] for owner in needed}
-                return self._raised(impacts, _supporting(inequalities, impacts, ranks))
+                circles = _circles(inequalities, impacts, ranks)
+                return self._raised(impacts, set().union(*circles)), circles
         return None
