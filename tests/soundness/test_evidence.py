@@ -73,6 +73,11 @@ def claim_no_gap(content):
         proof["steps"] = [["no gap"]]
 
 
+def split_many_inputs_at_once(content):
+    empty = ["bound", 0, [], []]
+    content["proofs"][0]["steps"] = [["state", [0, 1, 2], 0, True], empty, empty]
+
+
 def claim_never_met(content):
     for proof in content["proofs"]:
         proof["wrongly"] = False
@@ -92,6 +97,7 @@ def test_evidence_replays_until_a_weight_changes(stands, kind):
         blank_world,
         claim_no_gap,
         claim_never_met,
+        split_many_inputs_at_once,
         lambda content: first(content, "world")[1][2].pop(),
         lambda content: content["proofs"].pop(),
         lambda content: content.update(tau="0.2"),
@@ -121,6 +127,7 @@ def test_a_damaged_proof_for_rows_is_rejected(stands, edit):
         {"splits": [[0, 0], None, None]},
         {"splits": [[0, 0], [0, 1], None, None]},
         {"splits": []},
+        {"splits": [[1, True], None, None]},
         {"decided": "inactive"},
         {"classifier": "cautious"},
     ],

@@ -14,6 +14,8 @@ from verify.evidence.soundness.steps import NoGap
 from verify.text import counted
 from verify.verdict import Status
 
+TURNS = 4
+"""Steps of the search for a counterexample, for each step of the search for any decision."""
 VACUITY_WORK = 10_000_000
 """What a finished proof may still spend on telling whether it is vacuous. A step costs as much as the network
 has weights in its first layer, plus `STEP_WORK`."""
@@ -39,7 +41,8 @@ class Attempt:
     def advance(self) -> None:
         try:
             self.wrongly.advance()
-            if not (self.wrongly.is_over or self.is_met):
+            is_due = TURNS * len(self.at_all.steps) < len(self.wrongly.steps)
+            if is_due and not (self.wrongly.is_over or self.is_met):
                 self.at_all.advance()
         except OutOfTime:
             raise

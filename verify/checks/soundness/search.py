@@ -21,6 +21,8 @@ from verify.extraction.margins import Flags
 NEARLY, BARELY = 2.0, 0.02
 """Within so many logits of failing, worlds and then states come before curves. That keeps the search from
 tracing the network's own boundary."""
+REACH = 0.12
+"""For worlds, this share of the score's whole range counts as near too."""
 
 
 class Part(NamedTuple):
@@ -88,8 +90,9 @@ class Search:
         values = failure.values(candidate.values[: failure.inputs])
         shortfall = failure.shortfall(values)
         if candidate.slack > TOLERANCE:  # otherwise only the curves between the program's points keep it open
-            world = self._local.world(region, candidate, thorough=shortfall > -NEARLY)
-            if world and (shortfall > -NEARLY or len(world.premises) <= 1):
+            is_near = shortfall > -max(NEARLY, REACH * abs(failure.margin).sum())
+            world = self._local.world(region, candidate, thorough=is_near)
+            if world and (is_near or len(world.premises) <= 1):
                 return world
             if shortfall > -BARELY and (step := split_mixed(region, candidate)):
                 return step

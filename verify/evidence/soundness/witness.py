@@ -73,7 +73,7 @@ class SoundnessWitness(InputWitness):
             if split is None:
                 yield case
                 continue
-            layer, atom = split
+            layer, atom = map(int, split)
             if not (0 <= layer < len(widths) and 0 <= atom < widths[layer]):
                 raise Rejected("the case split is on an atom that the base doesn't have")
             pending += [(*case, (layer, widths[layer] + atom)), (*case, (layer, atom))]
