@@ -139,8 +139,8 @@ def _check_pairing(first: Model, second: Model) -> None:
             other = places.get(name, place)
             if other != place and name not in (f"{prefix}{place}", f"{prefix}{other}"):
                 raise InputError(
-                    f"{name!r} is {what} {place + 1} of the first model, but {what} {other + 1} of the second; "
-                    f"{what}s are paired by position, so put them in one order, or rename them"
+                    f"{name!r} is {what} {place + 1} of the first model, but {what} {other + 1} "
+                    f"of the second; {what}s are paired by position, so reorder or rename them"
                 )
 
 
