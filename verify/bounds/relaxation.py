@@ -203,16 +203,6 @@ def curve_of(activation: Activation, slope: float = 0.0) -> Curve:
     return Kinked({Activation.RELU: 0.0, Activation.LINEAR: 1.0}.get(activation, slope))
 
 
-def relax(activation: Activation, slope: float, low: Floats, high: Floats) -> Lines:
-    """Lines that enclose the activation on each interval, in the reals."""
-    return curve_of(activation, slope).lines(low, high)
-
-
-def image(activation: Activation, slope: float, low: Floats, high: Floats) -> Span:
-    """Intervals that hold the activation's values on the given ones."""
-    return curve_of(activation, slope).image(low, high)
-
-
 def _nearest(point: Floats | float, low: Floats, high: Floats) -> Floats:
     return np.minimum(np.maximum(point, low), high)
 
