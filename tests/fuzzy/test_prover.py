@@ -2,6 +2,7 @@ import csv
 import json
 import sys
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,7 @@ import verify
 from support import DATA, fuzzy
 from support import fuzzy_families as families
 from support.equivalence import cvc5_answer
-from verify import InputError
+from verify import InputError, deadline
 from verify.checks.prover import engines, search
 from verify.claims.families import relu_network
 from verify.errors import Rejected
@@ -74,6 +75,20 @@ def test_many_clauses_go_to_the_grid(share, method):
     assert verdict.method.endswith(method)
     assert bool(verdict) == bool(verify.satisfy(clauses, engine="z3"))
     assert verify.replay(verdict)
+
+
+def test_a_deep_formula_is_sampled_before_it_is_encoded():
+    deep = "".join(f"(p{index} {'&|'[index % 2]} " for index in range(2000)) + "q" + ")" * 2000
+    assert verify.prove(deep).method == "sampling"
+
+
+def test_a_degree_that_runs_out_of_time_says_what_is_known(monkeypatch):
+    def too_slow(*_, **__):
+        monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: 1e18))
+        deadline.check()
+
+    monkeypatch.setattr("verify.checks.prover.degree.solve_exactly", too_slow)
+    assert "known to lie in [0, " in verify.degree("p | ~p", timeout=100).reason
 
 
 def test_an_answer_between_the_grid_points_is_found():

@@ -1,6 +1,5 @@
 """Check a property or a rule on the network itself."""
 
-import os
 from functools import partial
 from typing import Any
 
@@ -51,7 +50,7 @@ def check(
 
     def run() -> Verdict:
         models = _load(network, other, head=head, names=names, activation=activation)
-        query = read_query(property) if isinstance(property, str | os.PathLike) else None
+        query = read_query(property)
         statement = _statement(models, query or property, rule, box, tau)
         if result:
             files.check_writable(result)
@@ -80,8 +79,7 @@ def encode_check(
 ) -> str:
     """SMT-LIB that is unsatisfiable if the property or rule holds."""
     models = _load(network, other, head=head, names=names, activation=activation)
-    query = read_query(property) if isinstance(property, str | os.PathLike) else None
-    return encode_question(_statement(models, query or property, rule, box, tau).question)
+    return encode_question(_statement(models, read_query(property) or property, rule, box, tau).question)
 
 
 def _load(*sources: ModelSource, **options: Any) -> list[Model]:

@@ -21,9 +21,11 @@ from verify.text import counted
 from verify.verdict import Verdict
 
 
-def read_query(source: files.FileName) -> Query:
-    """From a file, or from text, which unlike a file's name has a declaration in it."""
-    if not isinstance(source, os.PathLike) and "(declare-" in source:
+def read_query(source: object) -> Query | None:
+    """From a file, or from text, which unlike a file's name has a declaration in it. Otherwise None."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    if isinstance(source, str) and "(declare-" in source:
         return parse_vnnlib(source)
     text = files.read_text(source)
     with located(source):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
+from verify import deadline
 from verify.exact import ONE, UNIT, Interval, Rational
 from verify.fuzzy.algebraic import Real
 from verify.fuzzy.evaluate import apply, values
@@ -53,6 +54,7 @@ class Question:
             if node.op is Connective.CONSTANT:
                 found[node] = node.payload
             elif node.args and node.args[-1] in found and all(map(found.__contains__, node.args)):
+                deadline.check()
                 found[node] = apply(node.op, [found[argument] for argument in node.args])
         return found
 

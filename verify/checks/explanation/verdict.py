@@ -26,9 +26,13 @@ class FeatureCondition(NamedTuple):
     low: Rational | None
     high: Rational | None
 
+    def to_json(self) -> Json:
+        low, high = (None if end is None else number_text(end) for end in (self.low, self.high))
+        return {"feature": self.feature, "low": low, "high": high}
+
     def __str__(self) -> str:
-        name = rule_name(self.feature)
-        low, high = (None if end is None else number_text(end) for end in self[1:])
+        feature, low, high = self.to_json().values()
+        name = rule_name(feature)
         if low is None or high is None:
             return f"{name} <= {high}" if low is None else f"{name} >= {low}"
         return f"{name} = {low}" if low == high else f"{low} <= {name} <= {high}"
@@ -70,13 +74,7 @@ class Explanation(Verdict):
     def details(self) -> Json:
         if not self.label:
             return {}
-        conditions = [
-            {
-                "feature": name,
-                **{key: None if end is None else number_text(end) for key, end in zip(("low", "high"), ends)},
-            }
-            for name, *ends in self.conditions
-        ]
+        conditions = [condition.to_json() for condition in self.conditions]
         found = {"class": self.label, "conditions": conditions, "rule": self.rule, "minimal": self.minimal}
         return found | {"covered": self.covered, "rows": self.rows}
 

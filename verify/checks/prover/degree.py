@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import Context
 from dataclasses import dataclass, replace
 
 from verify import deadline
@@ -78,7 +79,8 @@ def _reporting(known: Callable[[], Interval]) -> Iterator[None]:
     try:
         yield
     except OutOfTime:
-        raise OutOfTime(f"the time limit ran out with the degree known to lie in {known()}") from None
+        interval = Context().run(known)  # outside the limit, which evaluating would otherwise hit again
+        raise OutOfTime(f"the time limit ran out with the degree known to lie in {interval}") from None
 
 
 class _Bisection:

@@ -9,6 +9,7 @@ from verify.encoders.fuzzy.logarithms import LogarithmEncoding, has_logarithms
 from verify.encoders.fuzzy.polarity import PolarityEncoding
 from verify.evidence.fuzzy.proofs import Lemma, LemmaProof, LogarithmProof, Proof
 from verify.fuzzy.question import Question, Valuation
+from verify.graph import building
 from verify.solvers.smt import solve
 from verify.verdict import Savable
 
@@ -34,6 +35,7 @@ class Outcome:
         about = "the proof and its certificate are about the ReLU network that the formulas were rewritten to"
         return (about,) if self.network_proof else ()
 
+    @building()
     def proof(self, question: Question) -> Savable:
         if self.network_proof:
             return self.network_proof()

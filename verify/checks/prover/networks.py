@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from verify.checks.properties import check_cases
 from verify.checks.prover.engines import Outcome
+from verify.checks.prover.lemmas import one_lemma
 from verify.encoders.fuzzy.pieces import Arm, Flattener
 from verify.encoders.layering import as_network
 from verify.encoders.questions.cases import hull, split_cases
@@ -38,7 +39,7 @@ def solve_as_network(question: Question, inputs: Sequence[Input]) -> Outcome | N
     if isinstance(verdict.counterexample, PropertyWitness):
         point = verdict.counterexample.point
         return Outcome(verdict.method, {each.name: each.truth(x) for each, x in zip(inputs, point)})
-    return Outcome(verdict.method, network_proof=verdict.certify)
+    return Outcome(verdict.method, lemmas=lambda: one_lemma(question), network_proof=verdict.certify)
 
 
 class _Conditions:

@@ -66,7 +66,9 @@ def _sample(question: Question) -> Outcome | None:
 
 def _simple_valuations(question: Question) -> Iterator[Valuation]:
     generator = random.Random(0)
-    for index in range(min(_MOST_SAMPLES, _SAMPLING_WORK // (1 + question.size + len(question.ranges)))):
+    affordable = _SAMPLING_WORK // (1 + question.size + len(question.ranges))
+    # A long formula still gets a try, which costs far less than encoding it. A network has its own search.
+    for index in range(min(_MOST_SAMPLES, max(affordable, 0 if question.model else 2))):
         choices = _SAMPLE_VALUES[: 2 + index // 4]
         yield {
             name: side.low + side.width * generator.choice(choices) for name, side in question.ranges.items()

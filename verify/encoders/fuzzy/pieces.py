@@ -137,6 +137,7 @@ class Flattener:
             factor, other = node.args if node.args[0] in self._constants else reversed(node.args)
             if factor not in self._constants:
                 break
+            deadline.check()  # the weight may have very many digits by now
             self._absorbed.append(node)
             node, weight = other, weight * self._constants[factor]
             if self._uses[node] > 1:

@@ -27,6 +27,7 @@ from verify.exact import ONE, UNIT
 from verify.fuzzy.algebraic import real_text
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.question import Question
+from verify.graph import building
 from verify.solvers.smt import ScriptError, solve
 from verify.text import counted
 from verify.verdict import Json
@@ -77,6 +78,7 @@ class Proof(Evidence):
         self.nearest.check()
         return f"{shown}; one gives it {real_text(self.nearest.value)}"
 
+    @building()
     def to_json(self) -> Json:
         return question_to_json(self.question) | {
             "core": list(self.core),
