@@ -30,7 +30,7 @@ JOBS = {
     "c": ("c-inference", 5),
 }
 WHOLE_COMMAND = "z, whole command"
-LONGEST_CAP = 300
+OUR_LIMIT, LONGEST_CAP = 60, 300
 WARM_UP = "classic/kb_birds005.cl", "classic/query_example2.cl"
 
 
@@ -41,7 +41,12 @@ def prepare_ours(job, base_file, query_file):
     base, queries = read_base(base_file), parse_queries(Path(query_file).read_text())
     if job == "consistency":
         return lambda: list(map(len, verify.consistent(base).partition))
-    return lambda: list(map(bool, verify.query(base, queries, system=job).answers))
+
+    def answers():
+        verdict = verify.query(base, queries, system=job, timeout=OUR_LIMIT)
+        return [None if answer.status == "unknown" else bool(answer) for answer in verdict.answers]
+
+    return answers
 
 
 def prepare_infocf(job, base_file, query_file):
@@ -102,13 +107,16 @@ def command_seconds(*command):
 
 
 def compare(python, corpus, job, files, least_cap):
-    """Our seconds and InfOCF's, then both without parsing, and whether InfOCF was stopped."""
+    """Our seconds and InfOCF's, then both without parsing, and whether InfOCF was stopped; None if we were."""
     if job == WHOLE_COMMAND:
         ours = command_seconds(sys.executable, "-m", "verify", "query", *files)
         theirs = command_seconds(*infocf_command(python, corpus, "z", files, None))
         return ours, theirs, None, None, False
     clock = our_clock if job == "c" else time.process_time  # looking for subprocesses takes milliseconds
     parsing, ours, answers = measure(prepare_ours, clock, corpus, job, files)
+    if None in answers:
+        print(f"{job} left out: {files[0].name} is unfinished after {OUR_LIMIT} s", file=sys.stderr)
+        return None
     cap = min(max(least_cap, 1.5 * JOBS[job][1] * (parsing + ours)), LONGEST_CAP)
     their_parsing, theirs, their_answers = measure_infocf(python, corpus, job, files, cap)
     assert their_answers in (None, answers), f"the answers differ: {job} on {files[0]}"
@@ -124,11 +132,12 @@ def beside_infocf(python, corpus, every, jobs, least_cap):
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     for job in jobs:
         runs = [compare(python, corpus, job, files, least_cap) for files in pairs]
-        ours, theirs, ours_parsed, theirs_parsed, stopped = zip(*runs)
+        ours, theirs, ours_parsed, theirs_parsed, stopped = zip(*filter(None, runs))
         mark, least = "≥ " if any(stopped) else "", min(their / our for our, their in zip(ours, theirs))
         parsed = "" if job == WHOLE_COMMAND else f"{mark}{sum(theirs_parsed) / sum(ours_parsed):.0f}"
         times = f"{sum(ours):.3f}", f"{mark}{sum(theirs):.1f}"
-        print_row(job, *times, sum(stopped), f"{mark}{sum(theirs) / sum(ours):.0f}", f"{least:.0f}", parsed)
+        name = f"{job}, without {runs.count(None)} that we left unfinished" if None in runs else job
+        print_row(name, *times, sum(stopped), f"{mark}{sum(theirs) / sum(ours):.0f}", f"{least:.0f}", parsed)
 
 
 def print_row(*cells):
