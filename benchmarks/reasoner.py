@@ -107,7 +107,7 @@ def command_seconds(*command):
 
 
 def compare(python, corpus, job, files, least_cap):
-    """Our seconds and InfOCF's, then both without parsing, and whether InfOCF was stopped; None if we were."""
+    """Our seconds and InfOCF's, both without parsing, and whether it was stopped; None if we were."""
     if job == WHOLE_COMMAND:
         ours = command_seconds(sys.executable, "-m", "verify", "query", *files)
         theirs = command_seconds(*infocf_command(python, corpus, "z", files, None))
