@@ -89,8 +89,7 @@ def rearrangements(folder: Path, seed: int) -> Iterator[Row]:
         "with its formula, and `--save`": [plain, "--save", folder / "proof.json"],
     }
     for name, arguments in jobs.items():
-        seconds, memory = command("equiv", DIGITS, *arguments)
-        yield f"`equiv` 64-128-64-10, {name}", seconds, *baseline, memory
+        yield f"`equiv` 64-128-64-10, {name}", command("equiv", DIGITS, *arguments)[0], *baseline, ""
 
 
 def main() -> None:

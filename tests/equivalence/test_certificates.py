@@ -83,11 +83,12 @@ def test_an_obligation_must_hold_and_hold_nothing_else(certificate):
     forgeries = {
         "does not follow": ObligationWriter()([], negation[len("(not ") : -1]),
         "not a list": first.replace("(check-sat)", " (assert false)\n(check-sat)"),
+        "unknown": ObligationWriter()([], "(foo x0)"),
         "assumes": ObligationWriter()(["false"], Circuit(certificate.question).goal),
     }
     for message, forged in forgeries.items():
         with pytest.raises(Rejected, match=message):
-            replace(certificate, obligations=[forged, *others]).check()
+            replace(certificate, obligations=[forged, first, *others]).check()
 
 
 @pytest.mark.parametrize(

@@ -7,18 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from verify import deadline, limits
+from verify.encoders.forms import CONSTANT, Form, bounds, combine, flatten, substitute, without
 from verify.encoders.lowering import Lowering, Model
-from verify.encoders.normal_form import (
-    CONSTANT,
-    Form,
-    Kind,
-    NormalForm,
-    bounds,
-    combine,
-    flatten,
-    substitute,
-    without,
-)
+from verify.encoders.normal_form import Kind, NormalForm
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.graph import building

@@ -6,15 +6,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from verify import deadline
-from verify.encoders.normal_form import (
-    UNITY,
-    Log,
-    NormalForm,
-    Value,
-    add,
-    subtract,
-    times,
-)
+from verify.encoders.forms import UNITY, Value, add, subtract, times
+from verify.encoders.normal_form import Log, NormalForm
 from verify.errors import InputError
 from verify.exact import ONE
 from verify.fuzzy.formula import Connective

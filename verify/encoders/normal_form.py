@@ -6,24 +6,34 @@ SAT sweeping for circuits. The rules are listed and proved in encodings/normal-f
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from enum import Enum, auto
-from operator import eq
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import gmpy2
 
 from verify import limits
+from verify.encoders.forms import (
+    CONSTANT,
+    UNITY,
+    Direction,
+    Form,
+    Sum,
+    Value,
+    add,
+    bounded,
+    bounds,
+    combine,
+    flatten,
+    relate,
+    substitute,
+    subtract,
+    times,
+    without,
+)
 from verify.errors import Undecided
 from verify.exact import HALF, ONE, ZERO, Box, Interval, Rational
 
-Form: TypeAlias = dict[int, Rational]
-"""A coefficient, never zero, for each of some units."""
-
-CONSTANT = 0
-"""The unit whose value is 1. The inputs are the units that follow it."""
-
 _SHORT_FORM = 4
-_STRIDE = 13
-_LONG_BOUND_BITS = 2048
+_BOUND_BITS = 512
 _LONGEST_PRODUCT_BITS = 7 * limits.NUMBER_DIGITS
 
 
@@ -56,84 +66,6 @@ class Log(NamedTuple):
     consulted: list[int]
 
 
-class Sum:
-    """One unit, or parts that are not yet multiplied out, with bounds on the box.
-
-    A long chain of additions therefore costs its length, although every link has its bounds checked.
-    """
-
-    __slots__ = ("high", "low", "parts", "unit")
-
-    def __init__(self, low: Rational, high: Rational, parts: "list[Value]", unit: int | None = None) -> None:
-        self.low, self.high, self.parts, self.unit = low, high, parts, unit
-
-
-Value: TypeAlias = tuple[Rational, Sum]
-"""A factor times a sum."""
-
-UNITY = Sum(ONE, ONE, [], CONSTANT)
-
-
-def times(factor: Rational, value: Value) -> Value:
-    return factor * value[0], value[1]
-
-
-def add(parts: list[Value]) -> Value:
-    low = high = ZERO
-    for factor, part in parts:
-        least, most = (part.low, part.high) if factor > ZERO else (part.high, part.low)
-        if least:
-            low += factor * least
-        if most:
-            high += factor * most
-    return (low, UNITY) if low == high else (ONE, Sum(low, high, parts))
-
-
-def subtract(a: Value, b: Value) -> Value:
-    return add([a, (-b[0], b[1])])
-
-
-def bounds(value: Value) -> Interval:
-    factor, part = value
-    low, high = factor * part.low, factor * part.high
-    return Interval(low, high) if factor > ZERO else Interval(high, low)
-
-
-def bounded(value: Value, known: Interval) -> Value:
-    """The same value, with bounds that are known from its meaning."""
-    return (known.low, UNITY) if known.low == known.high else (ONE, Sum(known.low, known.high, [value]))
-
-
-def flatten(value: Value) -> Form:
-    form: Form = {}
-    stack = [(ONE, [value])]
-    while stack:
-        outer, parts = stack.pop()
-        for factor, part in parts:
-            if (unit := part.unit) is None:
-                stack.append((outer * factor, part.parts))
-            elif unit in form:
-                form[unit] += outer * factor
-            else:
-                form[unit] = outer * factor
-    return form if all(form.values()) else {unit: factor for unit, factor in form.items() if factor}
-
-
-def combine(*scaled: tuple[Rational, Form]) -> Form:
-    """The sum of factor · form."""
-    total: Form = {}
-    for factor, form in scaled:
-        for unit, coefficient in form.items():
-            total[unit] = total.get(unit, ZERO) + factor * coefficient
-    return {unit: coefficient for unit, coefficient in total.items() if coefficient}
-
-
-def without(form: Form, unit: int) -> Form:
-    rest = dict(form)
-    rest.pop(unit, None)
-    return rest
-
-
 class NormalForm:
     """Takes time linear in the models, and merges what is equal up to order and positive scale."""
 
@@ -159,7 +91,7 @@ class NormalForm:
             return self._summed(form)
         known = self._bounds_by_cases(form, bounds(value))
         unit = self._fetch(Direction(varying), Kind.SUM, (form,), known)
-        ratio, offset = _relate(form, *self.units[unit].arguments)
+        ratio, offset = relate(form, *self.units[unit].arguments)
         return self._summed({unit: ratio, CONSTANT: offset})
 
     def relu(self, value: Value) -> Value:
@@ -172,7 +104,7 @@ class NormalForm:
         if low >= ZERO:
             return bounded(value, known)
         unit = self._fetch(self._relu_key(form), Kind.RELU, (form,), Interval(ZERO, high))
-        ratio, _ = _relate(form, *self.units[unit].arguments)
+        ratio, _ = relate(form, *self.units[unit].arguments)
         found = times(abs(ratio), self.value(unit))
         return found if ratio > ZERO else add([value, found])
 
@@ -204,7 +136,7 @@ class NormalForm:
         unit = self._fetch(frozenset(keys), Kind.PRODUCT, lifted, known)
         factors = self.units[unit].arguments
         in_order = factors if Direction(without(factors[0], CONSTANT)) == keys[0] else factors[::-1]
-        (alpha, c), (beta, d) = map(_relate, forms, in_order)
+        (alpha, c), (beta, d) = map(relate, forms, in_order)
         core = times(_within_limits(alpha * beta), self.value(unit))
         whole = add([core, times(d, a), times(c, b), (-c * d, UNITY)])
         corners = [_within_limits(x * y) for x in sides[0] for y in sides[1]]
@@ -303,46 +235,16 @@ class FlatForm(NormalForm):
         return rules[unit.kind](*(substitute(form, images) for form in unit.arguments))
 
 
-def substitute(form: Form, images: Mapping[int, Value]) -> Value:
-    return add([times(factor, images[unit]) for unit, factor in form.items()])
-
-
-class Direction:
-    """A key that is the same for all nonzero multiples of a form. Most keys are never compared in full."""
-
-    __slots__ = ("_coefficients", "_units")
-
-    def __init__(self, form: Form) -> None:
-        self._units = tuple(sorted(form))
-        self._coefficients = list(map(form.__getitem__, self._units))
-
-    def __hash__(self) -> int:
-        *others, lead = self._coefficients
-        sums = (sum(others[start::_STRIDE]) / lead for start in range(min(_STRIDE, len(others))))
-        return hash((self._units, *sums))
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Direction) or self._units != other._units:
-            return False
-        ratio = other._coefficients[-1] / self._coefficients[-1]
-        return all(map(eq, map(ratio.__mul__, self._coefficients), other._coefficients))
-
-
-def _relate(form: Form, parallel: Form) -> tuple[Rational, Rational]:
-    """The factor and offset for which form = factor · parallel + offset."""
-    factor = form[max(form)] / parallel[max(form)]
-    return factor, form.get(CONSTANT, ZERO) - factor * parallel.get(CONSTANT, ZERO)
-
-
 def _shortened(known: Interval) -> Interval:
     """Bounds get longer with every layer. Rounding long ones outwards keeps deep models cheap."""
-    if all(end.numerator.bit_length() <= _LONG_BOUND_BITS for end in known):
-        return known
-    ends: list[Any] = []
-    for end, direction in zip(known, (gmpy2.RoundDown, gmpy2.RoundUp)):
-        with gmpy2.context(precision=128, round=direction):
-            ends.append(Rational(gmpy2.mpfr(end)))
-    return Interval(*ends)
+
+    def rounded(end: Rational, direction: int) -> Rational:
+        if end.numerator.bit_length() <= 2 * _BOUND_BITS:
+            return end
+        with gmpy2.context(precision=_BOUND_BITS, round=direction):
+            return Rational(gmpy2.mpfr(end))
+
+    return Interval(rounded(known.low, gmpy2.RoundDown), rounded(known.high, gmpy2.RoundUp))
 
 
 def _within_limits(product: Rational) -> Rational:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from functools import cache
 
-from verify.encoders.normal_form import CONSTANT, Form, Kind, NormalForm
+from verify.encoders.forms import CONSTANT, Form
+from verify.encoders.normal_form import Kind, NormalForm
 from verify.encoders.obligations import input_symbol
 from verify.encoders.smtlib import linear, within
 from verify.exact import ZERO

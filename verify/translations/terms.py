@@ -1,8 +1,9 @@
 """Formulas and networks to terms, by reading the normal form back. The degree never rises."""
 
 from verify import deadline
+from verify.encoders.forms import CONSTANT, Form, flatten
 from verify.encoders.lowering import Lowering
-from verify.encoders.normal_form import CONSTANT, Form, Kind, NormalForm, flatten
+from verify.encoders.normal_form import Kind, NormalForm
 from verify.errors import InputError
 from verify.exact import ONE, Box
 from verify.formats.models import Model, input_names, output_names

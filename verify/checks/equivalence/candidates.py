@@ -9,7 +9,8 @@ import numpy as np
 
 from verify.checks.equivalence.simulation import Evaluation, Simulation, exact_point
 from verify.checks.equivalence.stage import Stage
-from verify.encoders.normal_form import CONSTANT, Direction, Form, Kind, combine, without
+from verify.encoders.forms import CONSTANT, Direction, Form, combine, without
+from verify.encoders.normal_form import Kind
 from verify.exact import ONE
 from verify.networks.network import Floats
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from verify.checks.equivalence.stage import Merge, Stage
+from verify.encoders.forms import CONSTANT, bounds, flatten
 from verify.encoders.lowering import Lowering
-from verify.encoders.normal_form import CONSTANT, Kind, Log, bounds, flatten
+from verify.encoders.normal_form import Kind, Log
 from verify.encoders.obligations import ObligationWriter
 from verify.encoders.smtlib import within
 from verify.evidence.equivalence.certificate import EquivalenceCertificate

@@ -6,7 +6,7 @@ import numpy as np
 
 from verify.checks.equivalence.simulation import Evaluation, Simulation, exact_point, floats
 from verify.checks.equivalence.stage import Stage
-from verify.encoders.normal_form import Form
+from verify.encoders.forms import Form
 from verify.evidence.equivalence.difference import Difference
 from verify.evidence.equivalence.question import Question
 from verify.evidence.witness import simplify_point

@@ -8,7 +8,8 @@ import gmpy2
 import numpy as np
 
 from verify import deadline
-from verify.encoders.normal_form import CONSTANT, Form, Kind, NormalForm
+from verify.encoders.forms import CONSTANT, Form
+from verify.encoders.normal_form import Kind, NormalForm
 from verify.exact import ONE, ZERO, Box, Interval, Rational, enclose_tanh
 from verify.fuzzy.algebraic import Algebraic, Real
 from verify.networks.network import Floats

@@ -6,18 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from verify import deadline
+from verify.encoders.forms import Form, Value, combine, flatten, substitute
 from verify.encoders.lowering import Lowering
-from verify.encoders.normal_form import (
-    FlatForm,
-    Form,
-    Kind,
-    Log,
-    NormalForm,
-    Value,
-    combine,
-    flatten,
-    substitute,
-)
+from verify.encoders.normal_form import FlatForm, Kind, Log, NormalForm
 from verify.encoders.unit_text import UnitText
 from verify.evidence.equivalence.question import Question
 from verify.evidence.equivalence.sign import SignProof

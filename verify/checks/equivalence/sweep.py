@@ -7,8 +7,9 @@ from verify import deadline
 from verify.checks.equivalence.candidates import Candidate, candidates, switches
 from verify.checks.equivalence.hunt import Hunter
 from verify.checks.equivalence.stage import Merge, Stage
+from verify.encoders.forms import Form, combine, without
 from verify.encoders.layering import layered
-from verify.encoders.normal_form import Form, Kind, combine, without
+from verify.encoders.normal_form import Kind
 from verify.encoders.obligations import ObligationWriter, input_symbol
 from verify.errors import OutOfTime, Undecided
 from verify.evidence.equivalence.sign import IS_POSITIVE, SignProof

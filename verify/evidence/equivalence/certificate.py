@@ -13,7 +13,7 @@ from verify.evidence.base import Evidence
 from verify.evidence.equivalence.circuit import Circuit
 from verify.evidence.equivalence.question import Question
 from verify.evidence.equivalence.sign import SignProof
-from verify.solvers.smt import solve
+from verify.solvers.smt import ScriptError, solve
 from verify.text import counted
 from verify.verdict import Json
 
@@ -98,7 +98,7 @@ def _is_expression(text: str) -> bool:
 def _discharge(script: str, number: int) -> None:
     try:
         holds = solve(script) is None
-    except RuntimeError as error:
+    except ScriptError as error:
         raise Rejected(f"obligation {number}: {error}") from None
     if not holds:
         raise Rejected(f"the claim of obligation {number} does not follow from its premises")
