@@ -37,5 +37,6 @@ from .fuzzy.term import variable as variable
 from .networks.network import Layer as Layer
 from .networks.network import Network as Network
 from .sweeps.sweep import sweep as sweep
+from .translations.constants import constant_formula as constant_formula
 from .verdict import Status as Status
 from .verdict import Verdict as Verdict
