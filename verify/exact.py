@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral
@@ -145,6 +145,10 @@ class Box(tuple[Interval, ...]):
 
     def holds(self, point: "tuple[Rational, ...] | list[Rational]") -> bool:
         return len(point) == len(self) and all(map(Interval.holds, self, point))
+
+    def nearest(self, row: Iterable[float]) -> tuple[Rational, ...]:
+        """The point of the box that is nearest to a row of floats."""
+        return tuple(min(max(mpq(value), low), high) for value, (low, high) in zip(row, self))
 
     def __str__(self) -> str:
         if len(self) > 1 and len(set(self)) == 1:

@@ -62,3 +62,10 @@ def test_a_certificate_for_another_class_or_region_is_rejected(change, tmp_path)
     assert "the class is always yes" in verify.replay(found).reason
     path = tampered(found, tmp_path / "saved.json", lambda saved: saved["question"].update(change))
     assert verify.replay(path).refuted
+
+
+def test_the_rule_holds_where_a_feature_is_named_like_the_class():
+    network = Network((Layer.of([[4, 0]], [-2]),), input_names=("y0", "other"))
+    found = verify.explain(network, [[0.875, 0.5]], row=0)
+    assert found.rule.startswith("(y0 | y0 >= ")
+    assert verify.check(network, rule=found.rule).proved

@@ -28,8 +28,7 @@ def check_same_class(first: Network, second: Network, box: Box, *, engine: str =
     statement = SameClass((first, second), box)
     question = statement.question
     if engine == "auto" and (row := _disagreement(first, second, box)) is not None:
-        point = [min(max(Rational(value), low), high) for value, (low, high) in zip(row.tolist(), box)]
-        simple = polished(question, question.cases[0], tuple(point))
+        simple = polished(question, question.cases[0], box.nearest(row.tolist()))
         if (verdict := refutation(statement, simple, "bisection of a class boundary")) is not None:
             return verdict
     return answer(statement, engine=engine)

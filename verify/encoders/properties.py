@@ -7,7 +7,7 @@ from verify.encoders.arithmetic import encode_network
 from verify.encoders.smtlib import Script, all_of, any_of, linear, real, within
 from verify.exact import ONE, ZERO, Interval, Rational
 from verify.networks.condition import Case, Comparison, Condition, fold
-from verify.networks.network import Activation, Exact, Floats, Network
+from verify.networks.network import Exact, Floats, Network
 
 
 def encode_condition(
@@ -48,7 +48,7 @@ def encode_node(network: Network, case: Case, low: Floats, high: Floats) -> str:
     ]
     values = inputs = list(map(script.bounded, spans))
     for layer in network.folded.layers:
-        leak = {Activation.LINEAR: ONE, Activation.RELU: ZERO}.get(layer.activation, layer.slope)
+        leak = layer.leak
         neurons = []
         for row, bias, ends in zip(layer.weights, layer.bias, given):
             deadline.check()

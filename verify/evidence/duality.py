@@ -20,7 +20,7 @@ class BallLayer:
         self.weights, self.bias = Ball.rounded(layer.float_weights), Ball.rounded(layer.float_bias)
         self.columns = slice(first_variable, first_variable + len(layer.bias))
         self._activation = layer.activation
-        self._leak = {Activation.LINEAR: 1.0, Activation.RELU: 0.0}.get(layer.activation, float(layer.slope))
+        self._leak = float(layer.leak)
         self._scale = 0.5 if layer.activation is Activation.SIGMOID else 1.0
 
     def bends(self, low: Floats, high: Floats) -> Flags:

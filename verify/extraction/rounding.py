@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from verify import deadline
 from verify.exact import Interval, Rational, enclose_log
-from verify.networks.float_tanh import TANH_ERROR, float_tanh
+from verify.networks import float_error
+from verify.networks.float_tanh import TANH_ERROR, float_exp, float_tanh
 from verify.networks.network import Exact, Floats, Head, Network
 
 _BLOCK = 1024
@@ -36,12 +37,8 @@ def float_log(odds: Rational) -> float:
 
 
 def sum_error(magnitude: Floats, terms: int) -> Floats:
-    """A bound on the error of a float sum of rounded products, whose sizes add up to `magnitude`.
-
-    In any order, the relative error is below (terms + 4)·2⁻⁵³. Four times that also covers the rounding of
-    the bound itself. The absolute part covers underflow, even if the other factor is the largest float.
-    """
-    return (terms + 4) * 2.0**-51 * (magnitude + 2)
+    """With an absolute part that covers underflow, even if the other factor is the largest float."""
+    return float_error.error(terms, magnitude + 2)
 
 
 def outputs_with_error(logistic: Network, rows: Floats) -> tuple[Floats, Floats]:
@@ -66,7 +63,5 @@ def _forward(layers: list[tuple[Floats, Floats]], values: Floats, *, softmax: bo
 
 
 def _softmax(scores: Floats) -> Floats:
-    """exp(d) = (1 + t)/(1 − t) for t = tanh(d/2). For d ≤ 0, that at most doubles the error of t."""
-    halves = float_tanh((scores - scores.max(axis=1, keepdims=True)) / 2)
-    powers = (1 + halves) / (1 - halves)
+    powers = float_exp(scores - scores.max(axis=1, keepdims=True))
     return powers / powers.sum(axis=1, keepdims=True)

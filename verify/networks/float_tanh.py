@@ -21,3 +21,9 @@ def float_tanh(values: Floats) -> Floats:
     for _ in range(_SQUARINGS):
         power = power * power
     return np.copysign(1 - 2 / (1 + power), values)
+
+
+def float_exp(values: Floats) -> Floats:
+    """For d ≤ 0: exp(d) = (1 + t)/(1 − t) for t = tanh(d/2), which at most doubles the error of t."""
+    halves = float_tanh(values / 2)
+    return (1 + halves) / (1 - halves)

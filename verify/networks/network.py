@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.errors import InputError, unknown_name
-from verify.exact import ZERO, Box, Interval, Number, Rational, rational
+from verify.exact import ONE, ZERO, Box, Interval, Number, Rational, rational
 
 Exact = NDArray[np.object_]
 """An array of rationals."""
@@ -125,6 +125,11 @@ class Layer:
     def shape(self) -> tuple[int, ...]:
         """The number of neurons, and of their inputs."""
         return self._stored.shape
+
+    @property
+    def leak(self) -> Rational:
+        """The slope below zero of a piecewise-linear activation, whose slope above zero is 1."""
+        return {Activation.LINEAR: ONE, Activation.RELU: ZERO}.get(self.activation, self.slope)
 
     @property
     def floats_are_exact(self) -> bool:

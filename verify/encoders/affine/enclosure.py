@@ -12,12 +12,11 @@ from verify.encoders.questions.question import Question, score_stage
 from verify.encoders.questions.rewriting import conjuncts
 from verify.exact import float_above, float_below
 from verify.networks.condition import Comparison, Condition
+from verify.networks.float_error import HUGE
 from verify.networks.goal import Goal
 from verify.networks.network import Activation, Floats, Head, Layer, Network
 
 _NUMBERS_AT_ONCE = 2**19
-_HUGE = 2.0**200
-"""No bound is trusted if a value may exceed this, since an end that overflows could empty a box."""
 
 
 class Excess(NamedTuple):
@@ -77,7 +76,7 @@ class Enclosure:
                         twins.setdefault(key, Twin(argument, values))
                     noise = abs(values.terms[:, argument.terms.shape[1] :]).sum(axis=1) / argument.spread
                     influence += (abs(argument.terms[:, sides]) @ noise[..., None])[..., 0]
-                if not (values.size < _HUGE).all():
+                if not (values.size < HUGE).all():  # an end that overflows could empty a box
                     raise OverflowError
                 if (number, stage) in self._ends:
                     values = values.within(*self._ends[number, stage])

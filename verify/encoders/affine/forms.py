@@ -10,18 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from verify.networks.float_error import TINY
+from verify.networks.float_error import error as rounding_error
 from verify.networks.network import Floats
-
-_TINY = 2.0**-500
-"""Covers every underflow."""
-
-
-def slack(terms: int, magnitude: Floats | float) -> Floats:
-    """Over twice the rounding error of a sum of so many products, whose sizes add up to `magnitude`.
-
-    The excess covers factors that were themselves rounded, and the error in computing the bound.
-    """
-    return np.asarray(magnitude) * ((terms + 8) * 2.0**-52) + _TINY
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +31,15 @@ class Forms:
     @classmethod
     def of_boxes(cls, low: Floats, high: Floats) -> "Forms":
         centre = (low + high) / 2
-        reach = (high - low) / 2 + slack(0, abs(low) + abs(high))
+        reach = (high - low) / 2 + rounding_error(0, abs(low) + abs(high))
         terms = np.concatenate([centre[:, None], reach[:, None] * np.eye(low.shape[1])], axis=1)
         return cls(terms, np.zeros_like(low), low, high)
 
     @classmethod
     def between(cls, low: Floats, high: Floats) -> "Forms":
-        return cls(((low + high) / 2)[:, None], (high - low) / 2 + slack(0, abs(low) + abs(high)), low, high)
+        return cls(
+            ((low + high) / 2)[:, None], (high - low) / 2 + rounding_error(0, abs(low) + abs(high)), low, high
+        )
 
     @classmethod
     def joined(cls, parts: list["Forms"]) -> "Forms":
@@ -62,7 +55,7 @@ class Forms:
     def spread(self) -> Floats:
         """How far a value may be from its centre."""
         total = abs(self.terms[:, 1:]).sum(axis=1) + self.radius
-        return total + slack(self.terms.shape[1], total) + slack(0, abs(self.centre))
+        return total + rounding_error(self.terms.shape[1], total) + rounding_error(0, abs(self.centre))
 
     @property
     def size(self) -> Floats:
@@ -88,7 +81,7 @@ class Forms:
 
     def __add__(self, other: "Forms") -> "Forms":
         length = max(self.terms.shape[1], other.terms.shape[1])
-        error = slack(0, self.size + other.size)
+        error = rounding_error(0, self.size + other.size)
         terms, radius = self.padded(length) + other.padded(length), self.radius + other.radius + error
         return Forms(terms, radius, self.low + other.low - error, self.high + other.high + error)
 
@@ -99,7 +92,9 @@ class Forms:
         """factor · value + offset, for each box and value on its own."""
         terms = self.terms * factor[:, None]
         terms[:, 0] += offset
-        return Forms(terms, abs(factor) * self.radius + slack(0, abs(factor) * self.size + np.abs(offset)))
+        return Forms(
+            terms, abs(factor) * self.radius + rounding_error(0, abs(factor) * self.size + np.abs(offset))
+        )
 
     def mapped(self, weights: Floats, bias: Floats | float = 0.0) -> "Forms":
         """weights @ values + bias, for one matrix or one per box. Each number may be a rounded one."""
@@ -110,8 +105,8 @@ class Forms:
 
         terms = self.terms @ columns
         terms[:, 0] += bias
-        sizes = abs(columns) + _TINY
-        error = slack(weights.shape[-1], times(self.size, sizes) + np.abs(bias))
+        sizes = abs(columns) + TINY
+        error = rounding_error(weights.shape[-1], times(self.size, sizes) + np.abs(bias))
         middle = times((self.low + self.high) / 2, columns) + bias
         reach = times((self.high - self.low) / 2, sizes) + 2 * error
         return Forms(terms, times(self.radius, sizes) + error, middle - reach, middle + reach)
@@ -131,7 +126,7 @@ class Symbols:
 
     def add_noise(self, forms: Forms, error: Floats) -> Forms:
         """Give or take `error`, with a symbol for each error that is more than rounding."""
-        named = error > 2.0**-36 * forms.size + 2 * _TINY
+        named = error > 2.0**-36 * forms.size + 2 * TINY
         boxes, values = np.nonzero(named)
         places = self._length + np.cumsum(named, axis=1)[named] - 1
         self._length += int(named.sum(axis=1).max(initial=0))

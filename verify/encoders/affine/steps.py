@@ -9,8 +9,9 @@ from typing import NamedTuple
 import gmpy2
 import numpy as np
 
-from verify.encoders.affine.forms import Forms, Symbols, choose, slack
-from verify.networks.float_tanh import TANH_ERROR, float_tanh
+from verify.encoders.affine.forms import Forms, Symbols, choose
+from verify.networks.float_error import error as rounding_error
+from verify.networks.float_tanh import TANH_ERROR, float_exp, float_tanh
 from verify.networks.network import Activation, Floats, Head
 
 Ends = tuple[Floats, Floats]
@@ -34,7 +35,7 @@ class Curve(NamedTuple):
     def error(self, reach: Floats) -> Floats:
         """Of evaluating it at arguments up to this size."""
         smooth = TANH_ERROR if self.activation.is_smooth else 0
-        return smooth + slack(0, reach * max(1, abs(self.slope)))
+        return smooth + rounding_error(0, reach * max(1, abs(self.slope)))
 
     def slopes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """The middle and the radius of its slopes between two arguments."""
@@ -60,7 +61,7 @@ class Curve(NamedTuple):
             points, between = np.stack([low, np.clip(0, low, high), high]), np.zeros(())
         gaps = self(points) - chord * points
         least, most = gaps.min(axis=0), gaps.max(axis=0)
-        rounding = 4 * self.error(reach) + slack(8, abs(chord) * reach)
+        rounding = 4 * self.error(reach) + rounding_error(8, abs(chord) * reach)
         return chord, (least + most) / 2, (most - least) / 2 + between + rounding
 
     def image(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
@@ -92,7 +93,7 @@ def _activate(curve: Curve, argument: Forms, twin: Twin | None, symbols: Symbols
         change = argument - twin.argument
         slope, doubt = curve.slopes(np.minimum(low, twin.argument.low), np.maximum(high, twin.argument.high))
         shared = doubt * np.maximum(-change.low, change.high)
-        shared += slack(0, shared)
+        shared += rounding_error(0, shared)
         closer = shared < error + curve.band(twin.argument.low, twin.argument.high)[2]
         value = choose(closer, twin.value + change.scaled(slope), value)
         error = np.where(closer, shared, error)
@@ -115,13 +116,13 @@ def _softmax(head: Head, scores: Forms, twin: Twin | None, symbols: Symbols) -> 
         total = np.minimum(most * (1 - least), 0.25)
     change, identity = scores - start, np.eye(least.shape[1])
     reach = abs(np.array(_gaps(change))).max(axis=0)
-    sloped = (((heaviest - lightest) / 2 + slack(0, heaviest)) * reach).sum(axis=2)
+    sloped = (((heaviest - lightest) / 2 + rounding_error(0, heaviest)) * reach).sum(axis=2)
     flat = total * reach.max(axis=2)
     weights = (lightest + heaviest) / 2 * (1 - identity) * (sloped < flat)[..., None]
     base = twin.value if twin else Forms.between(*image(*before))
     value = base + change.mapped(identity * weights.sum(axis=2, keepdims=True) - weights)
     error = np.minimum(sloped, flat)
-    return symbols.add_noise(value, error + slack(len(identity), error)).within(*image(*after))
+    return symbols.add_noise(value, error + rounding_error(len(identity), error)).within(*image(*after))
 
 
 def _gaps(scores: Forms) -> Ends:
@@ -136,8 +137,7 @@ def _gaps(scores: Forms) -> Ends:
 def _log_sum_exp(values: Floats) -> tuple[Floats, Floats, float]:
     """Along the last axis: the greatest value m, Σ exp(value − m), and that sum's relative error."""
     top = values.max(axis=2)
-    halves = float_tanh((top[..., None] - values) / 2)
-    return top, ((1 - halves) / (1 + halves)).sum(axis=2), 8 * values.shape[2] * TANH_ERROR
+    return top, float_exp(values - top[..., None]).sum(axis=2), 8 * values.shape[2] * TANH_ERROR
 
 
 def _probabilities(low: Floats, high: Floats) -> Ends:
@@ -145,8 +145,7 @@ def _probabilities(low: Floats, high: Floats) -> Ends:
     ends = []
     for gaps, side in ((low, -1), (high, 1)):
         top, total, error = _log_sum_exp(-gaps)
-        half = float_tanh(top / 2)
-        ends.append(np.clip((1 - half) / (1 + half) / total + side * 2 * error, 0, 1))
+        ends.append(np.clip(float_exp(-top) / total + side * 2 * error, 0, 1))
     return ends[0], ends[1]
 
 
@@ -155,5 +154,5 @@ def _log_probabilities(low: Floats, high: Floats) -> Ends:
     for gaps, side in ((low, -1), (high, 1)):
         top, total, error = _log_sum_exp(-gaps)
         logarithm = np.frompyfunc(gmpy2.log, 1, 1)(total).astype(np.float64)
-        ends.append(-top - logarithm + side * (2 * error + slack(0, abs(top))))
+        ends.append(-top - logarithm + side * (2 * error + rounding_error(0, abs(top))))
     return ends[0], ends[1]

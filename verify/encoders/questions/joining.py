@@ -6,7 +6,7 @@ import numpy as np
 
 from verify.encoders.questions.question import Question, score_stage
 from verify.encoders.questions.rewriting import substitute
-from verify.exact import ONE, ZERO
+from verify.exact import ZERO
 from verify.networks.condition import Case, Comparison
 from verify.networks.network import Activation, Exact, Layer, Network, exact_array
 
@@ -61,7 +61,7 @@ def _with_relus(layers: list[Layer], depth: int) -> list[Layer]:
         if number == depth:
             result.append(Layer(weights, layer.bias))
             break
-        slope = {Activation.LINEAR: ONE, Activation.RELU: ZERO}.get(layer.activation, layer.slope)
+        slope = layer.leak
         signs = (1, -1) if slope else (1,)
         bias = np.concatenate([sign * layer.bias for sign in signs])
         result.append(Layer(np.vstack([sign * weights for sign in signs]), bias, Activation.RELU))

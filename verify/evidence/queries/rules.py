@@ -35,6 +35,9 @@ def rule_question(network: Network, rule: str, box: Box, tau: Rational | None) -
     if tau is None:
         classes = [Truth.two_valued(in_class(network, index)) for index in range(width)]
         atoms = {name: classes[place - len(box)] for name, place in places.items() if place >= len(box)}
+        # A name that stands alone is a class, even if a feature has that name too.
+        counts = Counter(network.outputs)
+        atoms |= {name: truth for name, truth in zip(network.outputs, classes) if counts[name] == 1}
     else:
         claim += f" at τ = {brief(tolerance(tau))}"
         atoms, hidden = _states(network, tolerance(tau), places)
