@@ -35,6 +35,7 @@ def cli(capsys):
     """Run a command in this process."""
 
     def run(*arguments):
+        capsys.readouterr()
         try:
             status = main([str(argument) for argument in arguments])
         except SystemExit as usage:

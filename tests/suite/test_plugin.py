@@ -55,7 +55,7 @@ def test_a_users_faulty_translator_is_caught_shrunk_saved_and_reproduced(tmp_pat
     output = run_pytest(tmp_path, "--verify-seed=7", "--verify-count=2")
     assert "1 failed, 1 passed" in output
     assert "3-6-2 network of seed 7, here shrunk to 1-1-1" in output
-    assert re.search(r"equivalence rpl-product +normal-form +6 +2-3-1 to 3-4-3-2 +6 +0 +0 +0 ", output)
+    assert re.search(r"equivalence +normal-form +6 +2-3-1 to 3-4-3-2 +6 +0 +0 +0 ", output)
     assert verify.replay(re.search(r"saved: +(.+)", output)[1]).proved
     again = run_pytest(tmp_path, *shlex.split(re.search(r"reproduce: pytest (.+)", output)[1]))
     assert "1 failed in" in again

@@ -59,16 +59,15 @@ def assert_claim(
     """
     claim = find_claim(claim) if isinstance(claim, str) else claim
     test, options = _running_test(), claim.defaults | options
-    label = " ".join([claim.name, *(str(options[key]) for key in ("logic", "system") if key in options)])
     check = partial(claim.check, **options)
     proofs = []
     for shape, seed in _instances(test, shapes, count):
         network = claim.family(shape, seed)
         with deadline.limit(timeout):
             verdict = check(network)
-        _record(label, str(options.get("engine", "default")), verdict, shape)
+        _record(claim.name, str(options.get("engine", "default")), verdict, shape)
         if verdict.unknown or claim.expected not in (None, verdict.status):
-            problem = f"{label} is {verdict.status} on the {shape_text(shape)} network of seed {seed}"
+            problem = f"{claim.name} is {verdict.status} on the {shape_text(shape)} network of seed {seed}"
             if verdict.refuted:
                 network, verdict = shrink(network, verdict, check)
                 problem += f", here shrunk to {shape_text(network.shape)}"
@@ -78,7 +77,7 @@ def assert_claim(
         if verdict.proved:
             proofs.append(is_vacuous(verdict))
     if sum(proofs) > len(proofs) / 2:
-        raise AssertionError(f"{sum(proofs)} of the {len(proofs)} proofs of {label} are vacuous")
+        raise AssertionError(f"{sum(proofs)} of the {len(proofs)} proofs of {claim.name} are vacuous")
 
 
 def _instances(test: ledger.RunningTest, shapes: Shapes, count: int) -> list[tuple[Shape, int]]:
