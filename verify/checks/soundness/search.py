@@ -15,7 +15,7 @@ from verify.checks.soundness.worlds import LocalSearch, world_step
 from verify.errors import Undecided
 from verify.evidence.soundness import SoundnessWitness
 from verify.evidence.soundness.region import Question, Region
-from verify.evidence.soundness.steps import Bound, NoGap, Step, World
+from verify.evidence.soundness.steps import Bound, NoGap, SplitState, Step, World
 from verify.extraction.margins import Flags
 
 NEARLY, BARELY = 2.0, 0.02
@@ -23,6 +23,8 @@ NEARLY, BARELY = 2.0, 0.02
 tracing the network's own boundary."""
 REACH = 0.12
 """For worlds, this share of the score's whole range counts as near too."""
+WORLDS_IN_A_ROW = 5
+"""About how many it takes to close a region. Where that makes more parts than patterns, states are split."""
 
 
 class Part(NamedTuple):
@@ -83,19 +85,11 @@ class Search:
             self.steps.append(step)
 
     def _branch(self, region: Region, candidate: Candidate) -> Step | None:
-        step: Step | None
-        if step := split_rival(region):
-            return step
         failure = self.question.failure
         values = failure.values(candidate.values[: failure.inputs])
         shortfall = failure.shortfall(values)
-        if candidate.slack > TOLERANCE:  # otherwise only the curves between the program's points keep it open
-            is_near = shortfall > -max(NEARLY, REACH * abs(failure.margin).sum())
-            world = self._local.world(region, candidate, thorough=is_near)
-            if world and (is_near or len(world.premises) <= 1):
-                return world
-            if shortfall > -BARELY and (step := split_mixed(region, candidate)):
-                return step
+        if step := split_rival(region) or self._refine_logic(region, candidate, shortfall):
+            return step
         if shortfall > -NEARLY and candidate.is_pattern:
             world = self._settle(region, candidate, shortfall)
             if world or self.is_over:
@@ -104,6 +98,22 @@ class Search:
         if last is None:
             raise Undecided(f"whether {self.question.goal} is too close to call in floats")
         return last
+
+    def _refine_logic(
+        self, region: Region, candidate: Candidate, shortfall: float
+    ) -> World | SplitState | None:
+        if candidate.slack <= TOLERANCE:  # only the curves between the program's points keep the region open
+            return None
+        is_near = shortfall > -max(NEARLY, REACH * abs(self.question.failure.margin).sum())
+        world = self._local.world(region, candidate, thorough=is_near)
+        open_inputs = int((region.states.sum(axis=0) > 1).sum())
+        if world and open_inputs and 3**open_inputs < len(world.premises) ** WORLDS_IN_A_ROW:
+            return split_mixed(region, candidate) or split_state(region, candidate.shares, least=-1)
+        if world and (is_near or len(world.premises) <= 1):
+            return world
+        if shortfall > -BARELY or (is_near and not candidate.bound.on_margin):
+            return split_mixed(region, candidate)
+        return None
 
     def _settle(self, region: Region, candidate: Candidate, shortfall: float) -> World | None:
         """Decide the optimum's pattern exactly."""
