@@ -20,7 +20,14 @@ _LAYER_KEYS = ("weights", "bias", "activation", "slope", "rounding")
 _FINAL_ONLY = (Head.SOFTMAX, Head.LOG_SOFTMAX)
 _USUAL_SLOPE = "0.01"
 
-_texts = np.frompyfunc(number_text, 1, 1)
+
+def _float_text(value: float) -> str:
+    """Most trained weights have no short decimal, and need not become a rational to be written."""
+    numerator, denominator = value.as_integer_ratio()
+    return f"{numerator}/{denominator}" if denominator > 1024 else number_text(Rational(value))
+
+
+_texts, _float_texts = np.frompyfunc(number_text, 1, 1), np.frompyfunc(_float_text, 1, 1)
 
 
 def network_to_json(network: Network) -> Json:
@@ -100,8 +107,9 @@ def network_from_json(content: Any) -> Network:
 
 
 def _layer_to_json(layer: Layer) -> Json:
+    weights = _float_texts(layer.float_weights) if layer.floats_are_exact else _texts(layer.weights)
     content = {
-        "weights": _texts(layer.weights).tolist(),
+        "weights": weights.tolist(),
         "bias": _texts(layer.bias).tolist(),
         "activation": str(layer.activation),
     }
