@@ -6,7 +6,7 @@ from typing import Self
 from verify.beliefs.base import BeliefBase
 from verify.evidence.base import Evidence
 from verify.evidence.beliefs import ToleranceWitnesses
-from verify.evidence.beliefs_worlds import require
+from verify.evidence.beliefs.worlds import require
 from verify.evidence.extraction.obligations import STATES_CONCERNED, obligations
 from verify.evidence.extraction.premises import Audited
 from verify.extraction.sufficient import Extraction

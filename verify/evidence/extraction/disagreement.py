@@ -9,7 +9,7 @@ from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.grounds import System
 from verify.beliefs.proposition import all_of, atom
 from verify.evidence.beliefs import Answers
-from verify.evidence.beliefs_worlds import require
+from verify.evidence.beliefs.worlds import require
 from verify.evidence.witness import InputWitness, Point
 from verify.exact import ONE, ZERO, Box, Interval, number_text, parse_number
 from verify.extraction.margins import ACTIVE, INACTIVE, STATE_WORDS, UNDECIDED, States

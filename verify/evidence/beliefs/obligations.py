@@ -8,7 +8,7 @@ from verify.beliefs.grounds import Grounds, System
 from verify.beliefs.partition import Partition
 from verify.beliefs.proposition import BOTTOM, TOP, Proposition, Threshold, all_of, any_of, at_least
 from verify.encoders.impacts import ImpactScript
-from verify.evidence.beliefs_worlds import Table, require
+from verify.evidence.beliefs.worlds import Table, require
 from verify.exact import ONE, Rational
 
 
