@@ -6,6 +6,7 @@ a CSV file as they finish, and running the command again skips those that it alr
 
 import argparse
 import csv
+import math
 import os
 import subprocess
 import sys
@@ -32,14 +33,14 @@ def command(tool, program, network, prop, result):
     return [program, "-m", "verify", "check", network, prop, "--result", result], {}
 
 
-def run(arguments, environment, limit, limit_cpu):
+def run(arguments, environment, limit):
     """Run until the end or the limit. Returns the wall time, and the CPU time of all processes."""
     start, used = time.perf_counter(), {}
     silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen(arguments, env=os.environ | environment, **silent)
     root = psutil.Process(process.pid)
     while process.poll() is None:
-        late = (sum(used.values()) / CORES if limit_cpu else time.perf_counter() - start) > limit
+        late = time.perf_counter() - start > limit
         for member in [*root.children(recursive=True), root]:
             with suppress(psutil.NoSuchProcess):
                 used[member.pid] = sum(member.cpu_times()[:2])
@@ -50,12 +51,12 @@ def run(arguments, environment, limit, limit_cpu):
     return time.perf_counter() - start, sum(used.values())
 
 
-def measure(tool, program, folder, instance, limit_cpu):
+def measure(tool, program, folder, instance, cap):
     with tempfile.TemporaryDirectory() as scratch:
         result = Path(scratch, "result")
         result.touch()
         files = str(folder / instance["onnx"]), str(folder / instance["vnnlib"]), str(result)
-        seconds, cpu_seconds = run(*command(tool, program, *files), float(instance["timeout"]), limit_cpu)
+        seconds, cpu_seconds = run(*command(tool, program, *files), min(cap, float(instance["timeout"])))
         answer = WORDS.get(next(iter(result.read_text().split()), ""), "unknown")
     return instance | {
         "tool": tool,
@@ -90,9 +91,7 @@ def main():
     parser.add_argument("--marabou", metavar="COMMAND", help="the Marabou command")
     parser.add_argument("--peers-only", action="store_true")
     parser.add_argument("--match", default="", help="only instances whose file names contain this text")
-    parser.add_argument(
-        "--limit-cpu", action="store_true", help="on a busy machine: limit CPU time to time-out x cores"
-    )
+    parser.add_argument("--cap", type=float, default=math.inf, help="shorten longer time-outs to this")
     options = parser.parse_args()
 
     folder = Path(os.environ["NESY_VERIFY_CORPUS"], "networks", options.benchmark)
@@ -110,7 +109,7 @@ def main():
             names = instance["onnx"], instance["vnnlib"]
             for tool, program in tools.items():
                 if program and options.match in " ".join(names) and (tool, *names) not in done:
-                    writer.writerow(measure(tool, program, folder, instance, options.limit_cpu))
+                    writer.writerow(measure(tool, program, folder, instance, options.cap))
     summarise(read_rows(options.output))
 
 

@@ -30,7 +30,7 @@ def true_value(layer, z):
 
 def probes(layer, slope, low, high):
     """A grid, and the points where a line of this slope would touch."""
-    curve = curve_of(layer.activation, float(layer.slope))
+    curve = curve_of(layer)
     contacts = [curve.contact(np.array(slope), np.array(side), low, high) for side in (0, 1)]
     return map(Rational, np.clip([*np.linspace(low, high, 7), 0, *contacts], low, high).tolist())
 
@@ -39,7 +39,7 @@ def probes(layer, slope, low, high):
 @given(LAYERS, NUMBERS, NUMBERS)
 def test_lines_and_images_enclose_the_activation(layer, first, second):
     low, high = map(np.array, sorted((first, second)))
-    curve = curve_of(layer.activation, float(layer.slope))
+    curve = curve_of(layer)
     lower_slope, lower, upper_slope, upper = (Rational(float(part)) for part in curve.lines(low, high))
     least, most = (Rational(float(end)) for end in curve.image(low, high))
     for z in probes(layer, float(lower_slope), low, high):
@@ -54,7 +54,7 @@ def test_engine_and_checker_bound_any_tilted_activation_tightly(layer, first, se
     low, high = sorted((first, second))
     arguments = [np.array([value]) for value in (gain, gain * slope, low, high)]
     with np.errstate(all="ignore"):
-        engine = curve_of(layer.activation, float(layer.slope)).least(*arguments)
+        engine = curve_of(layer).least(*arguments)
         checker = BallLayer(layer, 0).least(*arguments)
     least = min(
         Rational(gain) * end - Rational(gain * slope) * z

@@ -4,6 +4,7 @@ import math
 from itertools import combinations, product
 
 import numpy as np
+from scipy.optimize import linprog
 
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import all_of, any_of, atom
@@ -29,8 +30,11 @@ def minimal_by_enumeration(weights, bias, tau, active):
     return found
 
 
-def suffices(network, depth, neuron, active, states, tau):
-    """Definitions 6 and 7 on the original network: try each corner that the states leave."""
+def suffices(network, depth, neuron, active, states, tau, rivals_take_turns=False):
+    """Definitions 6 and 7 on the original network: try each corner that the states leave.
+
+    A softmax class is inactive if one rival always beats it or, with `rivals_take_turns`, always some rival.
+    """
     low = -1 if depth and network.layers[depth - 1].activation == "tanh" else 0
     ends = {1: (1 - tau, 1), -1: (0, tau), 0: (0, 1)}
     corners = low + (1 - low) * np.array(list(product(*(ends[state] for state in states))))
@@ -41,9 +45,18 @@ def suffices(network, depth, neuron, active, states, tau):
         leads = scores[:, [neuron]] - np.delete(scores, neuron, axis=1)
         if active:
             return bool(leads.min() >= math.log(leads.shape[1] * (1 - tau) / tau))
-        return bool(leads.max(axis=0).min() <= math.log(tau / (1 - tau)))
+        best = _best_mixture(leads) if rivals_take_turns else leads.max(axis=0).min()
+        return bool(best <= math.log(tau / (1 - tau)))
     values = (1 + np.tanh(scores[:, neuron] / (1 if function == "tanh" else 2))) / 2
     return bool(values.min() >= 1 - tau if active else values.max() <= tau)
+
+
+def _best_mixture(leads):
+    """The greatest lead over all rivals at once, at any convex combination of the corners."""
+    corners, rivals = leads.shape
+    below = np.hstack([-leads.T, np.ones((rivals, 1))])
+    bounds = [(0, 1)] * corners + [(None, None)]
+    return -linprog([0] * corners + [-1], below, [0] * rivals, [[1] * corners + [0]], [1], bounds).fun
 
 
 def minimal_states(network, depth, neuron, active, tau):

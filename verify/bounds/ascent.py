@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify import deadline
+from verify.bounds.boxes import dots
 from verify.bounds.propagation import Indices, Relaxed, Stage
 from verify.bounds.relaxation import Flags
-from verify.bounds.rounding import dots
 from verify.networks.goal import Goal
 
 Singles = NDArray[Any]

@@ -74,10 +74,10 @@ class Attack:
         rows = np.array([point], dtype=np.float64)
         targets = self.goal.misses(rows, self._function.scores(rows)).argmin(axis=1)
         _, deepest = min(self._descend(rows, targets, _STEPS, 0.02), key=lambda visit: visit[0][0])
-        return self._exact(deepest[0])
+        return self._case.box.nearest(deepest[0].tolist())
 
     def confirm(self, row: Floats) -> None:
-        point = self._exact(row)
+        point = self._case.box.nearest(row.tolist())
         if holds(self._case.condition, point, self._function.enclose(point, 96)):
             raise Found(point, "gradient search")
 
@@ -118,7 +118,3 @@ class Attack:
         if misses[best := misses.argmin()] < self._worth_confirming:
             self.confirm(rows[best])
             self._worth_confirming = misses[best]
-
-    def _exact(self, row: Floats) -> Point:
-        """The nearest point of the box, which the float box exceeds a little."""
-        return tuple(min(max(Rational(x), low), high) for x, (low, high) in zip(row.tolist(), self._case.box))

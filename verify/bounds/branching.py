@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from verify.bounds.boxes import magnitude
 from verify.bounds.methods import Assessment, Method
 from verify.bounds.nodes import Nodes
 from verify.bounds.relaxation import Flags
-from verify.bounds.rounding import TINY, error, magnitude
 from verify.formats.split_tree import CONJUNCTION, LEAF, Sparse, Step
+from verify.networks.float_error import TINY, error
 from verify.networks.network import Floats
 
 _NOISE = 2.0**-38

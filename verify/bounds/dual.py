@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.bounds.ascent import Choice, ascend, mixture, usual_tilts
+from verify.bounds.boxes import dots, least_on_box, magnitude
 from verify.bounds.propagation import Indices, Relaxed, Stage
-from verify.bounds.rounding import TINY, dots, error, least_on_box, magnitude
 from verify.bounds.subject import FloatNetwork
 from verify.formats.split_tree import Lemmas, Sparse
+from verify.networks.float_error import TINY, error
 from verify.networks.goal import Goal
 from verify.networks.network import Floats
 

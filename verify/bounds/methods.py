@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.bounds.ascent import Choice, ascend, usual_tilts
+from verify.bounds.boxes import dots, least_on_box, magnitude
 from verify.bounds.dual import Dual, evaluate, refine
 from verify.bounds.nodes import Nodes
 from verify.bounds.propagation import Indices, Relaxed, propagate
-from verify.bounds.rounding import TINY, dots, error, least_on_box, magnitude
 from verify.bounds.subject import FloatNetwork, Subject
 from verify.formats.split_tree import Lemmas
+from verify.networks.float_error import TINY, error
 from verify.networks.goal import Goal
 from verify.networks.network import Floats
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify import deadline
+from verify.bounds.boxes import dots, least_on_box, magnitude
 from verify.bounds.relaxation import Curve, Lines, Span
-from verify.bounds.rounding import HUGE, TINY, dots, error, least_on_box, magnitude
 from verify.bounds.subject import FloatNetwork
+from verify.networks.float_error import HUGE, TINY, error
 from verify.networks.network import Floats, Network
 
 Indices = NDArray[np.intp]

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.bounds.rounding import TINY, error, magnitude
+from verify.bounds.boxes import magnitude
+from verify.networks.float_error import TINY, error
 from verify.networks.float_tanh import TANH_ERROR, float_tanh
-from verify.networks.network import Activation, Floats
+from verify.networks.network import Activation, Floats, Layer
 
 Flags = NDArray[np.bool_]
 Span = tuple[Floats, Floats]
@@ -197,10 +198,10 @@ class Smooth(Curve):
         return np.minimum(self.derivative(low), steepest), steepest
 
 
-def curve_of(activation: Activation, slope: float = 0.0) -> Curve:
-    if activation.is_smooth:
-        return Smooth(0.5 if activation is Activation.SIGMOID else 1.0)
-    return Kinked({Activation.RELU: 0.0, Activation.LINEAR: 1.0}.get(activation, slope))
+def curve_of(layer: Layer) -> Curve:
+    if layer.activation.is_smooth:
+        return Smooth(0.5 if layer.activation is Activation.SIGMOID else 1.0)
+    return Kinked(float(layer.leak))
 
 
 def _nearest(point: Floats | float, low: Floats, high: Floats) -> Floats:

@@ -5,9 +5,9 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
 from verify.bounds.relaxation import Curve, curve_of
-from verify.bounds.rounding import HUGE
 from verify.exact import Interval, Rational
 from verify.networks.evaluate import enclose_scores
+from verify.networks.float_error import HUGE
 from verify.networks.network import Floats, Network
 
 
@@ -49,7 +49,7 @@ class FloatNetwork:
             FloatLayer(
                 layer.float_weights,
                 layer.float_bias,
-                curve_of(layer.activation, float(layer.slope)),
+                curve_of(layer),
                 slice(*columns),
             )
             for layer, columns in zip(network.folded.layers, pairwise(ends))

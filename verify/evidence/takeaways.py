@@ -8,10 +8,10 @@ import numpy as np
 from verify.errors import InputError
 from verify.evidence.base import Evidence
 from verify.evidence.witness import InputWitness
-from verify.exact import Rational, number_text
+from verify.exact import number_text
 from verify.formats import files
 from verify.formats.table import csv_text
-from verify.fuzzy.algebraic import Real
+from verify.fuzzy.algebraic import Algebraic, Real
 from verify.networks.network import Floats
 
 _FAILS, _HOLDS = "#c0392b", "#2c6fbb"
@@ -31,7 +31,7 @@ def write_takeaways(evidence: Evidence, row: files.FileName | None, plot: files.
 
 def _cell(value: Real) -> object:
     """A decimal wherever one is exact, since other tools read no fractions."""
-    if not isinstance(value, Rational):
+    if isinstance(value, Algebraic):
         return float(value)  # irrational; the saved file has it exactly
     return Decimal(float(value)) if float(value) == value else number_text(value)
 

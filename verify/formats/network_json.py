@@ -107,7 +107,7 @@ def network_from_json(content: Any) -> Network:
 
 
 def _layer_to_json(layer: Layer) -> Json:
-    weights = _float_texts(layer.float_weights) if layer.floats_are_exact else _texts(layer.weights)
+    weights: Any = _float_texts(layer.float_weights) if layer.floats_are_exact else _texts(layer.weights)
     content = {
         "weights": weights.tolist(),
         "bias": _texts(layer.bias).tolist(),

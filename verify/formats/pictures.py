@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from matplotlib.figure import Figure
 from verify.errors import InputError
 from verify.formats import files
 
-_STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 
 @contextmanager

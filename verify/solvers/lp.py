@@ -13,7 +13,7 @@ from verify.networks.network import Floats
 Indices = NDArray[np.intp]
 
 # A program takes a few pivots from a given basis, so presolve, scaling and exact edge weights don't pay.
-_OPTIONS = {
+_OPTIONS: dict[str, int | str] = {
     "output_flag": False,
     "solver": "simplex",
     "presolve": "off",
@@ -54,7 +54,8 @@ class Solver:
         highs = self._highs
         sizes = len(program.costs), len(program.row_low), len(program.coefficients)
         layout = int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize), 0.0
-        highs.passModel(*sizes, *layout, *program, np.zeros(sizes[0], dtype=np.int32))
+        arrays: list[Any] = [*program, np.zeros(sizes[0], dtype=np.int32)]  # no variable is an integer
+        highs.passModel(*sizes, *layout, *arrays)
         if basis is not None:
             highs.setBasis(basis)
         # HiGHS counts its limit from its first run, not from this one.

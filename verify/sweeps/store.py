@@ -104,8 +104,8 @@ def _parse_record(cells: list[str]) -> Record:
         raise InputError("not a result as a sweep writes it")
     # A cell that could be taken for a formula was written with a leading apostrophe.
     job = Job(*(row.pop(field).removeprefix("'") for field in Job._fields))
-    numbers = {column: float(parse_number(row[column])) for column in _NUMBERS}
-    return Record(job, **row | numbers | {"verdict": Status(row["verdict"])})
+    row |= {column: float(parse_number(row[column])) for column in _NUMBERS}
+    return Record(job, Status(row.pop("verdict")), **row)
 
 
 def _counterexample_name(job: Job) -> str:

@@ -81,7 +81,8 @@ def assert_claim(
 
 
 def _instances(test: ledger.RunningTest, shapes: Shapes, count: int) -> list[tuple[Shape, int]]:
-    shapes, count = test.sizes or shapes, count if test.count is None else test.count
+    shapes = test.sizes or shapes
+    count = count if test.networks_per_shape is None else test.networks_per_shape
     listed = shapes.split(",") if isinstance(shapes, str) else shapes
     if count < 1 or not listed:
         raise InputError("a claim needs at least one shape and a count of at least 1")

@@ -21,7 +21,7 @@ class RunningTest(NamedTuple):
     folder: Path = Path("counterexamples")
     seed: int = 0
     sizes: str | None = None
-    count: int | None = None
+    networks_per_shape: int | None = None
 
 
 running: ContextVar[RunningTest | None] = ContextVar("running", default=None)

@@ -34,7 +34,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         folder=start / option("verify_save"),
         seed=option("verify_seed"),
         sizes=option("verify_sizes"),
-        count=option("verify_count"),
+        networks_per_shape=option("verify_count"),
     )
     token = ledger.running.set(test)
     try:

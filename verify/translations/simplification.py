@@ -23,7 +23,7 @@ class Rounder:
         self._scaler = Scaler(1 / widths, -lows / widths)
         ranges = [(np.zeros((1, len(box))), np.array([[float(side.width > 0) for side in box]]))]
         for layer, sums in zip(layers, layer_bounds(self._network, *ranges[0])):
-            ranges.append(curve_of(layer.activation, float(layer.slope)).image(*sums))
+            ranges.append(curve_of(layer).image(*sums))
         self._middles = [(low + high)[0] / 2 for low, high in ranges]
         self._reaches = [(high - low)[0] / 2 for low, high in ranges]
         # Roughly how much the scores move with each neuron. Not at all, if that never moves itself.

@@ -1,9 +1,11 @@
 """Extraction against the paper's enumeration, and the classifiers against every world."""
 
+from itertools import product
+
 import numpy as np
 
 import verify
-from support.extraction import all_patterns, conjunction, paper_base, small_network
+from support.extraction import all_patterns, conjunction, minimal_states, paper_base, small_network, suffices
 from support.worlds import Enumeration
 from verify.beliefs.base import Conditional
 from verify.beliefs.evaluate import decided
@@ -51,14 +53,24 @@ def _propagated(base, inputs, states):
     return known
 
 
+def _still_right(network, depth, neuron, active, before, tau):
+    """The rules for the tolerance `before` all suffice at `tau`, and miss none of the rules for `tau`."""
+    rule = network, depth, neuron, active
+    return all(
+        suffices(*rule, states, tau, rivals_take_turns=True) for states in minimal_states(*rule, before)
+    ) and all(suffices(*rule, states, before) for states in minimal_states(*rule, tau))
+
+
 def audit(seed):
-    """The paper's base at one tau passes the audit at another exactly if it is also the base there."""
+    """The paper's base at one tau passes the audit at another exactly if its rules are right there too."""
     network, tau, other = small_network(seed), TOLERANCES[seed % 5], TOLERANCES[seed // 5 % 5]
     atoms = verify.extract(network, tau=tau).extraction.atoms
     base = paper_base(network, other, atoms)
     claims = ("proposition-2", "proposition-3")
     passed = all(verify.audit(network, tau=tau, claim=claim, beliefs=base) for claim in claims)
-    assert passed == (base == paper_base(network, tau, atoms))
+    neurons = [(depth, index) for depth, names in enumerate(atoms[1:]) for index in range(len(names))]
+    rules = product(neurons, (True, False))
+    assert passed == all(_still_right(network, *neuron, active, other, tau) for neuron, active in rules)
     assert all(verify.audit(network, tau=tau, claim=claim) for claim in claims)
 
 

@@ -149,7 +149,7 @@ class Goal:
 
     def met_by(self, held: Flags) -> Flags:
         """A softmax class is active by all of its premises, and inactive by any."""
-        return held.all(axis=-1) if self.state == ACTIVE else held.any(axis=-1)
+        return np.asarray(held.all(axis=-1) if self.state == ACTIVE else held.any(axis=-1))
 
     def only_inputs(self, inputs: Flags) -> list[Flags]:
         return [inputs, *(np.zeros(len(layer), dtype=bool) for layer in self.layers[:-1])]

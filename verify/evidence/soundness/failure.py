@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from verify.evidence.soundness.claim import Goal
-from verify.exact import HALF, Interval, enclose_log
+from verify.exact import HALF, Interval, Rational, enclose_log
 from verify.extraction.margins import ACTIVE, Flags
 from verify.extraction.rounding import sum_error
 from verify.networks.network import Exact, Floats, exact_array, nearest_floats
@@ -69,7 +69,7 @@ class Failure:
 
     @classmethod
     def _of(
-        cls, affine: list[tuple[Exact | Floats, Exact]], rivals: int, margin: Exact, offset: object
+        cls, affine: list[tuple[Exact | Floats, Exact]], rivals: int, margin: Exact, offset: Rational
     ) -> Self:
         inputs = affine[0][0].shape[1] if affine else len(margin)
         stages, parents = [], slice(0, inputs)
@@ -114,7 +114,7 @@ class Failure:
     def shortfall(self, values: Floats) -> float:
         """The margin in logits, in plain floats."""
         if not self.is_rival.any():
-            return self.margin @ values + self.offset
+            return float(self.margin @ values + self.offset)
         rivals = self.stages[-1]
         return self.margin[-1] * np.logaddexp.reduce(
             rivals.weights @ values[rivals.parents] + rivals.bias + np.log(2)
