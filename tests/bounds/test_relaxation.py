@@ -6,13 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.bounds import KINKED, SMOOTH, random_network
-from verify.bounds import dual, propagation, rounding
+from verify.bounds import dual, propagation
 from verify.bounds.propagation import layer_bounds, unbounded
 from verify.bounds.relaxation import curve_of
 from verify.bounds.subject import FloatNetwork
 from verify.evidence.balls import Ball
 from verify.evidence.duality import BallLayer
 from verify.exact import Interval, Rational, enclose_sigmoid, enclose_tanh
+from verify.networks import float_error
 from verify.networks.evaluate import enclose_scores
 from verify.networks.float_tanh import TANH_ERROR, float_tanh
 from verify.networks.network import Layer, Network, exact_array
@@ -98,7 +99,7 @@ def test_bounds_hold_on_badly_scaled_weights():
 
 
 def test_they_would_not_without_the_allowance_for_rounding(monkeypatch):
-    monkeypatch.setattr(rounding, "UNIT", 0.0)
+    monkeypatch.setattr(float_error, "UNIT", 0.0)
     assert any(map(escapes, range(40)))
 
 
