@@ -1,6 +1,7 @@
 """Time every command, as a process and as a call, on a small, a usual and a ten times larger input."""
 
 import argparse
+import math
 import os
 import random
 import shlex
@@ -24,6 +25,9 @@ SIZES = {  # a network's shape, and the length of everything else
     "usual": ("57-71-43-7", 10_000),
     "10×": ("180-231-139-7", 100_000),
 }
+
+LIMIT = 20
+"""Seconds for each command that takes a limit."""
 
 JOBS = {
     "read ONNX": "info relu.onnx",
@@ -86,7 +90,10 @@ def write_inputs(shape, length, seed):
 
 
 def as_command(arguments):
-    """Seconds, and peak megabytes. A small launcher starts it, since a child's peak counts its parent's."""
+    """Seconds, infinite after a time-out, and peak megabytes.
+
+    A small launcher starts the command, since a child's peak counts its parent's.
+    """
     launcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter()\n"
         "status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)\n"
@@ -94,9 +101,9 @@ def as_command(arguments):
     )
     run = subprocess.run([sys.executable, "-S", "-c", launcher, *arguments], capture_output=True, text=True)
     status, seconds, kilobytes = run.stdout.split()
-    if int(status) not in (0, 1):
+    if int(status) not in (0, 1, 3):
         raise SystemExit(f"{shlex.join(arguments)} ended with status {status}: {run.stderr}")
-    return float(seconds), int(kilobytes) / 1000
+    return math.inf if int(status) == 3 else float(seconds), int(kilobytes) / 1000
 
 
 def as_call(arguments):
@@ -146,11 +153,15 @@ def main():
 
 
 def measure(arguments, scratch):
+    if "timeout" in parse(arguments):
+        arguments = [*arguments, "--timeout", str(LIMIT)]
     rows = []
     for size in SIZES:
         with chdir(Path(scratch, size)):
             seconds, megabytes = as_command([sys.executable, "-m", "verify", *arguments])
-            rows.append((seconds, min(as_call(arguments) for _ in range(3 if seconds < 1 else 1)), megabytes))
+            repeats = 3 if seconds < 1 else int(seconds < math.inf)
+            call = min((as_call(arguments) for _ in range(repeats)), default=math.inf)
+            rows.append((seconds, call, megabytes))
     columns = list(zip(*rows))
     cells = [
         ", ".join(format(value, spec) for value in column)
