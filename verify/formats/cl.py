@@ -9,6 +9,7 @@ from verify.beliefs.proposition import Proposition, Threshold, at_least, atom
 from verify.errors import InputError, located, unknown_name
 from verify.formats import files
 from verify.formats.connectives import CONSTANTS, END, Reader
+from verify.graph import building
 
 BARE_NAME = r"[\w-]++"
 KEYWORDS = ("signature", "conditionals")
@@ -37,6 +38,7 @@ def pick_base(bases: list[BeliefBase], name: str | None) -> BeliefBase:
     return bases[0] if name is None else by_name[name]
 
 
+@building()
 def parse_bases(text: str) -> list[BeliefBase]:
     return _Parser(text, None).bases()
 

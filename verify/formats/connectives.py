@@ -5,15 +5,19 @@
 
 import re
 from collections.abc import Callable
-from itertools import count, islice
+from itertools import islice
+from typing import Self
 
 from verify import deadline, limits
 from verify.beliefs.base import Conditional
-from verify.beliefs.proposition import BOTTOM, TOP, Proposition, all_of, any_of
+from verify.beliefs.proposition import BOTTOM, TOP, Kind, Proposition
 from verify.errors import InputError
 
 CONSTANTS = {"Top": TOP, "Bottom": BOTTOM}
 END = ""
+
+_AND, _OR = Kind.AND, Kind.OR
+_TOKENS_AT_ONCE = 4096
 
 _SKIPPED = r"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+"
 _UNCLOSED_COMMENT = r"/\*(?s:.*)"
@@ -81,40 +85,54 @@ class Reader:
         return Conditional(consequent, premise, "".join(self._tokens[start : self._position]))
 
     def proposition(self) -> Proposition:
-        enclosing: list[tuple[list[Proposition], list[Proposition], bool]] = []
-        disjuncts: list[Proposition] = []
-        conjuncts: list[Proposition] = []
-        operand, negated, tokens = None, False, self._tokens
-        for position in count(self._position):
-            self._position, token = position, tokens[position]
-            if not position % 4096:
-                deadline.check()
-            if operand is None:
-                if token == "(":
-                    if len(enclosing) >= limits.NESTING:
-                        raise self.error(f"brackets may be nested at most {limits.NESTING:,} deep")
-                    enclosing.append((disjuncts, conjuncts, negated))
-                    disjuncts, conjuncts, negated = [], [], False
-                elif token == "!":
-                    negated = not negated
-                else:
-                    operand = self._atoms.get(token) or self._new_atom(token)
+        """`parts` stacks the finished operands of all open brackets.
+
+        The innermost one's disjuncts start at `first_or`, and the conjuncts of its last at `first_and`.
+        """
+        tokens, position, atoms = self._tokens, self._position, self._atoms
+        enclosing: list[tuple[int, int, bool]] = []
+        parts: list[Proposition] = []
+        first_or, first_and, negated, next_check = 0, 0, False, position + _TOKENS_AT_ONCE
+        while True:
+            token, position = tokens[position], position + 1
+            if token == "(":
+                if len(enclosing) >= limits.NESTING:
+                    too_deep = f"brackets may be nested at most {limits.NESTING:,} deep"
+                    raise self._at(position - 1).error(too_deep)
+                enclosing.append((first_or, first_and, negated))
+                first_or = first_and = len(parts)
+                negated = False
                 continue
-            conjuncts.append(~operand if negated else operand)
-            operand, negated = None, False
-            if token == ",":
+            if token == "!":
+                negated = not negated
                 continue
-            disjuncts.append(all_of(conjuncts))
-            if token == ";":
-                conjuncts = []
-            elif token == ")" and enclosing:
-                operand = any_of(disjuncts)
-                disjuncts, conjuncts, negated = enclosing.pop()
-            else:
-                break
-        if enclosing:
-            raise self.expected("')'")
-        return any_of(disjuncts)
+            operand = atoms.get(token) or self._at(position - 1)._new_atom(token)
+            while True:  # once for the atom, and once for each bracket that closes after it
+                if position > next_check:
+                    next_check += _TOKENS_AT_ONCE
+                    deadline.check()
+                token, position = tokens[position], position + 1
+                operand, negated = ~operand if negated else operand, False
+                if token == ",":
+                    break
+                if first_and < len(parts):
+                    operand, parts[first_and:] = Proposition(_AND, (*parts[first_and:], operand)), ()
+                if token == ";":
+                    first_and += 1
+                    break
+                if first_or < len(parts):
+                    operand, parts[first_or:] = Proposition(_OR, (*parts[first_or:], operand)), ()
+                if not enclosing:
+                    self._position = position - 1
+                    return operand
+                if token != ")":
+                    raise self._at(position - 1).expected("')'")
+                first_or, first_and, negated = enclosing.pop()
+            parts.append(operand)
+
+    def _at(self, position: int) -> Self:
+        self._position = position
+        return self
 
     def _new_atom(self, token: str) -> Proposition:
         if not self._atom.fullmatch(token):

@@ -7,6 +7,7 @@ from typing import Protocol
 from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.evaluate import World
+from verify.graph import building
 from verify.solvers.sat import Model
 from verify.solvers.worlds import Solver
 
@@ -33,6 +34,7 @@ class EncodedBase:
 
     method = "Z-partition by SAT solver"
 
+    @building()
     def __init__(self, base: BeliefBase) -> None:
         self.base, self.solver = base, Solver()
         self.clauses = self.solver.clauses
