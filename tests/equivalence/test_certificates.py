@@ -81,7 +81,7 @@ def test_an_obligation_must_hold_and_hold_nothing_else(certificate):
     first, *others = certificate.obligations
     negation = assertions_of(first)[-1]
     forgeries = {
-        "does not follow": ObligationWriter()([], negation[len("(not ") : -1]),
+        "does not hold": ObligationWriter()([], negation[len("(not ") : -1]),
         "not a list": first.replace("(check-sat)", " (assert false)\n(check-sat)"),
         "unknown": ObligationWriter()([], "(foo x0)"),
         "assumes": ObligationWriter()(["false"], Circuit(certificate.question).goal),

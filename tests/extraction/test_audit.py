@@ -125,7 +125,7 @@ def test_an_edited_certificate_is_rejected(edit, tmp_path):
 def test_a_certificate_of_a_false_claim_is_rejected_by_the_solver():
     certificate = verify.audit(NEURON, tau=0.3, claim="proposition-3").certify()
     audited = replace(certificate.audited, base=replace(BASE, conditionals=(ACTIVATING,)))
-    with pytest.raises(Rejected, match="satisfiable"):
+    with pytest.raises(Rejected, match="does not hold"):
         replace(certificate, audited=audited).check()
 
 

@@ -10,6 +10,8 @@ import pytest
 import verify
 from support import fuzzy_families as families
 from verify.encoders.smtlib import Script, real
+from verify.errors import Rejected
+from verify.evidence.discharge import discharge
 from verify.exact import UNIT, Rational
 from verify.solvers import smt
 
@@ -37,6 +39,17 @@ def test_a_bad_script_is_an_error_and_no_verdict():
     with pytest.raises(smt.ScriptError):
         smt.solve("(assert false) (assert (> undeclared 0))")
     assert smt.solve("(assert true)") == {}
+
+
+@pytest.mark.parametrize("cores", ["1", "2", "3"])
+def test_no_obligation_is_skipped_on_several_cores(cores, monkeypatch):
+    monkeypatch.setenv("NESY_VERIFY_CORES", cores)
+    sound = [f";{'.' * 30_000 * size}\n(assert false)" for size in (3, 1, 4, 2, 5)]
+    discharge(sound)
+    for index, script in enumerate(sound):
+        for planted, fault in (("true", "does not hold"), ("undeclared", "is malformed")):
+            with pytest.raises(Rejected, match=f"obligation {index + 1} {fault}"):
+                discharge([*sound[:index], script.replace("false", planted), *sound[index + 1 :]])
 
 
 def test_giving_up_is_undecided():

@@ -16,7 +16,8 @@ from verify.bounds.nodes import Frontier, Nodes
 from verify.bounds.propagation import unbounded
 from verify.bounds.subject import FloatNetwork, Subject
 from verify.bounds.ties import RootExcluded, TieBreaker, TooClose, require_unsatisfiable
-from verify.bounds.workers import assessing, usable_cores
+from verify.bounds.workers import assessing
+from verify.cores import usable_cores
 from verify.errors import OutOfTime, Undecided
 from verify.exact import Box
 from verify.formats.split_tree import EXACT, Bracket, SplitTree, Step

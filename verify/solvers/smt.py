@@ -10,7 +10,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from threading import TIMEOUT_MAX, Timer
@@ -21,6 +21,10 @@ from verify.errors import Undecided
 from verify.exact import ZERO, Rational
 from verify.fuzzy.algebraic import Algebraic
 
+Options = Mapping[str, Any]
+"""Z3's parameters; and "substitute", to solve a linear script's equations before the search."""
+
+_Message = dict[str, Any]
 _LOGIC = re.compile(r"^\(set-logic (\w+)\)", re.MULTILINE)
 
 
@@ -36,19 +40,32 @@ class ScriptError(Exception):
 
 
 def solve(
-    script: object, options: Mapping[str, Any] | None = None, *, minimize: str | None = None
+    script: object, options: Options | None = None, *, minimize: str | None = None
 ) -> Assignment | None:
     """Values that satisfy the script's assertions, or None if there are none. Raises `Undecided`.
 
-    The script is text or a `Script`, and its `set-logic` picks Z3's strategy. `options` are Z3's parameters.
+    The script is text or a `Script`, and its `set-logic` picks Z3's strategy.
     Z3 tries to make the expression `minimize` least, which only a further call can confirm.
     """
+    return next(solve_side_by_side([str(script)], options, minimize=minimize))
+
+
+def solve_side_by_side(
+    scripts: Iterable[str], options: Options | None = None, *, minimize: str | None = None
+) -> Iterator[Assignment | None]:
+    """`solve` each in a process of its own. A script's error is raised when its turn comes."""
     deadline.check()
-    text = str(script)
-    logic = _LOGIC.search(text)
-    reply = _ask(
-        {"script": text, "logic": logic and logic[1], "options": options or {}, "minimize": minimize}
-    )
+    shared = {"options": dict(options or {}), "minimize": minimize}
+    requests = [shared | {"script": text, "logic": _logic(text)} for text in scripts]
+    return map(_solution, _ask(requests))
+
+
+def _logic(script: str) -> str | None:
+    declared = _LOGIC.search(script)
+    return declared[1] if declared else None
+
+
+def _solution(reply: _Message) -> Assignment | None:
     if "error" in reply:
         raise ScriptError(reply["error"][:500])
     if "unknown" in reply:
@@ -70,49 +87,64 @@ class _Worker:
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
-    def exchange(self, request: bytes) -> bytes:
-        """The line that answers a request. It is cut short if the process dies, as at the deadline."""
-        assert self._process.stdin and self._process.stdout
-        alarm = Timer(min(deadline.remaining(), TIMEOUT_MAX), self._process.kill)
-        alarm.daemon = True
-        try:
-            alarm.start()
-            self._process.stdin.write(request)
+    def send(self, request: _Message) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # `receive` notices that the process is gone
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
             self._process.stdin.flush()
-            return self._process.stdout.readline()
-        except BrokenPipeError:
-            return b""
-        finally:
-            alarm.cancel()
+
+    def receive(self) -> _Message:
+        assert self._process.stdout
+        reply = self._process.stdout.readline()
+        deadline.check()
+        if not reply.endswith(b"\n"):
+            raise Undecided("Z3's process ended without an answer; it may have run out of memory")
+        return json.loads(reply)
+
+    def kill(self) -> None:
+        self._process.kill()
 
     def stop(self) -> None:
         with suppress(BrokenPipeError), self._process:
-            self._process.kill()
+            self.kill()
 
 
 _idle: dict[int, list[_Worker]] = {}
 """By process id, since a forked child must not talk to its parent's workers."""
 
 
-def _ask(request: dict[str, Any]) -> dict[str, Any]:
+def _ask(requests: list[_Message]) -> list[_Message]:
     idle = _idle.setdefault(os.getpid(), [])
+    workers = [_take(idle) for _ in requests]
+    alarm = Timer(min(deadline.remaining(), TIMEOUT_MAX), _each, (_Worker.kill, workers))
+    alarm.daemon = True
     try:
-        worker = idle.pop()
-    except IndexError:
-        worker = _Worker()
-    try:
-        reply = worker.exchange(json.dumps(request).encode() + b"\n")
-        deadline.check()
-        if not reply.endswith(b"\n"):
-            raise Undecided("Z3's process ended without an answer; it may have run out of memory")
+        alarm.start()
+        for worker, request in zip(workers, requests):
+            worker.send(request)
+        replies = [worker.receive() for worker in workers]
+        alarm.cancel()
+        deadline.check()  # past the limit, the alarm may have struck before it was cancelled
     except BaseException:
-        worker.stop()
+        alarm.cancel()
+        _each(_Worker.stop, workers)
         raise
-    idle.append(worker)
-    return json.loads(reply)
+    idle += workers
+    return replies
+
+
+def _take(idle: list[_Worker]) -> _Worker:
+    try:
+        return idle.pop()
+    except IndexError:
+        return _Worker()
+
+
+def _each(action: Callable[[_Worker], None], workers: Iterable[_Worker]) -> None:
+    for worker in workers:
+        action(worker)
 
 
 @atexit.register
 def _stop_idle() -> None:
-    for worker in _idle.pop(os.getpid(), ()):
-        worker.stop()
+    _each(_Worker.stop, _idle.pop(os.getpid(), ()))

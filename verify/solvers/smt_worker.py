@@ -15,11 +15,14 @@ import z3
 
 
 def answer(script: str, logic: str | None, options: dict[str, Any], minimize: str | None) -> dict[str, Any]:
+    substitute = options.pop("substitute", False)
     if minimize:
         solver, script = z3.Optimize(), f"{script}(minimize {minimize})"
     elif logic == "NRA":
         # Z3's default for quantifiers is incomplete, and its complete engine can't read `ite` in a term.
         solver = z3.Then("simplify", "blast-term-ite", "qe-light", "nlqsat").solver()
+    elif substitute and logic == "QF_LRA":
+        solver = z3.Then("simplify", "solve-eqs", "simplify", "smt").solver()
     else:
         solver = z3.SolverFor(logic) if logic else z3.Solver()
     solver.set(ctrl_c=False, **options)

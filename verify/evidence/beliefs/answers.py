@@ -57,17 +57,14 @@ class Answers(Evidence):
 
     def check(self) -> str:
         from verify.encoders.impacts import Z3_OPTIONS
-        from verify.solvers import smt
+        from verify.evidence.discharge import discharge
         from verify.solvers.pseudo_boolean import find_world
 
         check_witnesses(self.base, self.partition)
         impossible, scripts = self._obligations()
         require(self.stored is None or self.stored == scripts, STALE)
         require(find_world([impossible]) is None, "some world contradicts the partition or an answer")
-        require(
-            all(smt.solve(script, Z3_OPTIONS) is None for script in scripts[1:]),
-            "some impacts reject a query",
-        )
+        discharge(scripts[1:], Z3_OPTIONS)
         inferred = sum(grounds.inferred for _, grounds in self.answers)
         return f"by {self.system.full_name}, {inferred:,} inferred and {len(self.answers) - inferred:,} not"
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Self
 
-from verify import deadline
 from verify.encoders.obligations import SYMBOL, ObligationWriter, assertions_of
 from verify.errors import Rejected
 from verify.evidence.base import Evidence
+from verify.evidence.discharge import discharge
 from verify.evidence.equivalence.circuit import Circuit
 from verify.evidence.equivalence.question import Question
 from verify.evidence.equivalence.sign import SignProof
-from verify.solvers.smt import ScriptError, solve
 from verify.text import counted
 from verify.verdict import Json
 
@@ -48,9 +47,7 @@ class EquivalenceCertificate(Evidence):
             raise Rejected("no obligation concludes that the models agree")
         for sign in self.signs:
             sign.check(self.question.box)
-        for number, script in enumerate(self.obligations, start=1):
-            deadline.report(f"{number - 1} of {len(self.obligations)} obligations checked")
-            _discharge(script, number)
+        discharge(self.obligations, {"substitute": True})
         count = counted(len(self.obligations), "obligation")
         return f"the two models are equivalent on {self.question.box}, by {count} that Z3 accepts"
 
@@ -93,12 +90,3 @@ def _is_expression(text: str) -> bool:
         return not re.search(r"[() ]", text)
     *inner, last = accumulate(1 if bracket == "(" else -1 for bracket in _NOT_BRACKETS.sub("", text))
     return last == 0 and min(inner) > 0
-
-
-def _discharge(script: str, number: int) -> None:
-    try:
-        holds = solve(script) is None
-    except ScriptError as error:
-        raise Rejected(f"obligation {number}: {error}") from None
-    if not holds:
-        raise Rejected(f"the claim of obligation {number} does not follow from its premises")

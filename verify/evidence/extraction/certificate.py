@@ -7,11 +7,11 @@ from verify.beliefs.base import BeliefBase
 from verify.evidence.base import Evidence
 from verify.evidence.beliefs import ToleranceWitnesses
 from verify.evidence.beliefs.worlds import require
+from verify.evidence.discharge import discharge
 from verify.evidence.extraction.obligations import STATES_CONCERNED, obligations
 from verify.evidence.extraction.premises import Audited
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
-from verify.solvers.smt import solve
 from verify.verdict import Json
 
 CONSISTENCY_CLAIMS = ("proposition-1", "proposition-5")
@@ -50,7 +50,7 @@ class AuditCertificate(Evidence):
             each.check()
         scripts = self._scripts()
         require(self.stored in (None, scripts), "the obligations are not those of this network and base")
-        require(all(solve(script) is None for script in scripts), "an obligation is satisfiable")
+        discharge(scripts)
         return f"the network and its base satisfy {', '.join(self.claims)}"
 
     def to_json(self) -> Json:

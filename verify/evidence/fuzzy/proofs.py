@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple, Self
 
-from verify import deadline
 from verify.encoders.fuzzy.direct import node_definition, symbol
 from verify.encoders.fuzzy.logarithms import LogarithmEncoding, has_logarithms
 from verify.encoders.smtlib import Script, below, within
 from verify.errors import Rejected
 from verify.evidence.base import Evidence
+from verify.evidence.discharge import discharge
 from verify.evidence.fuzzy.valuation import (
     ValuationWitness,
     question_from_json,
@@ -28,7 +28,6 @@ from verify.fuzzy.algebraic import real_text
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.question import Question
 from verify.graph import building
-from verify.solvers.smt import ScriptError, solve
 from verify.text import counted
 from verify.verdict import Json
 
@@ -65,13 +64,7 @@ class Proof(Evidence):
         scripts = self.obligations()
         if self.stored is not None and list(self.stored) != scripts:
             raise Rejected("the obligations are not those that the formulas call for")
-        for index, script in enumerate(scripts):
-            deadline.report(f"{index} of {len(scripts)} obligations checked", index / len(scripts))
-            try:
-                if solve(script) is not None:
-                    raise Rejected(f"obligation {index + 1} does not hold")
-            except ScriptError as error:
-                raise Rejected(f"obligation {index + 1} is malformed: {error}") from None
+        discharge(scripts)
         shown = f"no valuation {what_is_asked(self.question)}, by {counted(len(scripts), 'obligation')}"
         if self.nearest is None:
             return shown
