@@ -4,13 +4,13 @@ from .api.beliefs import rank as rank
 from .api.demo import demo as demo
 from .api.encoding import encode as encode
 from .api.equivalence import equiv as equiv
+from .api.evaluation import evaluate as evaluate
 from .api.evidence import replay as replay
 from .api.explanations import explain as explain
 from .api.extraction import audit as audit
 from .api.extraction import classify as classify
 from .api.extraction import extract as extract
 from .api.extraction import tolerances as tolerances
-from .api.inspection import evaluate as evaluate
 from .api.inspection import info as info
 from .api.loading import load as load
 from .api.properties import check as check

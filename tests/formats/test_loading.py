@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import verify
 from support import EXPORTS
 from verify import InputError, Layer, Network
-from verify.api.loading import resolve_box, rounding_notes
+from verify.api.boxes import resolve_box
+from verify.api.loading import rounding_notes
 from verify.exact import Box, Rational
 from verify.formats.fuzzy_file import parse_fuzzy, parse_term_file
 from verify.formats.models import model_from_json, model_to_json

@@ -17,6 +17,12 @@ class Step(NamedTuple):
     expected: Status
     verdict: Verdict
 
+    @property
+    def status(self) -> Status:
+        if self.verdict.unknown:
+            return Status.UNKNOWN
+        return Status.PROVED if self.verdict.status is self.expected else Status.REFUTED
+
 
 @dataclass(frozen=True, repr=False)
 class Demo(Result):
@@ -25,14 +31,7 @@ class Demo(Result):
     @property
     def status(self) -> Status:
         """Proved if each check gave the verdict that it should."""
-        return Status.of_batch(
-            Status.PROVED
-            if verdict.status is expected
-            else Status.UNKNOWN
-            if verdict.unknown
-            else Status.REFUTED
-            for _, expected, verdict in self.steps
-        )
+        return Status.of_batch(step.status for step in self.steps)
 
     @property
     def exit_status(self) -> int:

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
-from verify.api.loading import BoxSource, Model, ModelSource, Names, load, resolve_box, rounding_notes
+from verify.api.boxes import BoxSource, resolve_box
+from verify.api.loading import ModelSource, Names, load, rounding_notes
 from verify.checks.equivalence.check import ENGINES, check_equivalent, encode_plainly, quick_proof
 from verify.encoders.layering import as_network
 from verify.errors import InputError, Undecided, unknown_name
 from verify.evidence.equivalence.question import Question
 from verify.exact import Number, Rational, as_typed, brief
+from verify.formats.models import Model
 from verify.graph import building
 from verify.verdict import Verdict
 

@@ -4,16 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from verify.api.loading import (
-    BoxSource,
-    ModelSource,
-    Names,
-    RowSource,
-    load,
-    load_rows,
-    resolve_box,
-    rounding_notes,
-)
+from verify.api.boxes import BoxSource, resolve_box
+from verify.api.loading import ModelSource, Names, RowSource, load, load_rows, rounding_notes
 from verify.checks.explanation.verdict import Explanation, explain_row
 from verify.encoders.layering import as_network
 from verify.errors import InputError

@@ -1,35 +1,24 @@
-"""Show what a model is, and run it."""
+"""Show what a model is."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from verify import deadline
-from verify.api.loading import ModelSource, Names, RowSource, load, load_network, load_rows
-from verify.encoders.layering import as_network
+from verify.api.loading import ModelSource, Names, load, load_network
 from verify.errors import InputError
 from verify.exact import brief, number_text
 from verify.formats import files
-from verify.formats.models import Model, input_names, output_names
+from verify.formats.models import Model, input_names, output_names, reading_notes
 from verify.formats.network_json import network_text
-from verify.formats.rows import Rows
-from verify.formats.table import csv_text
-from verify.fuzzy import evaluate as symbolic
 from verify.fuzzy.fragments import describe
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Term
-from verify.networks.evaluate import apply_head, float_scores
-from verify.networks.network import Activation, Floats, Layer, Network, exact_array, nearest_floats
+from verify.networks.network import Activation, Layer, Network, nearest_floats
 from verify.networks.rounding import bound_text
-from verify.text import aligned, counted
+from verify.text import counted
 from verify.verdict import Json, Result
 
-_SHOWN_ROWS, _SHOWN_NAMES = 20, 13
-_ROWS_AT_ONCE = 2048
-_EXACT_ROWS = 10
+_SHOWN_NAMES = 13
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,7 +32,7 @@ class Info(Result):
         headline, *facts = _network_lines(model) if isinstance(model, Network) else _symbolic_lines(model)
         facts.append(f"head: {model.head or 'none, so the outputs are bare scores'}")
         facts += [f"inputs: {_listed(input_names(model))}", f"outputs: {_listed(output_names(model))}"]
-        facts += [f"note: {note}" for note in _notes(model)]
+        facts += [f"note: {note}" for note in reading_notes(model)]
         return [headline, *(f"  {fact}" for fact in facts)]
 
     def to_json(self) -> Json:
@@ -52,36 +41,8 @@ class Info(Result):
             "head": model.head,
             "inputs": list(input_names(model)),
             "outputs": list(output_names(model)),
-            "notes": list(_notes(model)),
+            "notes": list(reading_notes(model)),
         }
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Evaluation(Result):
-    """A model's outputs, after its head. NumPy takes the result itself as the array `outputs`."""
-
-    outputs: Floats
-    """One row for each row of inputs."""
-    names: tuple[str, ...]
-    notes: tuple[str, ...] = ()
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return np.array(self.outputs, dtype=dtype, copy=copy)
-
-    def lines(self) -> list[str]:
-        shown = [
-            [index, *(f"{value:.6g}" for value in row)]
-            for index, row in enumerate(self.outputs[:_SHOWN_ROWS])
-        ]
-        lines = aligned([["row", *self.names], *shown])
-        if len(self.outputs) > _SHOWN_ROWS:
-            lines.append(
-                f"… {counted(len(self.outputs), 'row')} in all; --json and -o FILE.csv have every one"
-            )
-        return lines + [f"note: {note}" for note in self.notes]
-
-    def to_json(self) -> Json:
-        return {"outputs": self.outputs.tolist(), "names": list(self.names), "notes": list(self.notes)}
 
 
 @files.protecting_inputs()
@@ -104,61 +65,6 @@ def info(
             raise InputError(f"{output}: the name must end in .json")
         files.write(output, network_text(load_network(loaded)))
     return Info(loaded)
-
-
-@files.protecting_inputs()
-def evaluate(
-    model: ModelSource,
-    rows: RowSource,
-    *,
-    output: files.FileName | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
-    raw_units: bool = False,
-) -> Evaluation:
-    """Run a model on rows of inputs in its own units, in floats. `output` is a CSV file to write them to."""
-    loaded = load(model, head=head, names=names, activation=activation, raw_units=raw_units)
-    table = load_rows(rows, loaded)
-    with np.errstate(all="ignore"):
-        outputs = apply_head(loaded.head, _scores(loaded, table))
-    for row, _ in np.argwhere(~np.isfinite(outputs))[:1]:
-        raise InputError(f"{table.place(row)}: an output is beyond the range of floats")
-    result = Evaluation(outputs, output_names(loaded), (*table.notes, *_notes(loaded)))
-    if output is not None:
-        files.write(output, csv_text([result.names, *outputs.tolist()]))
-    return result
-
-
-def _scores(model: Model, rows: Rows) -> Floats:
-    if isinstance(model, SymbolicModel):
-        _check_ranges(model, rows)
-        # In floats, a formula's wide scales can cancel every digit. Its network has no such scales.
-        if len(rows) > _EXACT_ROWS:
-            with suppress(InputError):  # not every formula has a network
-                return _scores(as_network(model, model.box), rows)
-        return _exact_scores(model, rows)
-    chunks = np.split(rows.floats, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-    return np.concatenate([float_scores(model, chunk) for chunk in chunks])
-
-
-def _check_ranges(model: SymbolicModel[Any], rows: Rows) -> None:
-    lows, highs = zip(*model.box)
-    for row, column in np.argwhere((rows.compare(lows) < 0) | (rows.compare(highs) > 0))[:1]:
-        given, each = brief(rows.exact(row)[column]), model.inputs[column]
-        raise InputError(f"{rows.place(row)}: {each.name} = {given} is outside its range {each.range}")
-
-
-def _exact_scores(model: SymbolicModel[Any], rows: Rows) -> Floats:
-    scores = []
-    for index in range(len(rows)):
-        deadline.report(f"{index:,} of {len(rows):,} rows evaluated exactly", index / len(rows))
-        scores.append(symbolic.exact_scores(model, rows.exact(index)))
-    return nearest_floats(exact_array(scores))
-
-
-def _notes(model: Model) -> tuple[str, ...]:
-    return model.notes if isinstance(model, Network) else ()
 
 
 def _listed(names: tuple[str, ...]) -> str:

@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any
 
 from verify import deadline
-from verify.api.loading import BoxSource, Model, ModelSource, Names, load, resolve_box, rounding_notes
+from verify.api.boxes import BoxSource, resolve_box
+from verify.api.loading import ModelSource, Names, load, rounding_notes
 from verify.api.vnnlib import network_on, query_notes, query_property, read_query, result_text
 from verify.checks.properties import ENGINES
 from verify.checks.questions import answer
@@ -15,6 +16,7 @@ from verify.errors import InputError, unknown_name
 from verify.evidence.queries.statements import Property, Rule
 from verify.exact import Box, Number, as_typed
 from verify.formats import files
+from verify.formats.models import Model
 from verify.formats.vnnlib import Query
 from verify.networks.condition import AllOf, AnyOf, Comparison, Condition
 from verify.networks.network import Network

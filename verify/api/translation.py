@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from verify.api.loading import BoxSource, Model, ModelSource, Names, load, resolve_box, rounding_notes
+from verify.api.boxes import BoxSource, resolve_box
+from verify.api.loading import ModelSource, Names, load, rounding_notes
 from verify.checks.equivalence.check import check_equivalent, spot_check
 from verify.checks.equivalence.rounding import rounding_error
 from verify.encoders.layering import as_network
@@ -12,6 +13,7 @@ from verify.errors import located
 from verify.evidence.equivalence.question import Question
 from verify.exact import ZERO, Box, Number, Rational, as_typed, brief
 from verify.formats import files
+from verify.formats.models import Model
 from verify.graph import building
 from verify.networks.network import Network
 from verify.networks.rounding import bound_text

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from verify.api.loading import BoxSource, Model, resolve_box
+from verify.api.boxes import BoxSource, resolve_box
 from verify.encoders.questions.cases import hull, split_cases
 from verify.encoders.questions.rewriting import within
 from verify.errors import InputError, located
@@ -12,7 +12,7 @@ from verify.evidence.queries import QuestionWitness
 from verify.evidence.queries.statements import Property
 from verify.exact import Box
 from verify.formats import files
-from verify.formats.models import model_to_json
+from verify.formats.models import Model, model_to_json
 from verify.formats.vnnlib import Declaration, Query, parse_vnnlib
 from verify.formats.vnnlib_result import assignment_lines, result_word
 from verify.networks.condition import AllOf

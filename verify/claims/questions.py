@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from verify.api.beliefs import query
+from verify.api.boxes import BoxSource, resolve_box
 from verify.api.equivalence import equiv
 from verify.api.explanations import explain
 from verify.api.extraction import extract
-from verify.api.loading import BoxSource, resolve_box
 from verify.api.properties import check
 from verify.api.prover import prove
 from verify.api.soundness import soundness

@@ -1,3 +1,5 @@
+"""The commands that reason with a belief base."""
+
 import argparse
 
 from verify.cli.commands import Commands, add_engine, add_reading, add_tau, add_timeout

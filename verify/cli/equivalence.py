@@ -1,3 +1,5 @@
+"""The commands that translate models and compare them."""
+
 from verify.cli.commands import Commands, add_box, add_engine, add_reading
 
 

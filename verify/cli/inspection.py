@@ -1,3 +1,5 @@
+"""The commands that show a model and run it."""
+
 import argparse
 
 from verify.cli.commands import Commands, add_reading

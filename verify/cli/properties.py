@@ -1,3 +1,5 @@
+"""The commands that ask the network itself."""
+
 import argparse
 from collections.abc import Sequence
 from typing import Any

@@ -1,3 +1,5 @@
+"""The commands of the fuzzy prover."""
+
 from verify.cli.commands import Commands, add_engine
 
 _FORMULA = "in quotes, over ~ * (*) (+) (-) & | -> => <->, which bind in that order"

@@ -8,15 +8,14 @@ from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import Proposition, Threshold, at_least, atom
 from verify.errors import InputError, located, unknown_name
 from verify.formats import files
-from verify.formats.connectives import CONSTANTS, END, Reader
+from verify.formats.connectives import BRACKETED, CONSTANTS, END, QUOTED, Reader, unquoted
 from verify.graph import building
 
 BARE_NAME = r"[\w-]++"
 KEYWORDS = ("signature", "conditionals")
 
-_QUOTED = r'"(?:[^"]|"")*+"'
-_NAME = rf"{BARE_NAME}|{_QUOTED}"
-_ATOM = rf'{_NAME}|\[(?:[^\]\["]++|{_QUOTED})*+\]'
+_NAME = rf"{BARE_NAME}|{QUOTED}"
+_ATOM = rf"{_NAME}|{BRACKETED}"
 _NUMBER = r"[\d.][\d./]*+(?:[eE][-+]?\d++)?"
 _TERM = rf"\s*+([-+]?)\s*+(?:({_NUMBER})\s*+\*\s*+)?(!?)\s*+({_NAME})"
 _BOUND = rf"\s*+>=\s*+([-+]?{_NUMBER})\s*+(?:\+\s*+ln\(\s*+({_NUMBER})\s*+\)\s*+)?\]"
@@ -123,16 +122,16 @@ class _Parser(Reader):
         deadline.check()
         if not re.fullmatch(_NAME, self.next):
             raise self.expected(f"the name of the next {what}")
-        if _unquoted(self.next) in taken:
+        if unquoted(self.next) in taken:
             raise self.error(f"the {what} {self.next[:80]} is listed twice")
-        return _unquoted(self.take())
+        return unquoted(self.take())
 
     def _read_operand(self, token: str) -> Proposition:
         if token.startswith("["):
             return self._read_threshold(token)
         if token in CONSTANTS:
             return CONSTANTS[token]
-        name = _unquoted(token)
+        name = unquoted(token)
         if self._declared is not None and name not in self._declared:
             raise unknown_name("atom", name, sorted(self._declared))
         return atom(name)
@@ -161,7 +160,3 @@ class _Parser(Reader):
         if not odds:
             raise InputError("ln(0) is not a number")
         return at_least(literals, Threshold(tuple(weights), parse_number(bound[1]) + shift, odds))
-
-
-def _unquoted(name: str) -> str:
-    return name[1:-1].replace('""', '"') if name.startswith('"') else name

@@ -8,7 +8,7 @@ from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import Kind, Proposition
 from verify.errors import InputError
 from verify.formats.cl import BARE_NAME, KEYWORDS
-from verify.formats.connectives import CONSTANTS
+from verify.formats.connectives import CONSTANTS, quoted
 
 _RESERVED = frozenset((*KEYWORDS, *CONSTANTS))
 _BARE = re.compile(rf"(?!-){BARE_NAME}")  # in a threshold, a leading dash would be a sign
@@ -74,7 +74,7 @@ def _literal_text(literal: Proposition) -> str:
 
 
 def name_text(name: str) -> str:
-    return name if _BARE.fullmatch(name) and name not in _RESERVED else '"' + name.replace('"', '""') + '"'
+    return name if _BARE.fullmatch(name) and name not in _RESERVED else quoted(name)
 
 
 def plain_names(names: Iterable[str]) -> tuple[str, ...]:

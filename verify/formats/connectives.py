@@ -15,12 +15,23 @@ from verify.errors import InputError
 
 CONSTANTS = {"Top": TOP, "Bottom": BOTTOM}
 END = ""
+QUOTED = r'"(?:[^"]|"")*+"'
+BRACKETED = rf'\[(?:[^\]\["]++|{QUOTED})*+\]'
+"""The pattern of a threshold."""
 
 _AND, _OR = Kind.AND, Kind.OR
 _TOKENS_AT_ONCE = 4096
 
 _SKIPPED = r"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+"
 _UNCLOSED_COMMENT = r"/\*(?s:.*)"
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def unquoted(token: str) -> str:
+    return token[1:-1].replace('""', '"') if token.startswith('"') else token
 
 
 class Reader:

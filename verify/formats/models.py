@@ -56,6 +56,10 @@ def output_names(model: Model) -> tuple[str, ...]:
     return model.outputs if isinstance(model, Network) else tuple(each.name for each in model.outputs)
 
 
+def reading_notes(model: Model) -> tuple[str, ...]:
+    return model.notes if isinstance(model, Network) else ()
+
+
 def model_to_json(model: Model) -> Json:
     if isinstance(model, Network):
         return {"network": network_to_json(model)}

@@ -12,7 +12,7 @@ from verify.errors import InputError, unknown_name
 from verify.exact import ONE, parse_number
 from verify.formats import linear
 from verify.formats.cl import parse_proposition
-from verify.formats.connectives import CONSTANTS, Reader
+from verify.formats.connectives import BRACKETED, CONSTANTS, QUOTED, Reader, quoted, unquoted
 from verify.formats.linear import CONSTANT, OPPOSITE, Linear, Variable
 from verify.graph import fold
 from verify.networks.condition import AllOf, AnyOf, Condition, negate
@@ -20,9 +20,8 @@ from verify.networks.condition import AllOf, AnyOf, Condition, negate
 THRESHOLD_STEPS = 50_000
 """The most partial sums that one threshold premise may have."""
 
-_QUOTED = r'"(?:[^"]|"")*+"'
-_PIECE = rf'(?:{_QUOTED}|!=|/(?![/*])|[^\s(),;!|"/\[\]])'
-_ATOM = rf'{_PIECE}(?:\s*+{_PIECE})*+|\[(?:[^\]\["]++|{_QUOTED})*+\]'
+_PIECE = rf'(?:{QUOTED}|!=|/(?![/*])|[^\s(),;!|"/\[\]])'
+_ATOM = rf"{_PIECE}(?:\s*+{_PIECE})*+|{BRACKETED}"
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?!\w)"
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "−": "-"}
 
@@ -56,7 +55,7 @@ def parse_rule(text: str, vocabulary: Vocabulary) -> Condition:
 
 def rule_name(name: str) -> str:
     """A name as a rule spells it."""
-    return name if name.isidentifier() and name not in CONSTANTS else '"' + name.replace('"', '""') + '"'
+    return name if name.isidentifier() and name not in CONSTANTS else quoted(name)
 
 
 class _Atoms:
@@ -65,7 +64,7 @@ class _Atoms:
         # Names with spaces or hyphens need no quotes, if they are spelt exactly.
         loose = (name for name in {*self._numbers, *self._atoms} if re.fullmatch(r"\w.*[\s.-].*\w", name))
         known = "".join(rf"{re.escape(name)}(?!\w)|" for name in sorted(loose, key=len, reverse=True))
-        self._token = re.compile(rf"{_QUOTED}|{known}{_NUMBER}|\w+|[<>=!]=|\S")
+        self._token = re.compile(rf"{QUOTED}|{known}{_NUMBER}|\w+|[<>=!]=|\S")
 
     def read(self, text: str) -> Proposition:
         if text.startswith("["):
@@ -73,7 +72,7 @@ class _Atoms:
             return fold([threshold], self._resolve)[threshold]
         tokens = [_SPELLINGS.get(token, token) for token in self._token.findall(text)]
         if len(tokens) == 1:
-            return self._named(_unquoted(tokens[0]))
+            return self._named(unquoted(tokens[0]))
         places = [place for place, token in enumerate(tokens) if token in OPPOSITE]
         if not places:
             raise unknown_name("name", text, [*self._atoms, *self._numbers])
@@ -119,15 +118,11 @@ class _Atoms:
     def _value(self, token: str) -> Linear:
         if re.fullmatch(_NUMBER, token):
             return {CONSTANT: parse_number(token)}
-        if (name := _unquoted(token)) in self._numbers:
+        if (name := unquoted(token)) in self._numbers:
             return {self._numbers[name]: ONE}
         if name in self._atoms:
             raise InputError(f"with --tau, {name!r} is active or not, and can't be compared with a number")
         raise unknown_name("feature or output", name, self._numbers)
-
-
-def _unquoted(token: str) -> str:
-    return token[1:-1].replace('""', '"') if token.startswith('"') else token
 
 
 def _truth(node: Proposition, args: list[Truth]) -> Truth:
