@@ -39,6 +39,11 @@ class ImpactScript:
         chosen = smtlib.any_of(self._pays(owner, self.ranks[owner], option) for option in options)
         self._impose(owner, [chosen], rivals)
 
+    def needing_at_most(self, conditionals: int) -> str:
+        """The script with a cardinality constraint. That is Z3's own, and belongs to no standard logic."""
+        limit = f"((_ at-most {conditionals}) false {' '.join(self.needed.values())})"
+        return self.script.asking(limit, logic="ALL")
+
     def _impose(self, owner: int | None, conditions: list[str], rivals: Sets) -> None:
         guard, margin = ("true", "0.0") if owner is None else (self.needed[owner], "1.0")
         undercutting = [f"(<= (+ {self.ranks[owner]} {margin}) {self._cost(rival)})" for rival in rivals]

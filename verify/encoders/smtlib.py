@@ -97,10 +97,11 @@ class Script:
     def comment(self, text: str) -> None:
         self._lines += _commented(text)
 
-    def asking(self, *conditions: str) -> str:
+    def asking(self, *conditions: str, logic: str = "") -> str:
         """The file with some last assertions that the script does not keep."""
         last = [f"(assert {condition})" for condition in conditions]
-        return "\n".join([*self._heading, f"(set-logic {self.logic})", *self._lines, *last, "(check-sat)\n"])
+        declaration = f"(set-logic {logic or self.logic})"
+        return "\n".join([*self._heading, declaration, *self._lines, *last, "(check-sat)\n"])
 
     def __str__(self) -> str:
         return self.asking()

@@ -16,6 +16,9 @@ from verify.checks.reasoning.ranking import Finding, Ranking
 from verify.checks.reasoning.system_p import system_p
 from verify.checks.reasoning.system_w import system_w
 
+_SMALL_SIZES = (3, 5, 7)
+"""Impacts that reject a query seldom rely on more conditionals, and a search among so few is far shorter."""
+
 _Proposal = tuple[Impacts, list[set[int]]]
 """Impacts, and the conditionals that they may fail to accept, by distance from the query."""
 
@@ -99,6 +102,7 @@ class CInference:
         accepting = {index: _Inequality(index, *sides) for index, sides in sorted(self._sides.items())}
         inequalities = [*accepting.values(), rejecting]
         proposal: _Proposal | None = self._raised([0] * len(ranking.kept), set()), []
+        sizes = list(_SMALL_SIZES)
         while proposal:
             impacts, circles = proposal
             groups = [[accepting[index] for index in circle] for circle in circles or [set()]]
@@ -107,7 +111,7 @@ class CInference:
             if not any(sum(each.tighten(impacts) for each in group) for group in groups):
                 worlds = tuple(each.left.worlds[each.left.best_known(impacts)] for each in inequalities)
                 return Finding(Grounds(System.C, False, worlds, impacts=tuple(impacts)))
-            proposal = self._propose([each for each in inequalities if each.rivals])
+            proposal = self._propose([each for each in inequalities if each.rivals], sizes)
         comparisons = tuple(each.comparison() for each in inequalities if each.rivals)
         used = sorted({index for each in comparisons for core in each.cores for index in core})
         return Finding(Grounds(System.C, True, used=tuple(used), comparisons=comparisons))
@@ -134,22 +138,29 @@ class CInference:
                 raised[index] = max(raised[index], floor + 1, cost(next(iter(verifying.worlds)), raised) + 1)
         return raised
 
-    def _propose(self, inequalities: list[_Inequality]) -> _Proposal | None:
-        """Impacts that nothing known rules out; if possible, ones that the known worlds suffice for."""
+    def _propose(self, inequalities: list[_Inequality], sizes: list[int]) -> _Proposal | None:
+        """Impacts that nothing known rules out; if possible, ones that the known worlds suffice for.
+
+        Failing that, they rely on as few conditionals as one of the `sizes`. Those that fail are removed.
+        """
         from verify.encoders.impacts import Z3_OPTIONS, ImpactScript  # most queries never need Z3
         from verify.solvers import smt
 
-        modest, hopeful = ImpactScript(), ImpactScript()
+        question = ImpactScript()
         for each in inequalities:
-            modest.choose(each.conditional, each.left.minimal(), each.rivals)
-            hopeful.compare(each.conditional, each.left.cores, each.rivals)
-        for question in (modest, hopeful):
-            if (solution := smt.solve(question.script, Z3_OPTIONS)) is not None:
-                values = {index: solution[symbol] for index, symbol in question.impacts.items()}
-                scale = math.lcm(*(int(value.denominator) for value in values.values()))
-                impacts = [int(values.get(index, 0) * scale) for index in range(len(self._ranking.kept))]
-                needed = [None, *(index for index, symbol in question.needed.items() if solution[symbol])]
-                ranks = {owner: solution[question.ranks[owner]] for owner in needed}
-                circles = _circles(inequalities, impacts, ranks)
-                return self._raised(impacts, set().union(*circles)), circles
-        return None
+            question.choose(each.conditional, each.left.minimal(), each.rivals)
+        if (solution := smt.solve(question.script, Z3_OPTIONS)) is None:
+            question = ImpactScript()
+            for each in inequalities:
+                question.compare(each.conditional, each.left.cores, each.rivals)
+            while sizes and (solution := smt.solve(question.needing_at_most(sizes[0]), Z3_OPTIONS)) is None:
+                del sizes[0]
+            if solution is None and (solution := smt.solve(question.script, Z3_OPTIONS)) is None:
+                return None
+        values = {index: solution[symbol] for index, symbol in question.impacts.items()}
+        scale = math.lcm(*(int(value.denominator) for value in values.values()))
+        impacts = [int(values.get(index, 0) * scale) for index in range(len(self._ranking.kept))]
+        needed = [None, *(index for index, symbol in question.needed.items() if solution[symbol])]
+        ranks = {owner: solution[question.ranks[owner]] for owner in needed}
+        circles = _circles(inequalities, impacts, ranks)
+        return self._raised(impacts, set().union(*circles)), circles
