@@ -9,12 +9,16 @@ from verify import deadline
 from verify.encoders.clauses import Clauses
 from verify.errors import Undecided
 
-Model = set[int]
-"""The true literals."""
+Model = list[int]
+"""The true literal of each variable, in order. Making a set of it would take half as long as finding it."""
 
 _QUICK_CONFLICTS, _QUICK_PROPAGATIONS = 1_000, 300_000
 _WATCH_SECONDS = 0.05
 _CLAUSES_AT_ONCE = 50_000
+
+
+def true_in(model: Model, literals: Iterable[int]) -> list[int]:
+    return [literal for literal in literals if model[abs(literal) - 1] == literal]
 
 
 class Sat:
@@ -61,7 +65,7 @@ class Sat:
             self._solver.clear_interrupt()
 
     def model(self) -> Model:
-        return set(self._solver.get_model() or ())
+        return self._solver.get_model() or []
 
     def core(self) -> list[int]:
         """After an unsatisfiable call, assumptions that suffice to make it so."""

@@ -37,11 +37,11 @@ class Thresholds:
         self._take_thresholds()
         searched = False
         while self._sat.satisfiable(assumptions):
-            model = self._sat.model()
+            model = set(self._sat.model())
             exact = self._landscape.completed(model)
             broken = [-literal for literal in exact if literal not in model]
             if not broken:
-                return model
+                return self._sat.model()
             implied = self._sat.implied(assumptions) or set()
             if self._explain(broken, implied):
                 continue
@@ -76,7 +76,7 @@ class Thresholds:
         self._clauses.pending += clauses
         return bool(clauses)
 
-    def _search(self, model: Model, assumptions: Sequence[int], implied: set[int]) -> Model | None:
+    def _search(self, model: set[int], assumptions: Sequence[int], implied: set[int]) -> Model | None:
         """Local search proposes values for the arguments, and the SAT solver accepts them or says why not."""
         assumed = frozenset(assumptions)
         walk = Walk(self._landscape, model, implied, STEPS)

@@ -57,5 +57,4 @@ class Solver:
         )
 
     def world(self, model: Model) -> World:
-        atoms = self.clauses.atoms
-        return frozenset([atoms[variable] for variable in atoms.keys() & model])
+        return frozenset([name for variable, name in self.clauses.atoms.items() if model[variable - 1] > 0])

@@ -106,7 +106,7 @@ def _search_grid(question: Question, steps: int) -> Outcome | None:
         return None
     if satisfiable:
         return Outcome(
-            f"SAT on multiples of 1/{steps}", question.completed(encoding.valuation(solver.model()))
+            f"SAT on multiples of 1/{steps}", question.completed(encoding.valuation(set(solver.model())))
         )
     blamed = set(solver.core())
     core = [index for index, selector in enumerate(encoding.selectors) if selector in blamed]

@@ -9,6 +9,7 @@ from verify.beliefs.grounds import Grounds, System
 from verify.beliefs.partition import Partition, partition
 from verify.checks.reasoning.tolerance import EncodedBase
 from verify.errors import InputError
+from verify.solvers.sat import true_in
 
 
 class Witness(NamedTuple):
@@ -61,17 +62,19 @@ class Ranking:
         if (model := self.solver.find(assumptions)) is None:
             return None
         falsified: list[set[int]] = []
-        for layer, index in map(self._places.__getitem__, self._places.keys() & model):
+        for layer, index in map(self._places.__getitem__, true_in(model, self._places)):
             falsified += [set() for _ in range(layer + 1 - len(falsified))]
             falsified[layer].add(index)
         return Witness(self.solver.world(model), falsified)
 
     def lowest(self, literal: int) -> Witness | None:
         """A world of the literal with the least rank, or None if it is impossible."""
-        if best := self.witness([self.at_most[0], literal]):
-            return best
-        low, best = 1, self.witness([literal])
-        while best and low < best.rank:
+        low = bound = 0  # most ranks are low, and finding a world costs more than ruling one out
+        while not (best := self.witness([self.at_most[bound], literal])):
+            if bound == len(self.layers):
+                return None
+            low, bound = bound + 1, min(2 * bound + 1, len(self.layers))
+        while low < best.rank:
             middle = (low + best.rank - 1) // 2
             if better := self.witness([self.at_most[middle], literal]):
                 best = better

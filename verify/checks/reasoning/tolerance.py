@@ -8,7 +8,7 @@ from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.evaluate import World
 from verify.graph import building
-from verify.solvers.sat import Model
+from verify.solvers.sat import Model, true_in
 from verify.solvers.worlds import Solver
 
 LARGE = 1_000
@@ -68,7 +68,7 @@ class EncodedBase:
                     del waiting[aim]
             else:
                 world = self.solver.world(model)
-                found |= {waiting.pop(literal): world for literal in waiting.keys() & model}
+                found |= {waiting.pop(literal): world for literal in true_in(model, waiting)}
         self.clauses.add([-guard])
         return found
 
@@ -122,9 +122,9 @@ class EncodedBase:
             literal = pending.pop()
             if literal not in cores and (model := self.solver.find([*also, *rest, literal])) is not None:
                 worlds.append(self.solver.world(model))
-                if aim in model:
+                if true_in(model, [aim]):
                     return None, worlds
-                removed = {index for index in rest.values() if self.verified[index] in model}
+                removed = {index for index in rest.values() if true_in(model, [self.verified[index]])}
                 rest = {kept: index for kept, index in rest.items() if index not in removed}
                 cores = {blocked: core for blocked, core in cores.items() if core.isdisjoint(removed)}
                 reached, pending = set(), [aim]
