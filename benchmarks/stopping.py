@@ -84,6 +84,7 @@ def stop(job, interrupt):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children would ignore it
     print("| Command | Time-out: status | Seconds | Left running | Ctrl-C: status | Seconds | Left running |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
