@@ -38,6 +38,13 @@ def test_partitions_cores_and_ranks_agree_with_enumeration(seed, engine):
     reasoner.ranks(seed)
 
 
+def test_starting_afresh_keeps_the_answers_of_c_inference(monkeypatch):
+    monkeypatch.setattr("verify.checks.reasoning.c_inference.FIRST_ROUNDS", 1)
+    for seed in range(20):
+        rng, drawn, thresholds = reasoner.draw(seed)
+        reasoner.check_queries(drawn, reasoner.telling_queries(rng, drawn, thresholds), "c", replay=True)
+
+
 def test_screening_keeps_the_partition(monkeypatch):
     monkeypatch.setattr("verify.checks.reasoning.tolerance.LARGE", 1)
     for seed in range(20):

@@ -16,6 +16,9 @@ from verify.checks.reasoning.ranking import Finding, Ranking
 from verify.checks.reasoning.system_p import system_p
 from verify.checks.reasoning.system_w import system_w
 
+FIRST_ROUNDS = 40
+"""Rounds get slower and slower, so an unlucky search starts afresh, each time with half as many again."""
+
 _SMALL_SIZES = (3, 5, 7)
 """Impacts that reject a query seldom rely on more conditionals, and a search among so few is far shorter."""
 
@@ -97,13 +100,22 @@ class CInference:
             return by_w
         if (by_p := system_p(ranking, verified, falsified)).grounds.inferred:
             return by_p
+        rounds = FIRST_ROUNDS
+        while not (finding := self._search(verified, falsified, rounds)):
+            del self._sides
+            rounds += (rounds + 1) // 2
+        return finding
+
+    def _search(self, verified: int, falsified: int, rounds: int) -> Finding | None:
+        """The answer, or None if it takes more rounds."""
+        ranking = self._ranking
         rejecting = _Inequality(None, Falsifications(ranking, falsified), Falsifications(ranking, verified))
         rejecting.left.find([])
         accepting = {index: _Inequality(index, *sides) for index, sides in sorted(self._sides.items())}
         inequalities = [*accepting.values(), rejecting]
-        proposal: _Proposal | None = self._raised([0] * len(ranking.kept), set()), []
+        proposal: _Proposal = self._raised([0] * len(ranking.kept), set()), []
         sizes = list(_SMALL_SIZES)
-        while proposal:
+        for _ in range(rounds):
             impacts, circles = proposal
             groups = [[accepting[index] for index in circle] for circle in circles or [set()]]
             groups[0].append(rejecting)
@@ -111,10 +123,13 @@ class CInference:
             if not any(sum(each.tighten(impacts) for each in group) for group in groups):
                 worlds = tuple(each.left.worlds[each.left.best_known(impacts)] for each in inequalities)
                 return Finding(Grounds(System.C, False, worlds, impacts=tuple(impacts)))
-            proposal = self._propose([each for each in inequalities if each.rivals], sizes)
-        comparisons = tuple(each.comparison() for each in inequalities if each.rivals)
-        used = sorted({index for each in comparisons for core in each.cores for index in core})
-        return Finding(Grounds(System.C, True, used=tuple(used), comparisons=comparisons))
+            broken = [each for each in inequalities if each.rivals]
+            if (better := self._propose(broken, sizes)) is None:
+                comparisons = tuple(each.comparison() for each in broken)
+                used = sorted({index for each in comparisons for core in each.cores for index in core})
+                return Finding(Grounds(System.C, True, used=tuple(used), comparisons=comparisons))
+            proposal = better
+        return None
 
     @cached_property
     def _sides(self) -> dict[int, tuple[Falsifications, Falsifications]]:
