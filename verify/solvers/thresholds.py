@@ -37,15 +37,16 @@ class Thresholds:
         self._take_thresholds()
         searched = False
         while self._sat.satisfiable(assumptions):
-            model = set(self._sat.model())
-            exact = self._landscape.completed(model)
-            broken = [-literal for literal in exact if literal not in model]
+            model = self._sat.model()
+            true = set(model)
+            exact = self._landscape.completed(true)
+            broken = [-literal for literal in exact if literal not in true]
             if not broken:
-                return self._sat.model()
+                return model
             implied = self._sat.implied(assumptions) or set()
             if self._explain(broken, implied):
                 continue
-            if not searched and (found := self._search(model, assumptions, implied)):
+            if not searched and (found := self._search(true, assumptions, implied)):
                 return found
             searched = True
             if self._sat.satisfiable([*assumptions, *exact]):
@@ -76,10 +77,10 @@ class Thresholds:
         self._clauses.pending += clauses
         return bool(clauses)
 
-    def _search(self, model: set[int], assumptions: Sequence[int], implied: set[int]) -> Model | None:
+    def _search(self, true: set[int], assumptions: Sequence[int], implied: set[int]) -> Model | None:
         """Local search proposes values for the arguments, and the SAT solver accepts them or says why not."""
         assumed = frozenset(assumptions)
-        walk = Walk(self._landscape, model, implied, STEPS)
+        walk = Walk(self._landscape, true, implied, STEPS)
         walk.require([clause for condition, clause in self._lessons if condition <= assumed])
         seen = set()
         while walk.descend():

@@ -122,9 +122,10 @@ class EncodedBase:
             literal = pending.pop()
             if literal not in cores and (model := self.solver.find([*also, *rest, literal])) is not None:
                 worlds.append(self.solver.world(model))
-                if true_in(model, [aim]):
+                true = set(true_in(model, [aim, *self.verified]))
+                if aim in true:
                     return None, worlds
-                removed = {index for index in rest.values() if true_in(model, [self.verified[index]])}
+                removed = {index for index in rest.values() if self.verified[index] in true}
                 rest = {kept: index for kept, index in rest.items() if index not in removed}
                 cores = {blocked: core for blocked, core in cores.items() if core.isdisjoint(removed)}
                 reached, pending = set(), [aim]
