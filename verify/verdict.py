@@ -78,6 +78,8 @@ class Verdict(Result):
     """Why the verdict is unknown."""
     box: Box | None = None
     """The inputs that the verdict covers, in the model's own units."""
+    vacuous: bool | None = False
+    """Whether a proof is about no input at all. None if the search could not tell."""
     notes: tuple[str, ...] = ()
     counterexample: Savable | None = None
     certify: Callable[[], Savable] | None = None
@@ -135,7 +137,7 @@ class Verdict(Result):
 
     def findings(self) -> list[str]:
         """What this kind of check adds to the text."""
-        return []
+        return ["vacuous: the claim is about no input at all"] if self.proved and self.vacuous else []
 
     def details(self) -> Json:
         """What this kind of check adds to the JSON."""
@@ -160,5 +162,7 @@ class Verdict(Result):
             "notes": list(self.notes),
             "counterexample": self.counterexample and self.counterexample.summary(),
         }
-        always = {"verdict": str(self.status), "method": self.method, "seconds": round(self.seconds, 6)}
+        always: Json = {"verdict": str(self.status), "method": self.method, "seconds": round(self.seconds, 6)}
+        if self.proved:
+            always["vacuous"] = self.vacuous
         return always | {key: value for key, value in optional.items() if value} | self.details()

@@ -26,4 +26,4 @@ class Claim:
 
 
 def is_vacuous(verdict: Verdict) -> bool:
-    return verdict.proved and bool(getattr(verdict, "vacuous", False))
+    return verdict.proved and bool(verdict.vacuous)

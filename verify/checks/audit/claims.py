@@ -39,10 +39,6 @@ class Audit(Verdict):
     """Those of them that speak of conditionals which the base doesn't have."""
     failed: str = ""
 
-    @property
-    def vacuous(self) -> bool:
-        return self.proved and self.held == self.empty
-
     def findings(self) -> list[str]:
         if len(self.held) + bool(self.failed) == 1:
             return (
@@ -89,7 +85,8 @@ def check_propositions(audited: Audited, claims: Sequence[str]) -> Audit:
         )
 
     empty = tuple(claim for claim, proof in proofs.items() if proof.vacuous)
-    return verdict(Status.PROVED, held=tuple(proofs), empty=empty, certify=certify)
+    vacuous = len(empty) == len(proofs)
+    return verdict(Status.PROVED, held=tuple(proofs), empty=empty, vacuous=vacuous, certify=certify)
 
 
 def check_faithfulness(extraction: Extraction, claim: str) -> Audit:
