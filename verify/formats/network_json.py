@@ -9,13 +9,13 @@ import numpy as np
 
 from verify import deadline
 from verify.errors import InputError, located, unknown_name
-from verify.exact import ZERO, Rational, number_text, parse_number
+from verify.exact import ZERO, Box, Interval, Rational, number_text, parse_number
 from verify.formats.table import is_number
 from verify.networks.assembly import check_size
 from verify.networks.network import Activation, Exact, Head, Layer, Network, Scaler
 from verify.verdict import Json
 
-_NETWORK_KEYS = ("layers", "head", "scaler", "inputs", "outputs", "notes")
+_NETWORK_KEYS = ("layers", "head", "scaler", "inputs", "outputs", "ranges", "classes", "notes")
 _LAYER_KEYS = ("weights", "bias", "activation", "slope", "rounding")
 _FINAL_ONLY = (Head.SOFTMAX, Head.LOG_SOFTMAX)
 _USUAL_SLOPE = "0.01"
@@ -35,12 +35,14 @@ def network_to_json(network: Network) -> Json:
     content = {
         "inputs": list(network.input_names or ()),
         "outputs": list(network.output_names or ()),
+        "ranges": network.ranges and network.ranges.to_json(),
         "scaler": scaler and {key: _texts(values).tolist() for key, values in vars(scaler).items()},
         "layers": [_layer_to_json(layer) for layer in network.layers],
         "head": network.head and str(network.head),
         "notes": list(network.notes),
     }
-    return {key: value for key, value in content.items() if value}
+    classes = {} if network.classes is None else {"classes": list(network.classes)}
+    return {key: value for key, value in content.items() if value} | classes
 
 
 def network_text(network: Network) -> str:
@@ -50,7 +52,7 @@ def network_text(network: Network) -> str:
         inner = indent + "  "
         if isinstance(value, dict):
             items, ends = [f'"{key}": {show(item, inner)}' for key, item in value.items()], "{}"
-        elif isinstance(value, list) and isinstance(value[0], list | dict):
+        elif isinstance(value, list) and value and isinstance(value[0], list | dict):
             items, ends = [show(item, inner) for item in value], "[]"
         else:
             return json.dumps(value, ensure_ascii=False)
@@ -99,11 +101,24 @@ def network_from_json(content: Any) -> Network:
         input_names=_strings(content, "inputs"),
         output_names=_strings(content, "outputs"),
         notes=_strings(content, "notes") or (),
+        ranges=_ranges_from_json(content.get("ranges")),
+        classes=_strings(content, "classes"),
     )
     if content.get("scaler") is None:
         return network
     with located("scaler"):
         return replace(network, scaler=_scaler_from_json(content["scaler"], network.shape[0]))
+
+
+def _ranges_from_json(ranges: Any) -> Box | None:
+    if ranges is None:
+        return None
+    with located("ranges"):
+        if not isinstance(ranges, list) or any(
+            not isinstance(each, list) or len(each) != 2 for each in ranges
+        ):
+            raise InputError("expected a pair [low, high] for each input")
+        return Box(Interval(*map(_number, pair)) for pair in ranges)
 
 
 def _layer_to_json(layer: Layer) -> Json:

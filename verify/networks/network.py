@@ -187,6 +187,13 @@ class Network:
     output_names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
     """What reading the file had to decide, which every result repeats."""
+    ranges: Box | None = None
+    """The inputs that the model says it is for, in its own units."""
+    classes: tuple[str, ...] | None = None
+    """The labels of a source's two columns, where the network has only the second one's logit.
+
+    Empty for a regressor, and None if the source doesn't say.
+    """
 
     def __post_init__(self) -> None:
         layers = tuple(self.layers)
@@ -207,6 +214,16 @@ class Network:
         object.__setattr__(self, "layers", layers)
         _check_names(self.input_names, self.shape[0], "input")
         _check_names(self.output_names, self.shape[-1], "output")
+        if self.classes:
+            if len(self.classes) != 2 or self.shape[-1] != 1:
+                raise InputError("classes are the two labels of a binary classifier with one logit")
+            _check_names(self.classes, 2, "class")
+        if self.ranges is not None:
+            if len(self.ranges) != self.shape[0]:
+                raise InputError(f"{len(self.ranges)} ranges for {self.shape[0]} inputs")
+            for name, side in zip(self.inputs, self.ranges):
+                if side.width < 0:
+                    raise InputError(f"the range {side} is empty for the input {name!r}")
 
     @property
     def shape(self) -> tuple[int, ...]:
