@@ -3,12 +3,23 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from importlib import import_module
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from verify.errors import InputError, Rejected
 from verify.formats import files
+from verify.formats.stored import from_content, to_content
 from verify.verdict import Json, Result
+
+if TYPE_CHECKING:
+    from verify.beliefs.base import BeliefBase
+    from verify.formats.models import Model
+
+    Subject = Model | BeliefBase
+
+Stated = dict[str, str | list[str]]
+"""The parts of a claim by their labels, such as "rule" and "domain"."""
 
 FORMAT = "nesy-verify-evidence"
 VERSION = 1
@@ -22,12 +33,16 @@ _TOPICS = {
     "property": "verify.evidence.properties",
     "query": "verify.evidence.queries",
     "soundness": "verify.evidence.soundness",
+    "translation": "verify.evidence.translation",
 }
 _KINDS: dict[str, type["Evidence"]] = {}
 
 
 class Evidence(Result, ABC):
-    """A counterexample or certificate, together with the models and the claim that it is about."""
+    """A counterexample or certificate, together with the models and the claim that it is about.
+
+    Each kind is a dataclass, and its typed fields are the file's content: see `formats.stored`.
+    """
 
     kind: ClassVar[str]
 
@@ -35,13 +50,27 @@ class Evidence(Result, ABC):
         if "kind" in vars(cls):
             _KINDS[cls.kind] = cls
 
-    @abstractmethod
     def to_json(self) -> Json:
-        """Everything that `check` needs."""
+        return to_content(type(self), self)
 
     @classmethod
-    @abstractmethod
-    def from_json(cls, content: Json) -> Self: ...
+    def from_json(cls, content: Json) -> Self:
+        try:
+            return from_content(cls, content)
+        except ValueError as fault:
+            raise Rejected(f"the evidence is malformed: {fault}") from None
+
+    def stated(self) -> Stated:
+        """The claim as it was parsed, and its domain."""
+        return {}
+
+    def subjects(self) -> "Sequence[Subject]":
+        """The models that the claim is about."""
+        return ()
+
+    def is_vacuous(self) -> bool | None:
+        """Whether this, having passed `check`, proves something of no input at all. None if that is open."""
+        return False
 
     @abstractmethod
     def check(self) -> str:
@@ -89,4 +118,9 @@ def load_evidence(path: files.FileName) -> Evidence:
         raise InputError(f"{path}: holds an unknown kind of evidence, {kind[:80]!r}")
     if digest(document.get("content", {})) != document.get("sha256"):
         raise Rejected("the file was changed after it was saved: its checksum doesn't match")
-    return _KINDS[kind].from_json(document["content"])
+    return _KINDS[kind].from_json(document.get("content", {}))
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise Rejected(fault)
