@@ -15,11 +15,8 @@ SAME = {
     "other names": "a,b,c\n0.5,12,-0.25\n0.1,3.5,7.75\n",
     "label": "a,b,c,label\n0.5,12,-0.25,1\n0.1,3.5,7.75,0\n",
     "label first": "Class,a,b,c\n1,0.5,12,-0.25\n0,0.1,3.5,7.75\n",
-    "label without header": "0.5,12,-0.25,1\n0.1,3.5,7.75,0\n",
-    "text label": "0.5,12,-0.25,Iris setosa\n0.1,3.5,7.75,Iris virginica\n",
     "empty labels": "a,b,c,label\n0.5,12,-0.25,\n0.1,3.5,7.75,\n",
     "index and label": ",a,b,c,y\n17,0.5,12,-0.25,1\n4,0.1,3.5,7.75,0\n",
-    "index without header": "0,0.5,12,-0.25\n1,0.1,3.5,7.75\n",
     "pandas numbers": ",0,1,2\n0,0.5,12,-0.25\n1,0.1,3.5,7.75\n",
     "R": '"a" "b" "c"\n"1" 0.5 12 -0.25\n"2" 0.1 3.5 7.75\n',
     "savetxt": "# a b c\n5.0e-01 1.2e+01 -2.5e-01\n1.0e-01  3.5e+00  7.75e+00\n",
@@ -37,7 +34,7 @@ SAME = {
 @pytest.mark.parametrize("inputs", [NAMED, NAMELESS])
 @pytest.mark.parametrize("form", SAME)
 def test_forms_of_the_same_rows(form, inputs):
-    rows = parse_rows(SAME[form], inputs)
+    rows = parse_rows(SAME[form], inputs, renaming=True)
     assert rows.floats.tolist() == CLEAN
     assert rows.exact(1) == (Rational(1, 10), Rational(7, 2), Rational(31, 4))
 
@@ -58,10 +55,73 @@ def test_a_feature_may_be_called_class():
     assert parse_rows("class,age,fare,label\n3,22,7.25,0\n", NAMELESS).names == ("class", "age", "fare")
 
 
-def test_guesses_are_noted():
-    assert "column 4" in parse_rows(SAME["label without header"], NAMELESS).notes[0]
-    assert "in order" in parse_rows(SAME["other names"], NAMED).notes[0]
-    assert not parse_rows(SAME["label"], NAMELESS).notes
+@pytest.mark.parametrize(
+    "text, ignore",
+    [
+        ("0.5,12,-0.25,1\n0.1,3.5,7.75,0\n", ["4"]),
+        ("0.5,12,-0.25,Iris setosa\n0.1,3.5,7.75,Iris virginica\n", ["4"]),
+        ("0,0.5,12,-0.25\n1,0.1,3.5,7.75\n", ["1"]),
+        ("id,a,Net Pay,b,c,grade\n1,0.5,9,12,-0.25,average\n2,0.1,9,3.5,7.75,good\n", ["net_pay", "grade"]),
+        ("country,2019,2020,2021\nPeru,0.5,12,-0.25\nChad,0.1,3.5,7.75\n", ["country"]),
+    ],
+)
+def test_spare_columns_are_left_out_only_on_request(text, ignore):
+    assert parse_rows(text, NAMELESS, ignore=ignore).floats.tolist() == CLEAN
+    with pytest.raises(InputError, match="--ignore"):
+        parse_rows(text, NAMELESS)
+
+
+def test_an_unknown_column_cannot_be_ignored():
+    with pytest.raises(InputError, match="did you mean 'rooms'"):
+        parse_names("a,b,c,rooms\n", NAMELESS, ignore=["roms"])
+    with pytest.raises(InputError, match="no header"):
+        parse_rows(SAME["no header"], NAMELESS, ignore=["rooms"])
+
+
+def test_other_names_than_the_models_must_be_asked_for():
+    with pytest.raises(InputError, match="doesn't name the model's input 'age'"):
+        parse_rows(SAME["other names"], NAMED)
+    assert parse_names(SAME["other names"], NAMED) == ("a", "b", "c")
+    assert parse_rows(SAME["pandas numbers"], NAMED).floats.tolist() == CLEAN
+
+
+@pytest.mark.parametrize("header", ["x1,x0", "x_1,x_0", "X 1,X 0", "x[1],x[0]", "x01,x00"])
+def test_numbered_inputs_are_found_in_any_spelling(header):
+    assert parse_rows(f"{header}\n0.25,1\n", ["x0", "x1"]).floats.tolist() == [[1, 0.25]]
+
+
+def test_a_coordinate_is_no_label():
+    assert parse_rows("label,x,y\n1,0.5,0.25\n", ["x0", "x1"]).names == ("x", "y")
+
+
+@pytest.mark.parametrize("title", ["Doses\n\n", "Doses in 2024\n", "# doses\n"])
+def test_a_title_above_a_single_column(title):
+    assert parse_rows(f"{title}dose\n0.5\n", ["x0"]).names == ("dose",)
+
+
+DOUBTFUL = {
+    "x2,x1\n1,2\n": "out of order",
+    "feature_1,feature_0\n1,2\n": "out of order",
+    "x1,dose\n1,2\n": "not 'x0'",
+    "t,x,y\n1,2,3\n": "t, x, y",
+    "label,a\n1,2\n": "without label",
+    "a,b\n1,0.5,0\n2,0.5,1\n": "header in line 1 has 2 cells",
+    "a,b\n5%,6%\n1,2\n": "line 2",
+    "a,b\nlow,high\n1,2\n": "line 2",
+    "$5,$6\n1,2\n": "line 1",
+    "9.5;0.5\n1,2\n3,4\n": "line 1",
+    "a,b\n1,2\n####,3\n": "line 3",
+    "Sales\n2021,2019\n15,12\n": "line 2: is 2021, 2019 a header",
+    "id,a,b\n1,1,2\n2,1,2\n,2,4\n": "line 4",
+    "id,a,b\np,1,2\nq,1,2\nMean,1,2\n": "line 4",
+    "x0,x1,note\n1,2,\n1,2,Subtotal\n3,4,\n": "line 3",
+}
+
+
+@pytest.mark.parametrize("text", DOUBTFUL)
+def test_no_row_or_column_is_guessed(text):
+    with pytest.raises(InputError, match=DOUBTFUL[text]):
+        parse_rows(text, ["x0", "x1"])
 
 
 REFUSED = {
@@ -69,7 +129,7 @@ REFUSED = {
     ",2,3\n4,5,6\n": "line 1, column 1: the cell is empty",
     "1,2,3\n4,NaN,6\n": "line 2, column 2: 'NaN' is not a finite",
     "1,2,-inf\n": "line 1, column 3: '-inf' is not a finite",
-    "a,b,c\nNA,NA,NA\n1,2,3\n": "line 2, column 1",
+    "age,net pay,debt\nNA,NA,NA\n1,2,3\n": "line 2, column 1",
     "abc,2,3\n4,5,6\n": "line 1, column 1: 'abc'",
     "1,2,1_000\n": "line 1, column 3",
     '1,2,"3;4"\n': "line 1, column 3",
@@ -140,6 +200,18 @@ def test_rows_in_memory():
     assert rows_in_memory(np.float32([0.1, 0, 1]), NAMED).exact(0)[0] == Rational(13421773, 2**27)
     assert rows_in_memory([["1/3", 2**60 + 1, 0.5]], NAMED).exact(0) == (Rational(1, 3), 2**60 + 1, 0.5)
     assert len(rows_in_memory(np.zeros((5, 1, 3)), NAMED)) == 5
+
+
+def test_a_data_frame_follows_the_rules_of_a_file():
+    frame = Frame({"a": [0.5, 0.1], "b": [12, 3.5], "c": [-0.25, 7.75], "rooms": [2, 4]})
+    assert rows_in_memory(frame, NAMELESS, ignore=["rooms"]).floats.tolist() == CLEAN
+    with pytest.raises(InputError, match="--ignore rooms"):
+        rows_in_memory(frame, NAMELESS)
+    frame.index = ["first", "Total"]
+    with pytest.raises(InputError, match="row 1: 'Total'"):
+        rows_in_memory(frame, NAMELESS, ignore=["rooms"])
+    with pytest.raises(InputError, match="no column names"):
+        rows_in_memory(CLEAN, NAMELESS, ignore=["rooms"])
 
 
 @pytest.mark.parametrize("rows", [[], [[1, 2]], [[1, 2, 3], [4]], [[1, 2, np.nan]], [[1, 2, None]], None])

@@ -1,66 +1,87 @@
-"""Which columns of a table are a model's inputs."""
+"""Which columns of a table are a model's inputs. Headings decide that, and values never do."""
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
-from verify.errors import InputError
-from verify.formats.table import is_number
+from verify.errors import InputError, unknown_name
 from verify.text import counted
 
-SAMPLED_ROWS = 200
-
-Column = Sequence[str]
-"""A column's cells in the first rows."""
-Choice = tuple[list[int], tuple[str, ...]]
-"""The column of each input, and a note on whatever the table itself doesn't make plain."""
-
-_INDEX_NAME = re.compile(r"|#|id|idx|index|row( ?(id|no|number))?|unnamed: ?\d+")
-_LABEL_NAME = re.compile(r"(label|target|class|species|outcome|diagnosis)(e?s)?( ?(\d+|names?))?")
-_MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|#?n/a|null|none|\?", re.IGNORECASE)
-_WHOLE = re.compile(r"\s*(-?[0-9]{1,18})(?:[.,]0*(?:e\+00)?)?\s*")
+_INDEX_NAME = re.compile(r"#|id|idx|index|row(id|no|number)|unnamed:\d+")
+_LABEL_NAME = re.compile(r"(label|target|class)(e?s)?(\d+|names?)?")
+_POSITION = re.compile(r"(x|input|feature|)[\[(.-]?0*(\d{1,9})[\])]?")
+_TOTAL = re.compile(r"(grand|sub)?-?(totals?|sum):?")
+_STATISTIC = re.compile(r"(mean|average|avg|median|std|min|max|count):?")
+_LISTED = 12
 
 
-def is_value(cell: str) -> bool:
-    """Whether a cell holds a number, or says that one is missing."""
-    return is_number(cell) or bool(_MISSING.fullmatch(cell.strip()))
+def shared_names(header: Sequence[str], names: Sequence[str]) -> int:
+    return len(set(map(_key, header)) & set(map(_key, names)))
 
 
-def is_row_names(column: Column) -> bool:
-    return _is_text(column) or (_whole_numbers(column) is not None and len(set(column)) == len(column) > 1)
+def is_index(heading: str) -> bool:
+    return not heading or bool(_INDEX_NAME.fullmatch(_key(heading)))
 
 
-def shared_names(header: Sequence[str], inputs: Sequence[str]) -> int:
-    return len(set(map(_key, header)) & set(map(_key, inputs)))
+def is_extra(heading: str) -> bool:
+    """Whether a column with this heading is an index or a label."""
+    return bool(_INDEX_NAME.fullmatch(_key(heading)) or _LABEL_NAME.fullmatch(_key(heading)))
 
 
-def choose_columns(header: Sequence[str] | None, columns: Sequence[Column], inputs: Sequence[str]) -> Choice:
-    """By name if the header has all the inputs' names, else in order, without any index and label."""
-    if header and (by_name := _by_name(header, inputs)):
-        return by_name, ()
-    keys = list(map(_key, header or ()))
-    chosen, notes = _in_order(keys, columns, len(inputs))
-    if not keys or all(re.fullmatch(r"x_?\d+", name, re.IGNORECASE) for name in inputs):
-        return chosen, notes
-    present = set(keys)
-    if any(_key(name) in present and _key(name) != keys[column] for name, column in zip(inputs, chosen)):
-        missing = next(name for name in inputs if _key(name) not in present)
-        raise InputError(f"the header names some of the model's inputs, but not {missing!r}")
-    return chosen, (
-        *notes,
-        "the header doesn't name all the model's inputs, so the columns are taken in order",
-    )
+def choose_columns(
+    header: Sequence[str], inputs: Sequence[str], ignore: Sequence[str], *, renaming: bool = False
+) -> list[int]:
+    """By name if the header has all the inputs' names, else in order, without any index and label.
+
+    With `renaming`, the header is there to replace the inputs' names, so it need not agree with them.
+    """
+    kept = _not_ignored(header, ignore)
+    if by_name := _by_name(header, kept, inputs):
+        return by_name
+    chosen = _without_extras(header, kept, len(inputs))
+    _check_count(header, chosen, ignore, len(inputs))
+    _check_order([header[column] for column in chosen], inputs, renaming)
+    return chosen
+
+
+def unheaded_columns(count: int, width: int, ignore: Sequence[str]) -> list[int]:
+    """Without a header, columns are known by their numbers, from 1."""
+    numbers = [str(column + 1) for column in range(count)]
+    try:
+        chosen = _not_ignored(numbers, ignore)
+    except InputError as error:
+        raise InputError(f"there is no header, so the columns go by their numbers: {error}") from None
+    _check_count(numbers, chosen, ignore, width)
+    return chosen
+
+
+def check_no_summary(cell: str, heading: str, is_first_column: bool) -> None:
+    """Refuse a row that a cell outside the features marks as a summary. A label may well be `average`."""
+    names_rows = is_first_column and not _LABEL_NAME.fullmatch(_key(heading))
+    if _TOTAL.fullmatch(_key(cell)) or (names_rows and _STATISTIC.fullmatch(_key(cell))):
+        raise InputError(f"{cell.strip()!r} marks a summary of other rows, not an input; delete the row")
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", name.strip().casefold())
+    """A name without its case, spaces and underscores. `X_1` and `x[1]` are `x1`."""
+    key = re.sub(r"[\s_]+", "", name.casefold())
+    return f"x{match[2]}" if (match := _POSITION.fullmatch(key)) and match[1] == "x" else key
 
 
-def _by_name(header: Sequence[str], inputs: Sequence[str]) -> list[int] | None:
+def _not_ignored(header: Sequence[str], ignore: Sequence[str]) -> list[int]:
+    ignored = set()
+    for name in ignore:
+        spell = str if name in header else _key
+        if not (found := {i for i, heading in enumerate(header) if spell(heading) == spell(name)}):
+            raise unknown_name("column", name, filter(None, header))
+        ignored |= found
+    return [column for column in range(len(header)) if column not in ignored]
+
+
+def _by_name(header: Sequence[str], kept: list[int], inputs: Sequence[str]) -> list[int] | None:
     for spell in (str, _key):
         places: dict[str, list[int]] = {}
-        for column, name in enumerate(header):
-            places.setdefault(spell(name), []).append(column)
+        for column in kept:
+            places.setdefault(spell(header[column]), []).append(column)
         found = [places.get(spell(name), []) for name in inputs]
         if all(found):
             chosen = [column for columns in found for column in columns]
@@ -70,61 +91,53 @@ def _by_name(header: Sequence[str], inputs: Sequence[str]) -> list[int] | None:
     return None
 
 
-def _in_order(keys: list[str], columns: Sequence[Column], width: int) -> Choice:
-    kept = list(range(len(columns)))
-    while kept and not "".join([*columns[kept[-1]], *keys[kept[-1] : kept[-1] + 1]]).strip():
-        kept.pop()  # left by a delimiter at the end of each line
-    if keys:
-        kept = _without_named_extras(kept, keys, width)
-    notes = []
-    while len(kept) > width and (
-        extra := _extra_at_an_end(columns[kept[0]], columns[kept[-1]], len(kept) - width)
-    ):
-        end, reason = extra
-        notes.append(f"column {kept.pop(end) + 1} is left out, since it looks like {reason}")
-    if len(kept) != width:
-        aside = f", with {len(columns) - len(kept)} more left out" if len(kept) < len(columns) else ""
-        advice = "; remove the others, or head them `label` or `index`" if len(kept) > width else ""
+def _without_extras(header: Sequence[str], kept: list[int], width: int) -> list[int]:
+    keys = list(map(_key, header))
+    features = [column for column in kept if not is_extra(keys[column]) and (column or keys[column])]
+    has_label = any(_LABEL_NAME.fullmatch(keys[column]) for column in kept if keys[column] != "class")
+    if len(features) < width and (has_label or len(kept) < len(header)):
+        return sorted(features + [column for column in kept if keys[column] == "class"])  # a ticket's, say
+    is_y_the_label = keys[-1:] == ["y"] and len(keys) - 1 in features and "x" not in keys
+    if len(features) > width and is_y_the_label and not any(map(_LABEL_NAME.fullmatch, keys)):
+        return features[:-1]
+    return features
+
+
+def _check_count(header: Sequence[str], chosen: list[int], ignore: Sequence[str], width: int) -> None:
+    if len(chosen) == width:
+        return
+    names = [header[column] for column in chosen]
+    message = f"the model has {counted(width, 'input')}, but the rows have {counted(len(names), 'column')}"
+    if len(names) > width:
+        example = ",".join([*ignore, *names[width:][:_LISTED]])
+        advice = f"say which are not features, as in `--ignore {example}`"
+        raise InputError(f"{message} ({_listed(names)}); {advice}")
+    left_out = [header[column] for column in sorted(set(range(len(header))) - set(chosen))]
+    raise InputError(f"{message} of features" + (f", without {_listed(left_out)}" if left_out else ""))
+
+
+def _check_order(names: list[str], inputs: Sequence[str], renaming: bool) -> None:
+    """Columns are taken in order only if no name speaks against that."""
+    keys, own = list(map(_key, names)), list(map(_key, inputs))
+    is_nameless = own == [f"x{index}" for index in range(len(own))]
+    positions = [int(match[2]) for match in map(_POSITION.fullmatch, keys) if match]
+    if len(positions) == len(keys):
+        if positions in (list(range(len(keys))), list(range(1, len(keys) + 1))):
+            if is_nameless or not set(keys) & set(own):
+                return
+        elif is_nameless and positions != sorted(positions):
+            raise InputError(f"the header numbers its columns out of order ({_listed(names)}); sort them")
+    present = set(keys)
+    missing = next((name for name, key in zip(inputs, own) if key not in present), inputs[0])
+    if any(key in present and key != heading for key, heading in zip(own, keys)):
+        raise InputError(f"the header names some of the model's inputs, but not {missing!r}")
+    if not (is_nameless or renaming):
         raise InputError(
-            f"the model has {counted(width, 'input')}, but the rows have "
-            f"{counted(len(kept), 'column')} of features{aside}{advice}"
+            f"the header ({_listed(names)}) doesn't name the model's input {missing!r}; "
+            "rename the columns, or give the file to --names as well if they are in the model's order"
         )
-    return kept, tuple(notes)
 
 
-def _without_named_extras(kept: list[int], keys: list[str], width: int) -> list[int]:
-    """A first column named as an index or a last named as a label is no feature. Others may be: `class`."""
-    if kept and _INDEX_NAME.fullmatch(keys[kept[0]]):
-        kept = kept[1:]
-    if kept and (_LABEL_NAME.fullmatch(keys[kept[-1]]) or (keys[kept[-1]] == "y" and len(kept) > width)):
-        kept = kept[:-1]
-    features = [i for i in kept if not (_LABEL_NAME.fullmatch(keys[i]) or _INDEX_NAME.fullmatch(keys[i]))]
-    return features if len(kept) > width else kept
-
-
-def _extra_at_an_end(first: Column, last: Column, surplus: int) -> tuple[int, str] | None:
-    """Which end, 0 or −1, holds no feature, if the cells make that plain, and what it holds."""
-    if _is_text(first) or _is_text(last):
-        return (-1, "a label") if _is_text(last) else (0, "a label or an index")
-    firsts, lasts = _whole_numbers(first), _whole_numbers(last)
-    # A few rows can count up by chance, so they must not have a rival at the other end.
-    if firsts and _counts_up(firsts) and (len(firsts) >= 8 or surplus > 1 or not lasts):
-        return 0, "an index"
-    if surplus > 1 or not lasts:
-        return None
-    if not firsts or len(set(firsts)) == 1 < len(set(lasts)):
-        return -1, "a label"
-    return (0, "a label") if len(set(lasts)) == 1 < len(set(firsts)) and len(lasts) >= 8 else None
-
-
-def _is_text(column: Column) -> bool:
-    return any(map(str.strip, column)) and not any(map(is_value, column))
-
-
-def _whole_numbers(column: Column) -> list[int] | None:
-    matches = list(map(_WHOLE.fullmatch, column))
-    return [int(match[1]) for match in matches if match] if all(matches) else None
-
-
-def _counts_up(values: list[int]) -> bool:
-    return len(values) > 1 and values[0] in (0, 1) and all(b == a + 1 for a, b in pairwise(values))
+def _listed(names: Sequence[str]) -> str:
+    shown = names if len(names) <= _LISTED else [*names[: _LISTED - 2], "…", names[-1]]
+    return ", ".join(name[:40] or '""' for name in shown)

@@ -10,9 +10,10 @@ import numpy as np
 from verify import deadline
 from verify.errors import InputError, located
 from verify.exact import parse_number
-from verify.formats.rows.columns import SAMPLED_ROWS, choose_columns, is_row_names, is_value, shared_names
+from verify.formats.rows.columns import check_no_summary, choose_columns, is_index, unheaded_columns
+from verify.formats.rows.header import check_first_row, find_header, is_value, names_in, split
 from verify.formats.rows.values import Rows, nearest_or_infinite
-from verify.formats.table import Record, find_delimiter, is_number, records, unescaped
+from verify.formats.table import Record, find_delimiter, is_number, records
 from verify.networks.network import Floats
 from verify.text import counted
 
@@ -20,19 +21,29 @@ _ROWS_AT_ONCE = 256
 _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def parse_rows(text: str, inputs: Sequence[str]) -> Rows:
-    """The rows of a CSV file, for a model whose inputs have these names."""
+def parse_rows(
+    text: str, inputs: Sequence[str], *, ignore: Sequence[str] = (), renaming: bool = False
+) -> Rows:
+    """The rows of a CSV file, for a model whose inputs have these names. `ignore` are no features."""
     delimiter = find_delimiter(text)
-    above, sample, rest = _split(records(text, delimiter), len(inputs))
-    columns = list(zip(*(record.cells for record in _of_one_length(sample, sample[0]))))
-    header = _header(above, columns, inputs)
-    chosen, notes = choose_columns(header, columns, inputs)
-    if delimiter == "," and len(columns) == 2 and notes and "." not in text:
+    above, sample, rest = split(records(text, delimiter), inputs, ignore)
+    sample = list(_of_one_length(sample, sample[0]))
+    header = find_header(above, sample, [*inputs, *ignore], _has_row_names(text, sample[0]))
+    count = _filled_columns([header or [], *(record.cells for record in sample)])
+    if header:
+        chosen = choose_columns(header[:count], inputs, ignore, renaming=renaming)
+    elif delimiter == "," and (count, len(inputs)) == (2, 1) and "." not in text and not ignore:
         raise InputError(f"line {sample[0].line}: is that a decimal comma? Use a point, or name both columns")
+    else:
+        chosen = unheaded_columns(count, len(inputs), ignore)
+        check_first_row(sample, chosen)
+    left_out = sorted(set(range(len(sample[0].cells))) - set(chosen))
     blocks, texts, lines = [], [], []
     table = _of_one_length(chain(sample, rest), sample[0])
     while block := list(islice(table, _ROWS_AT_ONCE)):
         deadline.check()
+        for column in left_out:
+            _check_left_out(block, column, header[column] if header else None, sample[0])
         joined = [";".join([record.cells[column] for column in chosen]) for record in block]
         floats = _plain_floats(joined, len(chosen))
         if floats is None:
@@ -46,57 +57,45 @@ def parse_rows(text: str, inputs: Sequence[str]) -> Rows:
         lambda index: texts[index].replace(",", ".").split(";"),
         tuple(header[column] for column in chosen) if header else None,
         lines,
-        notes,
     )
 
 
-def parse_names(text: str, inputs: Sequence[str]) -> tuple[str, ...]:
+def parse_names(text: str, inputs: Sequence[str], *, ignore: Sequence[str] = ()) -> tuple[str, ...]:
     """What a CSV file's header calls the inputs. The header may be all that the file has."""
     names: Sequence[str] | None = None
     if "\n" in text.strip():
-        names = parse_rows(text, inputs).names
+        names = parse_rows(text, inputs, ignore=ignore, renaming=True).names
     elif (only := next(records(text, find_delimiter(text)), None)) and not any(map(is_value, only.cells)):
-        header = _names(only, len(inputs))
-        names = [header[column] for column in choose_columns(header, [()] * len(header), inputs)[0]]
+        header = names_in(only, len(inputs))
+        chosen = choose_columns(header[: _filled_columns([header])], inputs, ignore, renaming=True)
+        names = [header[column] for column in chosen]
     if not names or not all(names):
         raise InputError("it has no header with a name for each input")
     return tuple(names)
 
 
-def _split(table: Iterator[Record], width: int) -> tuple[list[Record], list[Record], Iterator[Record]]:
-    """The lines above the first row, the first rows, and the other rows."""
-    above = []
-    for first in table:
-        if any(map(is_value, first.cells)) and not _is_comment(first):
-            break
-        above.append(first)
-    else:
-        raise InputError("it has no rows of numbers")
-    rest = (record for record in table if not _is_comment(record))
-    sample = [first, *islice(rest, SAMPLED_ROWS)]
-    if not above and len(sample) > 1 and _is_numbered_header(first, width):
-        above.append(sample.pop(0))
-    return above, sample, rest
+def _has_row_names(text: str, first: Record) -> bool:
+    """R starts each row with its name in quotes, and has no heading for those."""
+    line = text.split("\n", first.line)[first.line - 1].strip()
+    return line.startswith(f'"{first.cells[0]}"') and line.count('"') < 2 * len(first.cells)
 
 
-def _is_comment(record: Record) -> bool:
-    return record.cells[0] == "#" or record.cells[0].startswith(("# ", "##"))
+def _filled_columns(rows: list[list[str]]) -> int:
+    """How many there are, without those left by a delimiter at the end of each line."""
+    count = max(map(len, rows))
+    while count and not any(row[count - 1].strip() for row in rows if row):
+        count -= 1
+    return count
 
 
-def _is_numbered_header(record: Record, width: int) -> bool:
-    """pandas heads the columns of a bare array 0, 1, 2, …, after an empty cell for its index."""
-    numbers = [str(index) for index in range(width)]
-    if record.cells[: width + 1] == ["", *numbers]:
-        return True
-    if record.cells[:width] != numbers:
-        return False
-    if record.cells[width:] in (["label"], ["target"], ["class"], ["y"]):
-        return True
-    if width < 3:
-        return False
-    raise InputError(
-        f"line {record.line}: is 0, 1, 2, … a header or a row? Delete the line, or put column names above it"
-    )
+def _check_left_out(block: list[Record], column: int, heading: str | None, first: Record) -> None:
+    is_numbered = heading is not None and is_index(heading) and is_number(first.cells[column])
+    for cell, line in {record.cells[column]: record.line for record in block}.items():
+        if not cell.isdigit() and not is_number(cell):
+            with located(f"line {line}"):
+                check_no_summary(cell, heading or "", column == 0)
+                if is_numbered and not re.search(r"\d", cell):
+                    raise InputError("the row has no number in the index; delete it if it is a summary")
 
 
 def _of_one_length(table: Iterable[Record], first: Record) -> Iterator[Record]:
@@ -105,37 +104,6 @@ def _of_one_length(table: Iterable[Record], first: Record) -> Iterator[Record]:
             cells = counted(len(record.cells), "cell")
             raise InputError(f"line {record.line} has {cells}, but line {first.line} has {len(first.cells)}")
         yield record
-
-
-def _names(record: Record, count: int) -> list[str]:
-    """NumPy writes a header as a comment."""
-    first, *others = (unescaped(cell.strip()) for cell in record.cells)
-    return others if first == "#" and len(others) == count else [first.removeprefix("# "), *others]
-
-
-def _is_title(record: Record, count: int) -> bool:
-    """It names at most half of the columns, and perhaps is padded with delimiters."""
-    return 2 * sum(map(bool, _names(record, count))) <= count and (
-        len(record.cells) < count or bool(record.cells[0])
-    )
-
-
-def _header(above: list[Record], columns: Sequence[Sequence[str]], inputs: Sequence[str]) -> list[str] | None:
-    """Of the lines above the rows, which may be titles or units, the first that is most like a header."""
-    count = len(columns)
-    candidates = [record for record in above if not _is_title(record, count)]
-    if not candidates:
-        return None
-    best = max(
-        candidates,
-        key=lambda record: (shared_names(_names(record, count), inputs), len(record.cells) == count),
-    )
-    names = _names(best, count)
-    if not any(names[count:]) and not any(chain(*columns[len(names) :])):
-        return [*names, *[""] * count][:count]
-    if len(names) == count - 1 and is_row_names(columns[0]):
-        return ["", *names]  # as R writes it
-    raise InputError(f"the header in line {best.line} has {len(names)} cells, but the rows have {count}")
 
 
 def _plain_floats(rows: list[str], width: int) -> Floats | None:

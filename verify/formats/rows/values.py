@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from verify import deadline
 from verify.errors import InputError, located
 from verify.exact import Box, Interval, Number, Rational, rational
-from verify.formats.rows.columns import SAMPLED_ROWS, choose_columns
+from verify.formats.rows.columns import check_no_summary, choose_columns
 from verify.networks.network import Floats, exact_array, nearest_floats
 from verify.text import counted
 
@@ -78,23 +77,33 @@ def nearest_or_infinite(value: Rational) -> float:
         return math.inf if value > 0 else -math.inf
 
 
-def rows_in_memory(source: Any, inputs: Sequence[str]) -> Rows:
+def rows_in_memory(source: Any, inputs: Sequence[str], *, ignore: Sequence[str] = ()) -> Rows:
     """From a data frame, an array, a tensor or nested lists. One row may come on its own."""
     names = None
-    notes: tuple[str, ...] = ()
     if hasattr(source, "to_frame") and all(isinstance(name, str) for name in getattr(source, "index", [0])):
         source = source.to_frame().T  # one row of a data frame
-    if hasattr(source, "columns") and all(isinstance(name, str) for name in source.columns):
-        header = list(source.columns)
-        columns = [[str(cell) for cell in islice(source[name], SAMPLED_ROWS)] for name in header]
-        chosen, notes = choose_columns(header, columns, inputs)
-        names = tuple(header[column] for column in chosen)
-        source = source[list(names)]
+    if hasattr(source, "columns"):
+        labels = list(source.columns)
+        chosen = choose_columns(list(map(str, labels)), inputs, ignore)
+        _check_no_summaries(source, labels, chosen)
+        source = source[[labels[column] for column in chosen]]
+        if all(isinstance(labels[column], str) for column in chosen):
+            names = tuple(labels[column] for column in chosen)
+    elif ignore:
+        raise InputError(f"the rows have no column names, so {ignore[0]!r} can't be ignored; slice them")
     given = _matrix(source, len(inputs))
     floats = nearest_floats(given if given.dtype.kind in "fiub" else exact_array(given))
     for row, column in np.argwhere(~np.isfinite(floats))[:1]:
         raise InputError(f"row {row}, column {column}: {floats[row, column]} is not a finite number")
-    return Rows(floats, lambda index: given[index].tolist(), names, notes=notes)
+    return Rows(floats, lambda index: given[index].tolist(), names)
+
+
+def _check_no_summaries(frame: Any, labels: list[Any], chosen: list[int]) -> None:
+    left_out = [(frame[labels[i]], str(labels[i]), i == 0) for i in set(range(len(labels))) - set(chosen)]
+    for cells, heading, is_first in [(getattr(frame, "index", ()), "", True), *left_out]:
+        for cell, row in {cell: row for row, cell in enumerate(cells) if isinstance(cell, str)}.items():
+            with located(f"row {row}"):
+                check_no_summary(cell, heading, is_first)
 
 
 def _matrix(source: Any, width: int) -> NDArray[Any]:
