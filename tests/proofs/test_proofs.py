@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from verify import Network
 from verify.claims.catalogue import CLAIMS
 from verify.claims.families import on_grid
 from verify.testing import assert_claim, relu_network
@@ -18,7 +17,8 @@ WIDE = "16-64-48-4"
 
 def coarse_network(shape, seed):
     """Plain Z3 needs minutes for the 30 doublings that a float32 weight costs in RPL."""
-    return Network(tuple(on_grid(layer, 4) for layer in relu_network(shape, seed).layers))
+    network = relu_network(shape, seed)
+    return replace(network, layers=tuple(on_grid(layer, 4) for layer in network.layers))
 
 
 @pytest.mark.parametrize("logic", LOGICS)

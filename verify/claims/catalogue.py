@@ -8,7 +8,7 @@ from verify.api.soundness import soundness
 from verify.api.translation import translate
 from verify.claims import questions
 from verify.claims.claim import Claim
-from verify.claims.families import case_split_network, sigmoid_network
+from verify.claims.families import case_split_network, local_classifier, relu_classifier, sigmoid_network
 from verify.errors import unknown_name
 from verify.verdict import Status
 
@@ -42,9 +42,9 @@ CLAIMS = {
         _on_sigmoid_networks(
             "soundness-case-split", soundness, family=case_split_network, expected=Status.REFUTED
         ),
-        Claim("robustness", questions.robustness, expected=None, options=_PROPERTY_ENGINES),
+        Claim("robustness", questions.robustness, local_classifier, expected=None, options=_PROPERTY_ENGINES),
         Claim("simplification", questions.simplification),
-        Claim("explanation", questions.explanation),
+        Claim("explanation", questions.explanation, relu_classifier),
     )
 }
 

@@ -1,4 +1,4 @@
-"""Seeded random networks. The same shape and seed always give the same network."""
+"""Seeded random networks, which state their ranges. The same shape and seed always give the same network."""
 
 import re
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ import numpy as np
 
 from verify import limits
 from verify.errors import InputError
-from verify.exact import HALF, Interval, Rational
-from verify.networks.network import Activation, Floats, Layer, Network, exact_array
+from verify.exact import HALF, Box, Interval, Rational
+from verify.networks.network import Activation, Floats, Head, Layer, Network, exact_array
 
 Shape = tuple[int, ...]
 
@@ -46,6 +46,18 @@ def relu_network(shape: str | Sequence[int], seed: int) -> Network:
         layers.append((weights, at_centre - weights @ centre))
         centre = np.maximum(at_centre, 0)
     return _network(layers, hidden="relu", last="linear")
+
+
+def relu_classifier(shape: str | Sequence[int], seed: int) -> Network:
+    """A `relu_network` that has classes: a lone output is a logit."""
+    network = relu_network(shape, seed)
+    return replace(network, head=Head.SIGMOID) if network.shape[-1] == 1 else network
+
+
+def local_classifier(shape: str | Sequence[int], seed: int) -> Network:
+    """A `relu_classifier` for [0.45, 0.55]ⁿ, a box small enough that one class often holds all over it."""
+    network = relu_classifier(shape, seed)
+    return replace(network, ranges=Box([Interval(Rational(9, 20), Rational(11, 20))] * network.shape[0]))
 
 
 def sigmoid_network(shape: str | Sequence[int], seed: int) -> Network:
@@ -137,5 +149,6 @@ def _network(layers: list[tuple[Floats, Floats]], hidden: str, last: str) -> Net
         tuple(
             Layer.of(weights.astype(np.float32), bias.astype(np.float32), activation)
             for (weights, bias), activation in zip(layers, activations)
-        )
+        ),
+        ranges=Box.unit(layers[0][0].shape[1]),
     )

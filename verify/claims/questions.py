@@ -23,7 +23,7 @@ from verify.fuzzy.formula import atom
 from verify.fuzzy.model import Output, SymbolicModel
 from verify.fuzzy.term import relu, variable
 from verify.networks.evaluate import float_scores
-from verify.networks.network import Network
+from verify.networks.network import Head, Network
 from verify.verdict import Verdict
 
 MAX_CORNER_INPUTS = 12
@@ -92,11 +92,14 @@ def soundness_on_corners(network: Network, *, tau: str) -> Verdict:
 
 
 def robustness(network: Network, *, engine: str, box: BoxSource = None) -> Verdict:
-    """The class at the centre of the box holds all over it. The default box is [0.45, 0.55]ⁿ."""
-    region = resolve_box(box or "0.45:0.55", network)
+    """The class at the centre of the box holds all over it."""
+    region = resolve_box(box, network)
     scores = float_scores(network, np.array(_centre(region), dtype=float))
     best = int(scores.argmax())
-    bare = replace(network, head=None, input_names=None, output_names=None)
+    if network.classes == () or (len(scores) == 1 and not (network.head or network.classes)):
+        raise InputError("the model has no classes; if its one output is a logit, give --head sigmoid")
+    head = Head.SIGMOID if len(scores) == 1 else None
+    bare = replace(network, head=head, input_names=None, output_names=None, classes=None)
     rule = f"({'!' if len(scores) == 1 and scores[0] <= 0 else ''}y{best} | Top)"
     return check(bare, rule=rule, box=region, engine=engine)
 

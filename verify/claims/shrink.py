@@ -7,6 +7,7 @@ from dataclasses import replace
 from verify import deadline
 from verify.claims.families import on_grid
 from verify.errors import InputError, Undecided
+from verify.exact import Box
 from verify.networks.network import Network
 from verify.verdict import Verdict
 
@@ -42,7 +43,8 @@ def _smaller(network: Network) -> Iterator[Network]:
     while run := run // 2:
         for level, size in reversed(list(enumerate(network.shape))):
             for start in range(0, size if run < size else 0, run):
-                yield _keeping(network, level, [*range(start), *range(start + run, size)])
+                with suppress(InputError):  # such as a softmax that is left with one logit
+                    yield _keeping(network, level, [*range(start), *range(start + run, size)])
 
 
 def _keeping(network: Network, level: int, kept: list[int]) -> Network:
@@ -52,7 +54,10 @@ def _keeping(network: Network, level: int, kept: list[int]) -> Network:
         layers[level - 1] = replace(layer, weights=layer.weights[kept], bias=layer.bias[kept])
     if level < len(layers):
         layers[level] = replace(layers[level], weights=layers[level].weights[:, kept])
-    return Network(tuple(layers), network.head)
+    ranges = network.ranges
+    if ranges and level == 0:
+        ranges = Box(ranges[index] for index in kept)
+    return Network(tuple(layers), network.head, ranges=ranges, classes=network.classes)
 
 
 def _rounded(network: Network) -> Iterator[Network]:

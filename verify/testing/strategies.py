@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from verify.beliefs import proposition
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import Proposition
+from verify.exact import Box
 from verify.fuzzy.formula import Connective, Formula, atom, constant
 from verify.networks.network import Layer, Network
 
@@ -20,7 +21,7 @@ _PRODUCTS = (Connective.PRODUCT, Connective.PRODUCT_IMPLIES)
 def networks(
     draw: st.DrawFn, activation: str = "relu", *, max_width: int = 4, max_depth: int = 2, max_weight: int = 8
 ) -> Network:
-    """Up to `max_depth` hidden layers. The outputs are linear, or logistic after a smooth activation."""
+    """Up to `max_depth` hidden layers, on [0, 1]ⁿ. Outputs are linear, or logistic after smooth layers."""
     shape = draw(st.lists(st.integers(1, max_width), min_size=2, max_size=max_depth + 2))
     numbers = st.integers(-8 * max_weight, 8 * max_weight).map(lambda eighths: Fraction(eighths, 8))
     last = "sigmoid" if activation in ("sigmoid", "tanh") else "linear"
@@ -29,7 +30,7 @@ def networks(
         row = st.lists(numbers, min_size=fan_in, max_size=fan_in)
         weights = draw(st.lists(row, min_size=width, max_size=width))
         layers.append(Layer.of(weights, draw(st.lists(numbers, min_size=width, max_size=width)), kind))
-    return Network(tuple(layers))
+    return Network(tuple(layers), ranges=Box.unit(shape[0]))
 
 
 def formulas(
