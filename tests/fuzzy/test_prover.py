@@ -15,8 +15,10 @@ from support.equivalence import cvc5_answer
 from verify import InputError, deadline
 from verify.checks.prover import engines, search
 from verify.claims.families import relu_network
+from verify.encoders import layering
 from verify.errors import Rejected
 from verify.exact import Rational
+from verify.formats.fuzzy_file import parse_fuzzy
 from verify.fuzzy.evaluate import value
 from verify.fuzzy.formula import atom
 
@@ -153,12 +155,13 @@ def test_commands(cli):
 
 
 def test_a_file_gives_names_and_ranges(cli, model):
-    assert cli("prove", model, "1/4 -> y").status == cli("prove", "1/4 -> y", "--model", model).status == 0
-    run = cli("prove", "y -> 1/2", "--model", model, "--json")
+    assert cli("prove", model, "1/4 -> y", "--rescaled").status == 0
+    assert cli("prove", "1/4 -> y", "--model", model, "--rescaled").status == 0
+    run = cli("prove", "y -> 1/2", "--model", model, "--rescaled", "--json")
     assert 15 < Fraction(run.json["counterexample"]["input"][0]) <= 20
     assert run.json["box"] == [["10", "20"]]
-    assert verify.degree(model).degree == Fraction(1, 4)
-    assert verify.prove(atom("y") >> atom("big"), model=model)
+    assert verify.degree(model, rescaled=True).degree == Fraction(1, 4)
+    assert verify.prove(atom("y") >> atom("big"), model=model, rescaled=True)
     with pytest.raises(InputError, match="did you mean 'big'"):
         verify.prove("bigg", model=model)
     with pytest.raises(InputError, match="translate"):
@@ -170,16 +173,28 @@ def test_claims_about_a_network_agree_with_z3(logic, monkeypatch):
     model = verify.translate(relu_network("2-4-2", 0), logic=logic, box=(-1, 1)).model
     first = model.inputs[0]
     premise = atom(first.name) >> first.truth(Rational(1, 2))
-    least = verify.degree("y0", given=premise, model=model).degree
+    about = {"given": premise, "model": model, "rescaled": True}
+    least = verify.degree("y0", **about).degree
     monkeypatch.setattr(search, "_MOST_SAMPLES", 0)
     monkeypatch.setattr(search, "_NETWORK_SIZE", 0)
     monkeypatch.setattr(search, "_LARGE_NETWORK_SIZE", 0)
     below, above = (
-        verify.prove(max(0, least + Rational(step, 1000)) >> atom("y0"), given=premise, model=model)
-        for step in (-1, 1)
+        verify.prove(max(0, least + Rational(step, 1000)) >> atom("y0"), **about) for step in (-1, 1)
     )
     assert below.proved and "branch and bound" in below.method and verify.replay(below)
     assert above.refuted and value(premise, above.counterexample.valuation) == 1
+
+
+def test_a_wrong_rewriting_into_a_network_proves_nothing(monkeypatch):
+    model = parse_fuzzy("input p\ninput q\noutput y = (p & q) (+) (p & ~q)")
+    assert verify.prove("~y", model=model).refuted
+    honest = layering._layer
+
+    monkeypatch.setattr(layering, "_layer", lambda neurons, *rest: honest([{}] * len(neurons), *rest))
+    for limit in ("_MOST_SAMPLES", "_NETWORK_SIZE", "_LARGE_NETWORK_SIZE"):
+        monkeypatch.setattr(search, limit, 0)
+    with pytest.raises(Rejected, match="differs from them"):
+        verify.prove("~y", model=model)
 
 
 @pytest.mark.parametrize(

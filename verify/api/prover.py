@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias, TypeVar
 
 from verify.checks.prover.search import ENGINES
 from verify.checks.prover.verdicts import (
     Degree,
+    FuzzyVerdict,
     Satisfiability,
     check_follows,
     check_satisfiable,
@@ -15,17 +17,17 @@ from verify.checks.prover.verdicts import (
 )
 from verify.encoders.fuzzy.direct import plain_encoding
 from verify.errors import InputError, located, unknown_name
-from verify.exact import UNIT, Number
+from verify.exact import Number
 from verify.formats import files
 from verify.formats.fuzzy_file import parse_fuzzy
 from verify.formats.fuzzy_syntax import parse_formula
 from verify.fuzzy.formula import Connective, Formula, atom, constant, substitute
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.question import Question
+from verify.fuzzy.vocabulary import Vocabulary
 from verify.graph import building
-from verify.verdict import Verdict
 
-V = TypeVar("V", bound=Verdict)
+V = TypeVar("V", bound=FuzzyVerdict)
 
 FormulaSource: TypeAlias = Formula | files.FileName | Number
 """A formula, its text, or a constant. The name of a `.fuzzy` file is taken as the `model`."""
@@ -38,38 +40,34 @@ def prove(
     *,
     given: Formulas = (),
     model: FuzzyModel = None,
+    rescaled: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
-) -> Verdict:
+) -> FuzzyVerdict:
     """Prove that the formula has the value 1 wherever all the `given` ones do, or find a valuation where not.
 
     `model` is a `.fuzzy` file, whose names and ranges the formulas then use. A file with no formula stands
-    for its outputs. `engine` is "auto", or "z3" for the plain encoding.
+    for its outputs. With `rescaled`, a name may stand for its number's place on its scale in the file, and
+    an output for its score before the head. `engine` is "auto", or "z3" for the plain encoding.
     """
     premises = _listed(given)
     claim = "the formula follows from the premises" if premises else "the formula is valid"
-    return _decide(
-        Verdict, check_follows, lambda: _consequence(formula, premises, model), engine, timeout, claim
-    )
+    read = partial(_consequence, formula, premises, model, rescaled)
+    return _decide(FuzzyVerdict, check_follows, read, engine, timeout, claim)
 
 
 def satisfy(
     formulas: Formulas,
     *more: Formulas,
     model: FuzzyModel = None,
+    rescaled: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
 ) -> Satisfiability:
     """Find a valuation that gives all the formulas the value 1, or refute that there is one."""
     claim = "some valuation gives every formula the value 1"
-    return _decide(
-        Satisfiability,
-        check_satisfiable,
-        lambda: _conjunction((formulas, *more), model),
-        engine,
-        timeout,
-        claim,
-    )
+    read = partial(_conjunction, (formulas, *more), model, rescaled)
+    return _decide(Satisfiability, check_satisfiable, read, engine, timeout, claim)
 
 
 def degree(
@@ -77,37 +75,61 @@ def degree(
     *,
     given: Formulas = (),
     model: FuzzyModel = None,
+    rescaled: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
 ) -> Degree:
     """The infimum of the formula's value where all the `given` ones are 1, and whether it is attained."""
-    claim = "the degree can be found"
-    return _decide(Degree, find_degree, lambda: _consequence(formula, given, model), engine, timeout, claim)
+    read = partial(_consequence, formula, given, model, rescaled, graded=True)
+    return _decide(Degree, find_degree, read, engine, timeout, "the degree can be found")
 
 
-def encode_prove(formula: Formulas, *, given: Formulas = (), model: FuzzyModel = None) -> str:
+def encode_prove(
+    formula: Formulas, *, given: Formulas = (), model: FuzzyModel = None, rescaled: bool = False
+) -> str:
     """The plain SMT-LIB encoding of `prove`."""
     meaning = "unsat: the formula has the value 1 wherever the premises do; sat: a counterexample"
-    return str(plain_encoding(_consequence(formula, given, model), meaning).script)
+    return str(plain_encoding(_consequence(formula, given, model, rescaled).question, meaning).script)
 
 
-def encode_satisfy(formulas: Formulas, *more: Formulas, model: FuzzyModel = None) -> str:
+def encode_satisfy(
+    formulas: Formulas, *more: Formulas, model: FuzzyModel = None, rescaled: bool = False
+) -> str:
     """The plain SMT-LIB encoding of `satisfy`."""
     meaning = "unsat: no valuation gives every formula the value 1; sat: one that does"
-    return str(plain_encoding(_conjunction((formulas, *more), model), meaning).script)
+    return str(plain_encoding(_conjunction((formulas, *more), model, rescaled).question, meaning).script)
 
 
-def encode_degree(formula: Formulas, *, given: Formulas = (), model: FuzzyModel = None) -> str:
+def encode_degree(
+    formula: Formulas, *, given: Formulas = (), model: FuzzyModel = None, rescaled: bool = False
+) -> str:
     """The plain SMT-LIB encoding of `degree`."""
     meaning = "unsat: the degree is 1; sat: it is the infimum of the unknown in the last assertion"
-    return str(plain_encoding(_consequence(formula, given, model), meaning).script)
+    asked = _consequence(formula, given, model, rescaled, graded=True)
+    return str(plain_encoding(asked.question, meaning).script)
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """A question, and its formulas as they were stated, before a model's names were unfolded."""
+
+    question: Question
+    formulas: tuple[Formula, ...]
+    premises: tuple[Formula, ...] = ()
+
+    def shown_in(self, verdict: V) -> V:
+        verdict = replace(verdict, formulas=self.formulas, premises=self.premises)
+        if (model := self.question.model) is None:
+            return verdict
+        rescaled = Vocabulary(model).rescalings((*self.formulas, *self.premises))
+        return replace(verdict, box=model.box, rescaled=rescaled)
 
 
 @building()
 def _decide(
     kind: type[V],
     check: Callable[[Question, str], V],
-    ask: Callable[[], Question],
+    read: Callable[[], _Asked],
     engine: str,
     timeout: float | None,
     claim: str,
@@ -116,37 +138,29 @@ def _decide(
         raise unknown_name("engine", engine, ENGINES)
 
     def search() -> V:
-        question = ask()
-        verdict = check(question, engine)
-        if question.model is None:
-            return verdict
-        return replace(verdict, box=question.model.box, notes=(*verdict.notes, *_model_notes(question.model)))
+        asked = read()
+        return asked.shown_in(kind.decide(lambda: check(asked.question, engine), None))
 
     verdict = kind.decide(search, timeout)
     return replace(verdict, claim=verdict.claim or claim)
 
 
-def _model_notes(model: SymbolicModel[Formula]) -> Iterable[str]:
-    if {each.scale for each in model.inputs} | {each.scale for each in model.outputs} != {UNIT}:
-        yield "a name stands for a truth value: the number's place on its scale in the file, from 0 to 1"
-    if len({output.scale for output in model.outputs}) > 1:
-        yield "the outputs' scales differ, so comparing their truth values does not compare their scores"
-    if model.head:
-        yield f"the outputs are the scores before the {model.head}"
-
-
-def _consequence(formula: Formulas, given: Formulas, model: FuzzyModel) -> Question:
-    scope = _Scope(_listed(formula), model)
+def _consequence(
+    formula: Formulas, given: Formulas, model: FuzzyModel, rescaled: bool, graded: bool = False
+) -> _Asked:
+    scope = _Scope(_listed(formula), model, rescaled)
     if len(scope.stated) > 1:
         raise InputError("expected one formula; put it in quotes, and each premise after its own --given")
-    goals = scope.formulas()
+    goals, premises = scope.formulas(graded), scope.read(_listed(given), "premise")
     goal = goals[0] if len(goals) == 1 else Formula(Connective.MIN, goals)
-    return Question(scope.read(_listed(given), "premise"), goal, model=scope.model)
+    question = Question(tuple(map(scope.unfolded, premises)), scope.unfolded(goal), model=scope.model)
+    return _Asked(question, (goal,), premises)
 
 
-def _conjunction(formulas: Iterable[Formulas], model: FuzzyModel) -> Question:
-    scope = _Scope([source for each in formulas for source in _listed(each)], model)
-    return Question(scope.formulas(), model=scope.model)
+def _conjunction(formulas: Iterable[Formulas], model: FuzzyModel, rescaled: bool) -> _Asked:
+    scope = _Scope([source for each in formulas for source in _listed(each)], model, rescaled)
+    stated = scope.formulas()
+    return _Asked(Question(tuple(map(scope.unfolded, stated)), model=scope.model), stated)
 
 
 def _listed(formulas: Formulas) -> list[FormulaSource]:
@@ -156,46 +170,40 @@ def _listed(formulas: Formulas) -> list[FormulaSource]:
 class _Scope:
     """The formulas that were stated, and the model, if any, whose names they use."""
 
-    def __init__(self, sources: list[FormulaSource], model: FuzzyModel) -> None:
+    def __init__(self, sources: list[FormulaSource], model: FuzzyModel, rescaled: bool) -> None:
         self.stated = [source for source in sources if not _is_file(source)]
         models = [*filter(_is_file, sources), *([] if model is None else [model])]
         if len(models) > 1:
             raise InputError("only one .fuzzy file can be given")
         self.model = _load(models[0]) if models else None
-        self._names = _names(self.model) if self.model else None
+        self._vocabulary = Vocabulary(self.model) if self.model else None
+        self._rescaled = rescaled
 
-    def formulas(self) -> tuple[Formula, ...]:
+    def formulas(self, graded: bool = False) -> tuple[Formula, ...]:
         if self.stated:
-            return self.read(self.stated, "formula")
+            return self.read(self.stated, "formula", graded)
         if self.model is None:
             raise InputError("there is no formula")
-        return tuple(output.body for output in self.model.outputs)
+        return self.read([atom(output.name) for output in self.model.outputs], "output", graded)
 
-    def read(self, sources: list[FormulaSource], role: str) -> tuple[Formula, ...]:
+    def read(self, sources: list[FormulaSource], role: str, graded: bool = False) -> tuple[Formula, ...]:
         formulas = []
         for number, source in enumerate(sources, 1):
             with located(f"{role} {number}" if len(sources) > 1 else f"the {role}"):
                 formulas.append(self._formula(source))
+                if self._vocabulary and not self._rescaled:
+                    self._vocabulary.refuse_rescaled(formulas[-1], graded=graded)
         return tuple(formulas)
+
+    def unfolded(self, formula: Formula) -> Formula:
+        return substitute(formula, self._vocabulary.meaning) if self._vocabulary else formula
 
     def _formula(self, source: FormulaSource) -> Formula:
         if isinstance(source, str):
-            return parse_formula(source, self._meaning)
+            return parse_formula(source, self._vocabulary.known if self._vocabulary else atom)
         if not isinstance(source, Formula):
             return constant(source)
-        return source if self._names is None else substitute(source, self._meaning)
-
-    def _meaning(self, name: str) -> Formula:
-        if self._names is None:
-            return atom(name)
-        if name not in self._names:
-            raise unknown_name("name", name, self._names)
-        return self._names[name]
-
-
-def _names(model: SymbolicModel[Formula]) -> dict[str, Formula]:
-    outputs = {output.name: output.body for output in model.outputs}
-    return {**model.definitions, **outputs, **{each.name: atom(each.name) for each in model.inputs}}
+        return substitute(source, self._vocabulary.known) if self._vocabulary else source
 
 
 def _is_file(source: object) -> bool:

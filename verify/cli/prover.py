@@ -22,4 +22,9 @@ def register(commands: Commands) -> None:
         parser.add_argument("--given", action="append", metavar="F", help="a premise; may be repeated")
     for parser in (prove, satisfy, degree):
         parser.add_argument("--model", metavar="FILE.fuzzy", help="use this file's names and ranges")
+        parser.add_argument(
+            "--rescaled",
+            action="store_true",
+            help="a name means its number's place on its scale in the file, an output's before the head",
+        )
         add_engine(parser, "auto", "z3")

@@ -29,8 +29,8 @@ def parse_term_file(text: str) -> SymbolicModel[Term]:
 class _Reader(Generic[Body]):
     def __init__(self, language: Language[Body]) -> None:
         self._language: Language[Body] = language
-        self._parser: Parser[Body] = Parser(language, self._meaning)
         self._names: dict[str, Body] = {}
+        self._parser: Parser[Body] = Parser(language, self._meaning, self._names)
         self._inputs: list[Input] = []
         self._outputs: list[Output[Body]] = []
         self._definitions: dict[str, Body] = {}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Generic, NamedTuple
@@ -12,7 +12,7 @@ from verify.errors import InputError, located
 from verify.exact import Rational, parse_number
 from verify.fuzzy.formula import Connective, Formula, atom, constant
 from verify.fuzzy.model import Body
-from verify.fuzzy.notation import BARE_NAME, INFIX, PREFIX_BINDING, Grouping
+from verify.fuzzy.notation import BARE_NAME, INFIX, PREFIX_BINDING, Grouping, misreading, name_text
 from verify.fuzzy.term import Operation, Term, number, relu, variable
 from verify.graph import building
 
@@ -143,9 +143,15 @@ def _name(token: str) -> str | None:
 
 
 class Parser(Generic[Body]):
-    """Reads expressions. `resolve` gives the meaning of a name."""
+    """Reads expressions. `resolve` gives the meaning of a name.
 
-    def __init__(self, language: Language[Body], resolve: Callable[[str], Body]) -> None:
+    A word that could be misread, such as `p²`, needs quotes, unless the same file has `declared` it a name.
+    """
+
+    def __init__(
+        self, language: Language[Body], resolve: Callable[[str], Body], declared: Container[str] = ()
+    ) -> None:
+        self._declared = declared
         self._language: Language[Body] = language
         self._resolve: Callable[[str], Body] = resolve
         self._leaves: dict[str, Body] = {}
@@ -204,6 +210,8 @@ class Parser(Generic[Body]):
             if token[0] in "0123456789." or token in _NAMED_NUMBERS:
                 leaf = self._language.number(parse_number(_NAMED_NUMBERS.get(token, token)))
             elif (name := _name(token)) is not None:
+                if name == token and name not in self._declared and (doubt := misreading(name)):
+                    raise InputError(f"{doubt}; if a name is meant, put it in quotes: {name_text(name)[:80]}")
                 leaf = self._resolve(name)
             else:
                 raise InputError(f"expected a name, a number or '(', found {token!r}")

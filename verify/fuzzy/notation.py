@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from enum import Enum
 from typing import NamedTuple
 
@@ -45,9 +46,30 @@ INFIX: dict[Connective | Operation, Notation] = {
 
 BARE_NAME = re.compile(r"[^\W\d½]\w*'*")
 
+# Unicode counts these as letters. They are operators, or look like one, like an accent or like nothing.
+_SIGN_LETTERS = re.compile("[ΔΣΠΛɅƩǀ-ǃ\u02b0-\u02ff\u115f\u1160]")
+_SUBSCRIPT = re.compile("_[LPG]")
+_TRUTH_WORDS = frozenset(["Top", "Bottom", "true", "false", "True", "False", "TRUE", "FALSE"])
+
+
+def misreading(word: str) -> str | None:
+    """Why a reader could take this match of `BARE_NAME` for something other than one name of its own."""
+    if word in _TRUTH_WORDS:
+        return f"{word!r} reads as a constant, but those are written 1 and 0"
+    if subscript := _SUBSCRIPT.match(word):
+        return f"{subscript[0]!r} reads as the subscript of a connective"
+    if word.isascii():
+        return None
+    for character in word:
+        is_plain = character.isascii() or character.isalpha() or character.isdecimal()
+        if not is_plain or _SIGN_LETTERS.match(character) or not unicodedata.is_normalized("NFKC", character):
+            called = unicodedata.name(character, "").lower() or f"U+{ord(character):X}"
+            return f"{character!r} ({called}) is neither an operator here nor a plain letter"
+    return None if unicodedata.is_normalized("NFKC", word) else f"{word!a} has another spelling in Unicode"
+
 
 def name_text(name: str) -> str:
-    """Any other name than an identifier is written as a JSON string."""
-    if BARE_NAME.fullmatch(name) and name.lower() != "relu":
+    """Any other name than a plain identifier is written as a JSON string."""
+    if BARE_NAME.fullmatch(name) and name.lower() != "relu" and not misreading(name):
         return name
     return json.dumps(name, ensure_ascii=not name.isprintable())

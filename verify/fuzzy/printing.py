@@ -1,5 +1,6 @@
 """Formulas and terms as ASCII, Unicode or LaTeX, with shared parts named so that the size is linear."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -15,8 +16,10 @@ from verify.fuzzy.notation import INFIX, PREFIX_BINDING, Grouping, name_text
 from verify.fuzzy.term import Operation, Term
 from verify.fuzzy.weights import NUMBERS, PRODUCTS, unweighted
 from verify.graph import building, fold, postorder
+from verify.text import counted
 
 _LONGEST_TREE = 200
+_LONGEST_LINE = 300
 _NOT = {"ascii": "~", "unicode": "¬", "latex": r"\neg "}
 _RELU = {"ascii": "relu(", "unicode": "ReLU(", "latex": r"\operatorname{ReLU}("}
 _LATEX_ESCAPES = str.maketrans(
@@ -40,6 +43,14 @@ def expression_text(root: Expression[Any], style: Style) -> str:
         return "".join(f"let {name} = {body}\n" for name, body in definitions) + printer.text(root)
     rows = "".join(f"{name} &= {body} \\\\\n" for name, body in definitions)
     return f"\\begin{{aligned}}\n{rows}& {printer.text(root)}\n\\end{{aligned}}"
+
+
+def brief_text(root: Expression[Any]) -> str:
+    """One line: the whole expression, or how it starts and how large it is."""
+    text = Printer("ascii").text(root, _LONGEST_LINE)
+    if len(text) <= _LONGEST_LINE:
+        return text
+    return f"{text[:_LONGEST_LINE]} … ({counted(sum(1 for _ in postorder([root])), 'distinct part')})"
 
 
 def name_shared(
@@ -88,11 +99,12 @@ class Printer:
         self._words[node] = self.name(name)
         return text
 
-    def text(self, root: Expression[Any]) -> str:
+    def text(self, root: Expression[Any], most_pieces: float = math.inf) -> str:
+        """It breaks off after more than `most_pieces` words and signs."""
         deadline.check()
         written: list[str] = []
         stack: list[_Piece] = [self._word(root) or root]
-        while stack:
+        while stack and len(written) <= most_pieces:
             piece = stack.pop()
             if isinstance(piece, str):
                 written.append(piece)

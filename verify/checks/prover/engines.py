@@ -32,7 +32,7 @@ class Outcome:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        about = "the proof and its certificate are about the ReLU network that the formulas were rewritten to"
+        about = "the certificate is about the ReLU network that the formulas were proved equal to"
         return (about,) if self.network_proof else ()
 
     @building()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from verify.checks.equivalence.rewriting import confirm_rewriting
 from verify.checks.properties import check_cases
 from verify.checks.prover.engines import Outcome
 from verify.checks.prover.lemmas import one_lemma
@@ -35,10 +36,13 @@ def solve_as_network(question: Question, inputs: Sequence[Input]) -> Outcome | N
         return None
     narrowed = tuple(replace(each, range=side) for each, side in zip(inputs, box))
     outputs = tuple(Output(f"y{index}", node) for node, index in conditions.scores.items())
-    verdict = check_cases(as_network(SymbolicModel(narrowed, outputs), box), cases)
+    model = SymbolicModel(narrowed, outputs)
+    network = as_network(model, box)
+    verdict = check_cases(network, cases)
     if isinstance(verdict.counterexample, PropertyWitness):
         point = verdict.counterexample.point
         return Outcome(verdict.method, {each.name: each.truth(x) for each, x in zip(inputs, point)})
+    confirm_rewriting(model, network, box)
     return Outcome(verdict.method, lemmas=lambda: one_lemma(question), network_proof=verdict.certify)
 
 

@@ -1,8 +1,9 @@
 """The verdicts of `prove`, `satisfy` and `degree`."""
 
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from verify import deadline
@@ -14,16 +15,52 @@ from verify.evidence.fuzzy.valuation import ValuationWitness
 from verify.evidence.witness import simplify_point
 from verify.exact import ONE, Box, Interval, number_text
 from verify.fuzzy.algebraic import Algebraic, Real, real_text, real_to_json
+from verify.fuzzy.formula import Formula
+from verify.fuzzy.notation import name_text
+from verify.fuzzy.printing import brief_text
 from verify.fuzzy.question import Question, Valuation
+from verify.fuzzy.vocabulary import Rescaling
 from verify.verdict import Json, Savable, Status, Verdict
 
 _CONTRADICTORY = "no valuation satisfies the premises, so everything follows from them"
-_LEAST_SECONDS_ON_PREMISES = 0.2
+_LEAST_SECONDS_ON_PREMISES = 10
 _LARGEST_TO_SIMPLIFY = 300
+_SHOWN_LINES = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Satisfiability(Verdict):
+class FuzzyVerdict(Verdict):
+    """A verdict that shows its formulas as they were parsed, in the model's names if there is a model."""
+
+    formulas: Sequence[Formula] = ()
+    premises: Sequence[Formula] = ()
+    rescaled: Mapping[str, Rescaling] = field(default_factory=dict)
+    """The names that stand for something other than their own value."""
+
+    def lines(self) -> list[str]:
+        headline, *body = super().lines()
+        echo = [f"formula: {brief_text(each)}" for each in self.formulas[:_SHOWN_LINES]]
+        echo += [f"premise: {brief_text(each)}" for each in self.premises[:_SHOWN_LINES]]
+        echo += [f"{name_text(name)}: {each}" for name, each in list(self.rescaled.items())[:_SHOWN_LINES]]
+        if hidden := len(self.formulas) + len(self.premises) + len(self.rescaled) - len(echo):
+            echo.append(f"… and {hidden:,} more; --json has them all")
+        return [headline, *(f"  {line}" for line in echo), *body]
+
+    def findings(self) -> list[str]:
+        if self.vacuous is None:
+            return ["perhaps vacuous: the search could not tell whether any valuation satisfies the premises"]
+        return super().findings()
+
+    def to_json(self) -> Json:
+        return super().to_json() | {
+            "formulas": [each.text() for each in self.formulas],
+            "premises": [each.text() for each in self.premises],
+            "rescaled": {name: str(each) for name, each in self.rescaled.items()},
+        }
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Satisfiability(FuzzyVerdict):
     """Proved with a valuation that gives every formula the value 1, or refuted if there is none."""
 
     witness: ValuationWitness | None = None
@@ -40,7 +77,7 @@ class Satisfiability(Verdict):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Degree(Verdict):
+class Degree(FuzzyVerdict):
     """Proved once the infimum is found."""
 
     degree: Real | None = None
@@ -55,7 +92,7 @@ class Degree(Verdict):
         if self.attained:
             return ["attained", *(self.witness.lines()[:-1] if self.witness else [])]
         if self.witness is None:
-            return []
+            return super().findings()
         return ["not known to be attained" if self.attained is None else "not attained, only approached"]
 
     def details(self) -> Json:
@@ -72,18 +109,16 @@ class Degree(Verdict):
         return details | (self.witness.summary() if self.witness and self.attained else {})
 
 
-def check_follows(question: Question, engine: str) -> Verdict:
+def check_follows(question: Question, engine: str) -> FuzzyVerdict:
     start = time.monotonic()
     outcome = settle(question, engine)
     if outcome.valuation is not None:
         witness = _witness(question, _simplified(question, outcome.valuation))
-        return Verdict(Status.REFUTED, outcome.method, counterexample=witness)
-    notes = outcome.notes
-    if question.premises:
-        seconds = max(_LEAST_SECONDS_ON_PREMISES, time.monotonic() - start)
-        if _are_contradictory(question, seconds):
-            notes += (_CONTRADICTORY,)
-    return Verdict(Status.PROVED, outcome.method, notes=notes, certify=partial(outcome.proof, question))
+        return FuzzyVerdict(Status.REFUTED, outcome.method, counterexample=witness)
+    vacuous = _are_contradictory(question, max(_LEAST_SECONDS_ON_PREMISES, 2 * (time.monotonic() - start)))
+    notes = (_CONTRADICTORY, *outcome.notes) if vacuous else outcome.notes
+    certify = partial(outcome.proof, question)
+    return FuzzyVerdict(Status.PROVED, outcome.method, vacuous=vacuous, notes=notes, certify=certify)
 
 
 def check_satisfiable(question: Question, engine: str) -> Satisfiability:
@@ -108,6 +143,7 @@ def find_degree(question: Question, engine: str) -> Degree:
         Status.PROVED,
         found.method,
         claim=_degree_claim(found),
+        vacuous=witness is None,
         notes=() if witness else (_CONTRADICTORY,),
         certify=certify,
         degree=found.exact,
@@ -123,11 +159,16 @@ def _degree_claim(found: Infimum) -> str:
     return f"the degree is {real_text(found.exact)}"
 
 
-def _are_contradictory(question: Question, seconds: float) -> bool:
-    """Only for a warning, so it is not worth more time than the proof, nor the loss of the verdict."""
+def _are_contradictory(question: Question, seconds: float) -> bool | None:
+    """Whether no valuation satisfies the premises. None if that takes too long, which spares the proof."""
+    if not question.premises:
+        return False
+    premises = replace(question, goal=None)
     with suppress(Undecided), deadline.limit(seconds):
-        return settle(replace(question, goal=None)).valuation is None
-    return False
+        if (example := settle(premises).valuation) is not None:
+            _witness(premises, example)
+        return example is None
+    return None
 
 
 def _witness(question: Question, valuation: Valuation) -> ValuationWitness:

@@ -1,0 +1,29 @@
+"""Rewriting formulas or terms as a network is a translation, so it is proved like any other."""
+
+from verify.checks.equivalence.check import check_equivalent, spot_check
+from verify.encoders.layering import as_network
+from verify.errors import Rejected
+from verify.evidence.equivalence.question import Question
+from verify.exact import Box
+from verify.formats.models import Model
+from verify.networks.network import Network
+from verify.verdict import Verdict
+
+
+def check_rewriting(question: Question, engine: str = "normal-form") -> Verdict:
+    """For a model that was read off the checker's own normal form, so the plain evaluators get a say too."""
+    verdict = spot_check(question)
+    return check_equivalent(question, engine) if verdict is None else verdict
+
+
+def confirm_rewriting(model: Model, network: Network, box: Box) -> None:
+    """Raises `Undecided`, or `Rejected` for a fault in the rewriting."""
+    if network is not model and check_rewriting(Question(model, network, box)).refuted:
+        raise Rejected("the network that the formulas were rewritten to differs from them")
+
+
+def proved_network(model: Model, box: Box) -> Network:
+    """The model itself, or a network that is proved equal to it on the box."""
+    network = as_network(model, box)
+    confirm_rewriting(model, network, box)
+    return network
