@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from verify import deadline
 from verify.errors import InputError, Undecided
+from verify.settings import standard_arithmetic
 
 if TYPE_CHECKING:
     from verify.exact import Box
@@ -91,7 +94,7 @@ class Verdict(Result):
         """Time a search under a limit; giving up makes the verdict unknown. `context` sets more fields."""
         start = time.perf_counter()
         try:
-            with deadline.limit(timeout):
+            with standard_arithmetic(), deadline.limit(timeout):
                 verdict = search()
         except Undecided as stop:
             verdict = cls(Status.UNKNOWN, "unfinished search", reason=str(stop))
@@ -129,7 +132,12 @@ class Verdict(Result):
             return self.counterexample
         if self.certify is None:
             raise InputError(f"this {self.status} verdict has no counterexample or certificate")
-        return self.certify()
+        with standard_arithmetic():
+            return self.certify()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the certificate itself, since what builds it may be any closure."""
+        return vars(self) | {"certify": self.certify and partial(copy, self.evidence())}
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the evidence as one JSON file, which `replay` checks."""

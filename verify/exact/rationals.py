@@ -1,12 +1,11 @@
-"""Exact rationals, intervals of them, and rigorous enclosures of exp and log."""
+"""Exact rationals: read, printed, and rounded to floats."""
 
 import math
 import re
-from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import gmpy2
 from gmpy2 import mpq, mpz
@@ -79,7 +78,7 @@ def number_text(value: Rational) -> str:
 def brief(value: Rational) -> str:
     """A number for people: exact if that is short, else rounded and marked as such."""
     text = number_text(value)
-    return text if len(text) <= 20 else f"≈{gmpy2.mpfr(value):.9g}"
+    return text if len(text) <= (11 if "/" in text else 20) else f"≈{gmpy2.mpfr(value, 53):.9g}"
 
 
 def float_below(value: Rational) -> float:
@@ -107,95 +106,3 @@ def simplest_between(low: Rational, high: Rational) -> Rational:
     for whole in reversed(wholes):
         value = whole + 1 / value
     return value
-
-
-class Interval(NamedTuple):
-    """The reals from `low` to `high`, both included."""
-
-    low: Rational
-    high: Rational
-
-    @property
-    def width(self) -> Rational:
-        return self.high - self.low
-
-    def holds(self, value: Rational) -> bool:
-        return self.low <= value <= self.high
-
-    def __str__(self) -> str:
-        return f"[{brief(self.low)}, {brief(self.high)}]"
-
-
-UNIT = Interval(ZERO, ONE)
-
-
-class Box(tuple[Interval, ...]):
-    """One interval per input."""
-
-    @classmethod
-    def unit(cls, size: int) -> "Box":
-        return cls([UNIT] * size)
-
-    @classmethod
-    def from_json(cls, pairs: list[list[str]]) -> "Box":
-        return cls(Interval(parse_number(low), parse_number(high)) for low, high in pairs)
-
-    def to_json(self) -> list[list[str]]:
-        return [[number_text(low), number_text(high)] for low, high in self]
-
-    def holds(self, point: "tuple[Rational, ...] | list[Rational]") -> bool:
-        return len(point) == len(self) and all(map(Interval.holds, self, point))
-
-    def nearest(self, row: Iterable[float]) -> tuple[Rational, ...]:
-        """The point of the box that is nearest to a row of floats."""
-        return tuple(min(max(mpq(value), low), high) for value, (low, high) in zip(row, self))
-
-    def __str__(self) -> str:
-        if len(self) > 1 and len(set(self)) == 1:
-            return f"{self[0]} for each of {len(self)} inputs"
-        shown = " × ".join(map(str, self[:5]))
-        return shown if len(self) <= 5 else f"{shown} × … ({len(self)} inputs)"
-
-
-def _enclose(increasing: Callable[[Any], Any], argument: Interval, bits: int) -> Interval:
-    """MPFR rounds each function correctly, so rounding outwards at both steps encloses the true value."""
-    with gmpy2.context(precision=bits, round=gmpy2.RoundDown):
-        low = mpq(increasing(gmpy2.mpfr(argument.low)))
-    with gmpy2.context(precision=bits, round=gmpy2.RoundUp):
-        high = mpq(increasing(gmpy2.mpfr(argument.high)))
-    return Interval(low, high)
-
-
-def enclose_log(argument: Interval, bits: int = 64) -> Interval:
-    return _enclose(gmpy2.log, argument, bits)
-
-
-def enclose_sqrt(argument: Interval, bits: int = 64) -> Interval:
-    return _enclose(gmpy2.sqrt, argument, bits)
-
-
-def enclose_tanh(argument: Interval, bits: int = 64) -> Interval:
-    return _enclose(gmpy2.tanh, argument, bits)
-
-
-def enclose_sigmoid(argument: Interval, bits: int = 64) -> Interval:
-    """Accurate to about 2^-bits in absolute terms, since σ(z) = (1 + tanh(z/2))/2."""
-    low, high = enclose_tanh(Interval(argument.low / 2, argument.high / 2), bits)
-    return Interval((1 + low) / 2, (1 + high) / 2)
-
-
-def enclose_exp(argument: Interval, bits: int = 64) -> Interval:
-    """For arguments up to a few thousand. Far below zero, the enclosure is [0, 2^-bits] or tighter."""
-    floor = mpq(-4 * bits)
-    low, high = _enclose(gmpy2.exp, Interval(max(argument.low, floor), max(argument.high, floor)), bits)
-    return Interval(low if argument.low >= floor else ZERO, high)
-
-
-def at_least_log(value: Rational, odds: Rational) -> bool:
-    """Decide value ≥ ln(odds). The logarithm is irrational unless odds is 1, so tightening always ends."""
-    bits = 64
-    while True:
-        low, high = enclose_log(Interval(odds, odds), bits)
-        if value >= high or value < low:
-            return value >= high
-        bits *= 2
