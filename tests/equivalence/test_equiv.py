@@ -101,7 +101,7 @@ def test_different_heads_compare_outputs():
     assert "outputs are compared" in str(verify.equiv(NETWORK, replace(NETWORK, head=Head.SOFTMAX)))
     logistic = Network((Layer.of([[2]], [1], "sigmoid"),))
     by_tanh = Network((Layer.of([[-1]], [-0.5], "tanh"), Layer.of([[-0.5]], [0.5])))
-    assert verify.replay(verify.equiv(logistic, by_tanh))
+    assert verify.replay(verify.equiv(logistic, by_tanh, box=(0, 1)))
 
 
 def test_smooth_networks_are_decided_by_structure_or_a_witness():

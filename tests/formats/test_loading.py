@@ -38,11 +38,10 @@ def test_floats_become_the_rationals_that_they_store(values):
 @pytest.mark.parametrize(
     ("box", "expected"),
     [
-        (None, [["0", "1"]] * 2),
         ("-1:1/3", [["-1", "1/3"]] * 2),
         ("0:0.1, 2:2", [["0", "0.1"], ["2", "2"]]),
         ((-0.1, 1), [["-0.1", "1"]] * 2),
-        (np.array([[0, 0.1], [2, 3]]), [["0", "0.1"], ["2", "3"]]),
+        (np.array([[0, 4.1], [2, 3]]), [["0", "4.1"], ["2", "3"]]),
         (Box.unit(2), [["0", "1"]] * 2),
     ],
 )
@@ -67,7 +66,9 @@ def test_a_scaler_needs_a_box_which_rows_can_give():
 
 def test_formulas_bring_their_ranges():
     formula, term = parse_fuzzy(FUZZY), parse_term_file(TERM)
-    assert resolve_box(None, PLAIN, term, formula) == formula.box
+    assert resolve_box(None, PLAIN, formula) == formula.box
+    with pytest.raises(InputError, match=r"'x1'.*beyond the formula's range"):
+        resolve_box(None, term, formula)
     assert resolve_box("-5:5", term)[0].low == -5
     with pytest.raises(InputError, match=r"'x1'.*beyond the formula's range"):
         resolve_box("0:1", PLAIN, formula)
@@ -167,10 +168,11 @@ def test_only_rounded_networks_get_the_note():
     assert bound_text(Rational(1001, 10**6)) == "1.1e-3"
 
 
-def test_models_that_order_their_names_differently_are_not_compared():
+def test_models_that_order_their_names_differently_are_paired_by_name():
     left = parse_fuzzy("input a\ninput b\noutput cat = a\noutput dog = b")
-    with pytest.raises(verify.InputError, match="'a' is input 1 of the first model, but input 2"):
-        verify.equiv(left, parse_fuzzy("input b\ninput a\noutput cat = b\noutput dog = a"))
-    with pytest.raises(verify.InputError, match="'cat' is output 1 of the first model, but output 2"):
-        verify.equiv(left, parse_fuzzy("input a\ninput b\noutput dog = a\noutput cat = b"))
-    assert verify.equiv(left, parse_fuzzy("input p\ninput q\noutput cat = p\noutput y = q"))
+    assert verify.equiv(left, parse_fuzzy("input b\ninput a\noutput dog = b\noutput cat = a"))
+    assert not verify.equiv(left, parse_fuzzy("input b\ninput a\noutput cat = b\noutput dog = a"))
+    assert not verify.equiv(left, parse_fuzzy("input a\ninput b\noutput dog = a\noutput cat = b"))
+    assert verify.equiv(left, parse_fuzzy("input x0\ninput x1\noutput y0 = x0\noutput y1 = x1"))
+    with pytest.raises(verify.InputError, match="'a' against 'p'"):
+        verify.equiv(left, parse_fuzzy("input p\ninput q\noutput cat = p\noutput dog = q"))

@@ -8,7 +8,7 @@ from support.queries import tampered
 from verify import InputError, Layer, Network, deadline
 
 IRIS, ROWS = EXPORTS / "iris_keras_relu_softmax_4-8-6-3.onnx", EXPORTS / "iris.csv"
-FIRST_FEATURE = Network((Layer.of([[4, "1/10", 0]], [-2]),), output_names=("yes",))
+FIRST_FEATURE = Network((Layer.of([[4, "1/10", 0]], [-2], "sigmoid"),), output_names=("yes",))
 
 
 def test_only_the_telling_feature_is_kept_and_it_is_widened():
@@ -53,19 +53,19 @@ def test_it_stays_sound_when_time_runs_out(allowed, monkeypatch):
 )
 def test_bad_rows(row, message):
     with pytest.raises(InputError, match=message):
-        verify.explain(FIRST_FEATURE, [[0, 0, 0], [2, 0, 0]], row=row)
+        verify.explain(FIRST_FEATURE, [[0, 0, 0], [2, 0, 0]], row=row, box=(0, 1))
 
 
 @pytest.mark.parametrize("change", [{"classes": [False]}, {"box": [["0", "1"]] * 3}])
 def test_a_certificate_for_another_class_or_region_is_rejected(change, tmp_path):
-    found = verify.explain(FIRST_FEATURE, [[0.875, 0.5, 0.5]], row=0)
+    found = verify.explain(FIRST_FEATURE, [[0.875, 0.5, 0.5]], row=0, box=(0, 1))
     assert "the class is always yes" in verify.replay(found).reason
     path = tampered(found, tmp_path / "saved.json", lambda saved: saved["question"].update(change))
     assert verify.replay(path).refuted
 
 
 def test_the_rule_holds_where_a_feature_is_named_like_the_class():
-    network = Network((Layer.of([[4, 0]], [-2]),), input_names=("y0", "other"))
-    found = verify.explain(network, [[0.875, 0.5]], row=0)
+    network = Network((Layer.of([[4, 0]], [-2], "sigmoid"),), input_names=("y0", "other"))
+    found = verify.explain(network, [[0.875, 0.5]], row=0, box=(0, 1))
     assert found.rule.startswith("(y0 | y0 >= ")
-    assert verify.check(network, rule=found.rule).proved
+    assert verify.check(network, rule=found.rule, box=(0, 1)).proved

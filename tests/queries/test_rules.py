@@ -61,7 +61,7 @@ def test_under_sigmoid_outputs_a_class_is_above_one_half():
 )
 def test_bad_rules_name_their_fault(rule, message):
     with pytest.raises(InputError, match=message):
-        verify.check(FLOWERS, rule=rule)
+        verify.check(FLOWERS, rule=rule, box=(0, 1))
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_the_command(cli):
 
 def test_a_log_probability_is_never_taken_for_a_probability():
     network = verify.load(Network((Layer.of([[4], [-4]], [-2, 2]),)), head="log_softmax")
-    assert verify.check(network, rule="(y0 >= 0 | Top)").refuted
+    assert verify.check(network, rule="(y0 >= 0 | Top)", box=(0, 1)).refuted
     with pytest.raises(InputError, match="can't be compared"):
         verify.check(network, rule="(y0 >= 0 | Top)", tau=0.2)
     assert verify.check(network, rule="(y0 | x0)", tau=0.2).proved

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Unpack
 
 from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
@@ -20,8 +20,9 @@ from verify.formats.cl_writer import name_text, proposition_text
 from verify.graph import postorder
 
 if TYPE_CHECKING:
-    from verify.api.loading import Names
+    from verify.api.loading import Reading
     from verify.exact import Box, Number
+    from verify.formats.coverage import Coverage
 
 BaseSource: TypeAlias = object
 """A `.cl` file's name or text, a `BeliefBase`, or a network together with `tau`."""
@@ -38,20 +39,18 @@ def consistent(
     base_name: str | None = None,
     tau: Number | None = None,
     kind: str | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Consistency:
     """Is the base consistent? The verdict has its Z-`partition`, or else a minimal inconsistent `core`.
 
     `engine` is "sat" or the plain "z3". `base_name` picks one of a file's bases. For a network, the base is
-    that of `extract` with the same `tau`, `kind`, `head`, `names` and `activation`.
+    that of `extract` with the same `tau`, `kind` and options for reading.
     """
 
     def search() -> Consistency:
-        loaded = _load(base, base_name, tau, kind, head, names, activation)
-        return replace(check_consistency(loaded.base, engine), box=loaded.box, notes=loaded.notes)
+        loaded = _load(base, base_name, tau, kind, reading)
+        return replace(check_consistency(loaded.base, engine), box=loaded.box, notes=loaded.remarks)
 
     return Consistency.decide(search, timeout)
 
@@ -64,10 +63,8 @@ def query(
     base_name: str | None = None,
     tau: Number | None = None,
     kind: str | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Inference:
     """Does the base infer the conditionals? The verdict has the `answers`, each with its reason.
 
@@ -76,9 +73,11 @@ def query(
     """
 
     def search() -> Inference:
-        loaded = _load(base, base_name, tau, kind, head, names, activation)
+        loaded = _load(base, base_name, tau, kind, reading)
         verdict = check_inference(loaded.base, _queries(query, loaded.base), system)
-        return replace(verdict, box=loaded.box, notes=(*verdict.notes, *loaded.notes))
+        return replace(
+            verdict, box=loaded.box, coverage=loaded.coverage, notes=(*verdict.notes, *loaded.notes)
+        )
 
     return Inference.decide(search, timeout)
 
@@ -91,24 +90,22 @@ def rank(
     base_name: str | None = None,
     tau: Number | None = None,
     kind: str | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Ranks:
     """The System Z `ranks` of formulas such as "p,!f", then those of worlds. A time-out raises `Undecided`.
 
     A world is given by its true atoms, as "p,b" or {"p", "b"}. The other options are those of `consistent`.
     """
     with deadline.limit(timeout):
-        loaded = _load(base, base_name, tau, kind, head, names, activation)
+        loaded = _load(base, base_name, tau, kind, reading)
         listed = [formulas] if isinstance(formulas, str | Proposition) else formulas
         subjects = [_formula(each, loaded.base) for each in listed]
         subjects += [_world(each, loaded.base) for each in ([worlds] if isinstance(worlds, str) else worlds)]
         if not subjects:
             raise InputError("give a formula, such as 'p,!f', or a world, such as --world p,b")
         ranks = rank_all(loaded.base, subjects)
-        return replace(ranks, notes=(*ranks.notes, *loaded.notes))
+        return replace(ranks, notes=(*ranks.notes, *loaded.remarks))
 
 
 def encode_consistent(
@@ -117,14 +114,12 @@ def encode_consistent(
     base_name: str | None = None,
     tau: Number | None = None,
     kind: str | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
+    **reading: Unpack[Reading],
 ) -> str:
     """SMT-LIB that is satisfiable exactly if the base is consistent."""
     from verify.encoders.propositions import consistency_script
 
-    return consistency_script(_load(base, base_name, tau, kind, head, names, activation).base)
+    return consistency_script(_load(base, base_name, tau, kind, reading).base)
 
 
 def encode_query(
@@ -135,15 +130,13 @@ def encode_query(
     base_name: str | None = None,
     tau: Number | None = None,
     kind: str | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
+    **reading: Unpack[Reading],
 ) -> str:
     """SMT-LIB whose unsatisfiability confirms the answers that its heading lists.
 
     Inference is not one satisfiability question, so the queries are answered first.
     """
-    loaded = _load(base, base_name, tau, kind, head, names, activation).base
+    loaded = _load(base, base_name, tau, kind, reading).base
     return check_inference(loaded, _queries(query, loaded), system).encoding()
 
 
@@ -151,6 +144,12 @@ class _Loaded(NamedTuple):
     base: BeliefBase
     box: Box | None = None
     notes: tuple[str, ...] = ()
+    coverage: Coverage | None = None
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """For a result that has no place for the coverage but its notes."""
+        return (*self.notes, *([f"the box {self.coverage}"] if self.coverage else []))
 
 
 def _load(
@@ -158,27 +157,20 @@ def _load(
     base_name: str | None,
     tau: Number | None,
     kind: str | None,
-    head: str | None,
-    names: Names,
-    activation: str | None,
+    reading: Reading,
 ) -> _Loaded:
     suffix = Path(source).suffix.lower() if isinstance(source, str | os.PathLike) else None
     if isinstance(source, BeliefBase) or (suffix is not None and suffix not in _NETWORK_SUFFIXES):
-        if any(option is not None for option in (tau, kind, head, names, activation)):
-            raise InputError(
-                "--tau, --kind, --head, --names and --activation are for networks, not for bases"
-            )
+        for name, value in {"tau": tau, "kind": kind, **reading}.items():
+            if value is not None:
+                raise InputError(f"--{name} is not an option for bases; --tau and its like are for networks")
         return _Loaded(_read_base(source, base_name))
     if base_name is not None:
         raise InputError("--base picks a base from a .cl file; a network has only one")
-    if tau is None:
-        raise InputError("a network's belief base depends on the tolerance; give one, as in --tau 0.3")
     from verify.api.extraction import extract  # plain bases never load NumPy
 
-    result = extract(
-        source, tau=tau, kind=kind or "sufficient", head=head, names=names, activation=activation
-    )
-    return _Loaded(result.base, result.extraction.box, result.notes)
+    result = extract(source, tau=tau, kind=kind or "sufficient", **reading)
+    return _Loaded(result.base, result.extraction.box, result.notes, result.coverage)
 
 
 def _read_base(source: BaseSource, name: str | None) -> BeliefBase:

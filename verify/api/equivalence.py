@@ -1,14 +1,17 @@
 """Are two models the same function, or nearly so?"""
 
-from dataclasses import replace
+from functools import partial
+from typing import Unpack
 
-from verify.api.boxes import BoxSource, resolve_box
-from verify.api.loading import ModelSource, Names, load, rounding_notes
+from verify.api.boxes import BoxSource, resolve_domain
+from verify.api.loading import ModelSource, Reading, load, require_classes, rounding_notes
+from verify.api.pairing import pair_inputs, pair_outputs
 from verify.checks.equivalence.check import ENGINES, check_equivalent, encode_plainly, quick_proof
 from verify.encoders.layering import as_network
 from verify.errors import InputError, Undecided, unknown_name
 from verify.evidence.equivalence.question import Question
 from verify.exact import Number, Rational, as_typed, brief
+from verify.formats.coverage import Coverage, Covering
 from verify.formats.models import Model
 from verify.graph import building
 from verify.verdict import Verdict
@@ -22,10 +25,8 @@ def equiv(
     epsilon: Number | None = None,
     same_class: bool = False,
     engine: str = "normal-form",
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Verdict:
     """Prove that two networks, formula files or term files agree on the whole box, or find where they don't.
 
@@ -36,10 +37,11 @@ def equiv(
     tolerance = _tolerance(epsilon, same_class)
 
     def search() -> Verdict:
-        question = _question(left, right, box, head, names, activation)
+        question, second, coverage = _question(left, right, box, same_class, reading)
         notes = rounding_notes(question.box, *question.models)
-        verdict = Verdict.decide(lambda: _compare(question, tolerance, same_class, engine), None, notes=notes)
-        return replace(verdict, box=question.box)
+        compare = partial(_compare, question, second, tolerance, same_class, engine)
+        verdict = Verdict.decide(compare, None, notes=notes, box=question.box)
+        return Covering(**vars(verdict), coverage=coverage)
 
     with building():
         return Verdict.decide(search, timeout, claim=_claim(tolerance, same_class))
@@ -52,21 +54,19 @@ def encode_equiv(
     box: BoxSource = None,
     epsilon: Number | None = None,
     same_class: bool = False,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
+    **reading: Unpack[Reading],
 ) -> str:
     """The plain SMT-LIB encoding of `equiv`."""
     tolerance = _tolerance(epsilon, same_class)
-    question = _question(left, right, box, head, names, activation)
+    question, second, _ = _question(left, right, box, same_class, reading)
     if tolerance or same_class:
         from verify.encoders import pairs
         from verify.encoders.questions import encode_question
 
-        first, second = (as_network(model, question.box) for model in question.models)
+        first, box = as_network(question.left, question.box), question.box
         if tolerance:
-            return encode_question(pairs.closeness(first, second, question.box, tolerance))
-        return encode_question(pairs.same_class(first, second, question.box))
+            return encode_question(pairs.closeness(first, as_network(question.right, box), box, tolerance))
+        return encode_question(pairs.same_class(first, as_network(second, box), box))
     try:
         return str(encode_plainly(question)[0])
     except Undecided as reason:
@@ -84,17 +84,20 @@ def _tolerance(epsilon: Number | None, same_class: bool) -> Rational | None:
 
 
 def _question(
-    left: ModelSource,
-    right: ModelSource,
-    box: BoxSource,
-    head: str | None,
-    names: Names,
-    activation: str | None,
-) -> Question:
-    models: list[Model] = [
-        load(each, head=head, names=names, activation=activation) for each in (left, right)
-    ]
-    return Question(models[0], models[1], resolve_box(box, *models))
+    left: ModelSource, right: ModelSource, box: BoxSource, same_class: bool, reading: Reading
+) -> tuple[Question, Model, Coverage | None]:
+    """Also the second model with its outputs in its own order, which decides ties between classes."""
+    # The models' own names pair them, before any given ones can hide a difference.
+    first, second = (load(each, activation=reading.get("activation")) for each in (left, right))
+    first, second = (load(each, **reading) for each in (first, pair_inputs(first, second)))
+    if pair_inputs(first, second) is not second:
+        raise InputError("the given names are in another order than the inputs of the model that has names")
+    paired = pair_outputs(first, second)
+    if same_class:
+        require_classes(first)
+        require_classes(second)
+    domain = resolve_domain(box, [first, second], reading)
+    return Question(first, paired, domain.box), second, domain.coverage
 
 
 def _claim(tolerance: Rational | None, same_class: bool) -> str:
@@ -103,17 +106,21 @@ def _claim(tolerance: Rational | None, same_class: bool) -> str:
     return "the two models pick the same class" if same_class else "the two models are equivalent"
 
 
-def _compare(question: Question, tolerance: Rational | None, same_class: bool, engine: str) -> Verdict:
+def _compare(
+    question: Question, second: Model, tolerance: Rational | None, same_class: bool, engine: str
+) -> Verdict:
     if not tolerance and not same_class:
         return check_equivalent(question, engine)
     if engine not in ENGINES:
         raise unknown_name("engine", engine, ENGINES)
     # Bounds can't show that two models tie in the same places, and equality is often quicker to show anyway.
-    if engine != "z3" and (verdict := quick_proof(question)) is not None:
+    ties_alike = not same_class or second is question.right
+    if engine != "z3" and ties_alike and (verdict := quick_proof(question)) is not None:
         return verdict
     from verify.checks.closeness import check_close, check_same_class
 
-    left, right = (as_network(model, question.box) for model in question.models)
+    models = question.models if tolerance else (question.left, second)
+    left, right = (as_network(model, question.box) for model in models)
     bounding = "z3" if engine == "z3" else "auto"
     if tolerance:
         return check_close(left, right, question.box, tolerance, engine=bounding)

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from verify import deadline
-from verify.api.loading import ModelSource, Names, RowSource, load, load_rows
+from verify.api.loading import ModelSource, Reading, RowSource, load, load_rows
 from verify.encoders.layering import as_network
 from verify.errors import InputError
 from verify.exact import brief
@@ -61,14 +61,12 @@ def evaluate(
     rows: RowSource,
     *,
     output: files.FileName | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     raw_units: bool = False,
+    **reading: Unpack[Reading],
 ) -> Evaluation:
     """Run a model on rows of inputs in its own units, in floats. `output` is a CSV file to write them to."""
-    loaded = load(model, head=head, names=names, activation=activation, raw_units=raw_units)
-    table = load_rows(rows, loaded)
+    loaded = load(model, raw_units=raw_units, **reading)
+    table = load_rows(rows, loaded, reading.get("ignore"))
     with np.errstate(all="ignore"):
         outputs = apply_head(loaded.head, _scores(loaded, table))
     for row, _ in np.argwhere(~np.isfinite(outputs))[:1]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from verify import deadline
-from verify.api.loading import ModelSource, Names, RowSource, load_network, load_rows, rounding_notes
+from verify.api.boxes import named_coverage
+from verify.api.loading import ModelSource, Reading, RowSource, load_network, load_rows, rounding_notes
 from verify.beliefs.base import BeliefBase
 from verify.errors import InputError, unknown_name
 from verify.exact import Number
@@ -32,33 +33,34 @@ def extract(
     network: ModelSource,
     output: files.FileName | None = None,
     *,
-    tau: Number,
+    tau: Number | None = None,
     kind: str = "sufficient",
     rules: int | None = None,
     count: bool = False,
     svg: files.FileName | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> ExtractedBase:
     """The belief base of a network with sigmoid or tanh layers, as `.base`; written to `output` as `.cl`.
 
     `kind` is "sufficient" for the base of sufficient (in)activators, else a synaptic base, "forward" or
-    "backward". For the first, the result shows the `rules` shortest rules of each neuron, with the `count` of
-    all its rules if asked, and `svg` names a file for a drawing of the information flow.
+    "backward". Only the first needs `tau`. Its result shows the `rules` shortest rules of each neuron, with
+    the `count` of all its rules if asked, and `svg` names a file for a drawing of the information flow.
     Counts and softmax heads can take long; running out of time raises `Undecided`.
     """
     if kind not in KINDS:
         raise unknown_name("kind of base", kind, KINDS)
     if kind != "sufficient" and (rules is not None or count or svg):
         raise InputError("--rules, --count and --svg are for the base of sufficient (in)activators")
+    if kind == "sufficient" and tau is None:
+        raise InputError("a network's belief base depends on the tolerance; give one, as in --tau 0.3")
     if rules is not None and rules < 0:
         raise InputError(f"the number of rules can't be negative, as {rules} is")
     if svg and not str(svg).lower().endswith(".svg"):
         raise InputError(f"{svg}: the drawing's name must end in .svg")
     with deadline.limit(timeout):
-        extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
+        extraction = Extraction.of(load_network(network, **reading), 0 if tau is None else tau)
+        coverage = named_coverage(extraction.box, extraction.network, reading)
         for path in filter(None, (output, svg)):
             files.check_writable(path)
         result: ExtractedBase
@@ -72,7 +74,7 @@ def extract(
             files.write(output, result.text())
         if svg:
             files.write(svg, flow_svg(extraction))
-        return result
+        return replace(result, coverage=coverage)
 
 
 def classify(
@@ -80,19 +82,15 @@ def classify(
     rows: RowSource,
     *,
     tau: Number,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Classification:
     """The state of each output for each row: by the network, by System Z and by the cautious classifier.
 
     If time runs out on System Z, the result is `unknown` and has the other two. If it runs out even before
     those are known, `Undecided` is raised.
     """
-    report = tolerances(
-        network, rows, taus=[tau], head=head, names=names, activation=activation, timeout=timeout
-    )
+    report = tolerances(network, rows, taus=[tau], timeout=timeout, **reading)
     return report.classifications[0]
 
 
@@ -101,22 +99,20 @@ def tolerances(
     rows: RowSource,
     *,
     taus: str | Sequence[Number] = USUAL_TOLERANCES,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> ToleranceReport:
     """How many of the rows' outputs each classifier decides at each τ, and the τ that is `suggested`."""
     from verify.checks.classification.comparison import compare
 
     with deadline.limit(timeout):
-        model = load_network(network, head=head, names=names, activation=activation)
+        model = load_network(network, **reading)
         extractions = [
             Extraction.of(model, tau) for tau in (taus.split(",") if isinstance(taus, str) else taus)
         ]
         if not extractions:
             raise InputError("give at least one value of tau")
-        table = load_rows(rows, model)
+        table = load_rows(rows, model, reading.get("ignore"))
         return compare(extractions, table, (*table.notes, *_notes(extractions[0])))
 
 
@@ -126,10 +122,8 @@ def audit(
     tau: Number,
     claim: str | None = None,
     beliefs: BeliefBase | files.FileName | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Audit:
     """Check a claim of the belief-base paper on this network; by default Propositions 1 to 5 and Lemma 1.
 
@@ -154,12 +148,14 @@ def audit(
     usual = [each for each in PROPOSITIONS if beliefs is None or each not in on_synaptic_bases]
 
     def search() -> Audit:
-        extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
+        extraction = Extraction.of(load_network(network, **reading), tau)
+        coverage = named_coverage(extraction.box, extraction.network, reading)
         if claim in FAITHFULNESS:
             verdict = check_faithfulness(extraction, claim)
         else:
             verdict = check_propositions(_audited(extraction, beliefs), [claim] if claim else usual)
-        return replace(verdict, box=extraction.box, notes=(*verdict.notes, *_notes(extraction)))
+        notes = (*verdict.notes, *_notes(extraction))
+        return replace(verdict, box=extraction.box, coverage=coverage, notes=notes)
 
     return Audit.decide(
         search, timeout, claim=statements[claim] if claim else "the paper's propositions hold"
@@ -172,9 +168,7 @@ def encode_audit(
     tau: Number,
     claim: str | None = None,
     beliefs: BeliefBase | files.FileName | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
+    **reading: Unpack[Reading],
 ) -> str:
     """The claims of `audit` that are about real values, as one SMT-LIB script."""
     from verify.evidence.extraction.obligations import STATES_CONCERNED, joint_script
@@ -184,7 +178,7 @@ def encode_audit(
             f"the claims with an encoding are {', '.join(STATES_CONCERNED)}; "
             "for the others, `extract` the base and encode `consistent` or `query`"
         )
-    extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
+    extraction = Extraction.of(load_network(network, **reading), tau)
     return joint_script(_audited(extraction, beliefs), [claim] if claim else list(STATES_CONCERNED))
 
 

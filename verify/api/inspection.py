@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from verify.api.loading import ModelSource, Names, load, load_network
+from verify.api.loading import ModelSource, Reading, load, load_network
 from verify.errors import InputError
 from verify.exact import brief, number_text
 from verify.formats import files
@@ -50,16 +50,14 @@ def info(
     model: ModelSource,
     *,
     output: files.FileName | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     raw_units: bool = False,
+    **reading: Unpack[Reading],
 ) -> Info:
     """Describe a network's layers, scaler, head and names, or a formula's least fragment, degree and size.
 
     `output` is a `.json` file that gets the network exactly as it was read. The other options are `load`'s.
     """
-    loaded = load(model, head=head, names=names, activation=activation, raw_units=raw_units)
+    loaded = load(model, raw_units=raw_units, **reading)
     if output is not None:
         if Path(output).suffix.lower() != ".json":
             raise InputError(f"{output}: the name must end in .json")

@@ -1,11 +1,11 @@
 """Check a property or a rule on the network itself."""
 
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 from verify import deadline
-from verify.api.boxes import BoxSource, resolve_box
-from verify.api.loading import ModelSource, Names, load, rounding_notes
+from verify.api.boxes import BoxSource, named_coverage, resolve_domain
+from verify.api.loading import ModelSource, Reading, load, rounding_notes
 from verify.api.vnnlib import network_on, query_notes, query_property, read_query, result_text
 from verify.checks.properties import ENGINES
 from verify.checks.questions import answer
@@ -15,7 +15,9 @@ from verify.encoders.questions.question import Question
 from verify.errors import InputError, unknown_name
 from verify.evidence.queries.statements import Property, Rule
 from verify.exact import Box, Number, as_typed
+from verify.extraction.logistic import covered_box
 from verify.formats import files
+from verify.formats.coverage import Coverage, Covering
 from verify.formats.models import Model
 from verify.formats.vnnlib import Query
 from verify.networks.condition import AllOf, AnyOf, Comparison, Condition
@@ -34,10 +36,8 @@ def check(
     tau: Number | None = None,
     result: files.FileName | None = None,
     engine: str = "auto",
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Verdict:
     """Prove a property or a rule for every input of its box, or find an input that breaks it.
 
@@ -51,9 +51,9 @@ def check(
         raise unknown_name("engine", engine, ENGINES)
 
     def run() -> Verdict:
-        models = _load(network, other, head=head, names=names, activation=activation)
+        models = _load(network, other, **reading)
         query = read_query(property)
-        statement = _statement(models, query or property, rule, box, tau)
+        statement, coverage = _statement(models, query or property, rule, box, tau, reading)
         if result:
             files.check_writable(result)
         search = partial(answer, statement, engine=engine)
@@ -62,7 +62,7 @@ def check(
         verdict = Verdict.decide(search, None, claim=statement.question.claim, box=covered, notes=notes)
         if result:
             files.write(result, result_text(query, verdict, timed_out=not deadline.remaining()))
-        return verdict
+        return Covering(**vars(verdict), coverage=coverage)
 
     return Verdict.decide(run, timeout)
 
@@ -75,39 +75,46 @@ def encode_check(
     other: ModelSource | None = None,
     box: BoxSource = None,
     tau: Number | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
+    **reading: Unpack[Reading],
 ) -> str:
     """SMT-LIB that is unsatisfiable if the property or rule holds."""
-    models = _load(network, other, head=head, names=names, activation=activation)
-    return encode_question(_statement(models, read_query(property) or property, rule, box, tau).question)
+    models = _load(network, other, **reading)
+    statement, _ = _statement(models, read_query(property) or property, rule, box, tau, reading)
+    return encode_question(statement.question)
 
 
-def _load(*sources: ModelSource, **options: Any) -> list[Model]:
-    return [load(source, **options) for source in sources if source is not None]
+def _load(*sources: ModelSource, **reading: Unpack[Reading]) -> list[Model]:
+    return [load(source, **reading) for source in sources if source is not None]
 
 
 def _statement(
-    models: list[Model], property: object, rule: str | None, box: BoxSource, tau: Number | None
-) -> Property | Rule:
+    models: list[Model],
+    property: object,
+    rule: str | None,
+    box: BoxSource,
+    tau: Number | None,
+    reading: Reading,
+) -> tuple[Property | Rule, Coverage | None]:
     if (property is None) == (rule is None):
         raise InputError("give one thing to check: a VNN-LIB file, or --rule '(B|A)'")
     if tau is not None and rule is None:
         raise InputError("--tau goes with --rule")
     if isinstance(property, Query):
-        return query_property(property, models, box)
+        return query_property(property, models, box, reading.get("ignore")), None
     model, *others = models
     if others:
         raise InputError("only a VNN-LIB query can speak of two networks")
-    scaler = model.scaler if isinstance(model, Network) and tau is not None and box is None else None
-    covered = scaler.unit_preimage() if scaler else resolve_box(box, model)
+    if tau is not None and box is None and isinstance(model, Network):
+        covered = covered_box(model)
+        coverage = named_coverage(covered, model, reading)
+    else:
+        covered, coverage = resolve_domain(box, [model], reading, or_unit=tau is not None)
     network = network_on(model, covered)
     if rule is not None:
-        return Rule([network], covered, rule, None if tau is None else as_typed(tau))
+        return Rule([network], covered, rule, None if tau is None else as_typed(tau)), coverage
     if not isinstance(property, Comparison | AllOf | AnyOf):
         raise InputError("a property is a VNN-LIB file, its text or a Condition")
-    return Property([network], network.inputs, property, covered)
+    return Property([network], network.inputs, property, covered), coverage
 
 
 def _notes(question: Question, covered: Box | None, query: Query | None) -> tuple[str, ...]:

@@ -1,12 +1,16 @@
 """Does a classifier that reasons from the extracted belief base imply the network?"""
 
-from verify.api.loading import ModelSource, Names, RowSource, load_network, load_rows, rounding_notes
+from typing import Unpack
+
+from verify.api.boxes import named_coverage
+from verify.api.loading import ModelSource, Reading, RowSource, load_network, load_rows, rounding_notes
 from verify.checks.soundness import Soundness, check_soundness
 from verify.encoders.gap import gap_script
 from verify.errors import InputError, unknown_name
 from verify.evidence.soundness.claim import Classifier
 from verify.exact import Number
 from verify.extraction.sufficient import Extraction
+from verify.formats.coverage import Coverage
 
 
 def soundness(
@@ -15,10 +19,8 @@ def soundness(
     tau: Number,
     classifier: str = "z",
     rows: RowSource | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Soundness:
     """Decide whether every output state that a classifier derives is the network's own, at tolerance `tau`.
 
@@ -29,15 +31,17 @@ def soundness(
     if classifier not in tuple(Classifier):
         raise unknown_name("classifier", str(classifier), map(str, Classifier))
     chosen = Classifier(classifier)
-    model = load_network(network, head=head, names=names, activation=activation)
+    model = load_network(network, **reading)
     extraction = Extraction.of(model, tau)
-    data = None if rows is None else load_rows(rows, model)
+    data = None if rows is None else load_rows(rows, model, reading.get("ignore"))
+    box = extraction.box
     return Soundness.decide(
         lambda: check_soundness(model, extraction, chosen, data),
         timeout,
         claim=chosen.soundness(extraction.tau) + ("" if data is None else ", on these rows"),
-        box=extraction.box if data is None else None,
-        notes=(*rounding_notes(extraction.box, model), *(() if data is None else data.notes)),
+        box=box if data is None else None,
+        coverage=named_coverage(box, model, reading) if data is None else Coverage.of(box, data),
+        notes=(*rounding_notes(box, model), *(() if data is None else data.notes)),
     )
 
 
@@ -47,12 +51,10 @@ def encode_soundness(
     tau: Number,
     classifier: str = "z",
     rows: RowSource | None = None,
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
+    **reading: Unpack[Reading],
 ) -> str:
     """SMT-LIB that is satisfiable exactly if System Z ever decides more than the cautious classifier."""
     if classifier != Classifier.Z or rows is not None:
         raise InputError("the encoding is System Z's gap on all inputs; for the premises, use `encode audit`")
-    extraction = Extraction.of(load_network(network, head=head, names=names, activation=activation), tau)
+    extraction = Extraction.of(load_network(network, **reading), tau)
     return gap_script(extraction.base, extraction.atoms[0], extraction.atoms[-1])

@@ -87,7 +87,7 @@ def translate(
 
     def search() -> Translation:
         source = load(model, head=head, names=names, activation=activation)
-        covered = resolve_box(box, source)
+        covered = resolve_box(box, source, or_unit=True)
         if output is not None:
             files.check_writable(output)
         job = _Job(covered, form.kind if form else to or "formula", logic, engine, output, form)

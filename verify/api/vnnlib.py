@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from verify.api.boxes import BoxSource, resolve_box
+from verify.api.loading import Columns
 from verify.encoders.questions.cases import hull, split_cases
 from verify.encoders.questions.rewriting import within
 from verify.errors import InputError, located
@@ -32,10 +33,14 @@ def read_query(source: object) -> Query | None:
         return parse_vnnlib(text)
 
 
-def query_property(query: Query, given: Sequence[Model], box: BoxSource) -> Property:
+def query_property(query: Query, given: Sequence[Model], box: BoxSource, ignore: Columns = None) -> Property:
     models = _assign(query, given)
     names = [name for each in query.networks for name in query.element_names(each.input)]
-    sides = None if box is None else Box(side for model in models for side in resolve_box(box, model))
+    sides = (
+        None
+        if box is None
+        else Box(side for model in models for side in resolve_box(box, model, ignore=ignore))
+    )
     covered = None
     if not all(isinstance(model, Network) for model in models):
         covered = hull(split_cases(AllOf((*within(sides or ()), query.condition)), names))

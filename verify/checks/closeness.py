@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from verify import deadline
 from verify.checks.questions import answer, in_floats, polished, refutation
+from verify.encoders.pairs import class_places
 from verify.encoders.questions.classes import is_multilabel
 from verify.evidence.queries.statements import Close, SameClass
 from verify.exact import Box, Rational
@@ -40,12 +41,12 @@ def _disagreement(first: Network, second: Network, box: Box) -> Floats | None:
     low, high = np.array(box, dtype=np.float64).T
     shares = np.random.default_rng(0).uniform(-0.5, 1.5, (2, _SEGMENTS, len(box))).clip(0, 1)
     near, far = low + shares * (high - low)
-    start = _classes(first, near)
+    start, places = _classes(first, near), class_places(first, second)
     rows = far
     for _ in range(_HALVINGS):
         deadline.check()
         classes = _classes(first, rows)
-        if (differ := (classes != _classes(second, rows)).any(axis=1)).any():
+        if (differ := (classes != _classes(second, rows)[:, places]).any(axis=1)).any():
             return rows[differ.argmax()]
         crossed = (classes != start).any(axis=1, keepdims=True)
         near, far = np.where(crossed, near, rows), np.where(crossed, rows, far)

@@ -16,7 +16,8 @@ from verify.checks.reasoning.wording import brief_conditional, reason_lines, wea
 from verify.errors import Undecided, unknown_name
 from verify.evidence.beliefs import Answers
 from verify.formats.cl_writer import conditional_text
-from verify.verdict import Json, Result, Status, Verdict
+from verify.formats.coverage import Covering
+from verify.verdict import Json, Result, Status
 
 _SHOWN = 40
 _WORDS = {Status.PROVED: "inferred", Status.REFUTED: "not inferred", Status.UNKNOWN: "unknown"}
@@ -67,7 +68,7 @@ class Answer(Result):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Inference(Verdict):
+class Inference(Covering):
     """Proved if every query is inferred, and refuted if any is not."""
 
     answers: list[Answer] = field(default_factory=list)

@@ -56,7 +56,8 @@ def add_timeout(parser: argparse.ArgumentParser) -> None:
 def add_reading(parser: argparse.ArgumentParser) -> None:
     """What a network file may leave unsaid."""
     parser.add_argument("--head", choices=["sigmoid", "softmax"], help="for a network that ends in logits")
-    parser.add_argument("--names", metavar="ROWS.csv", help="take the feature names from this file's header")
+    parser.add_argument("--names", metavar="ROWS.csv", help="feature names, and the rows to cover")
+    parser.add_argument("--ignore", metavar="A,B", help="the columns of a CSV file that are not features")
     parser.add_argument("--activation", metavar="NAME", help="of the hidden layers in safetensors or .npz")
 
 

@@ -8,7 +8,7 @@ def register(commands: Commands) -> None:
         "extract", "extract the belief base of a sigmoid network", example="net.onnx --tau 0.3 -o base.cl"
     )
     extract.add_argument("network", metavar="NET")
-    add_tau(extract)
+    add_tau(extract, required=False)
     extract.add_argument("-o", "--output", metavar="BASE.cl", help="write the base to this file")
     extract.add_argument(
         "--kind",

@@ -5,6 +5,7 @@ from verify.encoders.questions.question import Question, output_stage, score_sta
 from verify.errors import InputError
 from verify.exact import ONE, Box, Rational, brief
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison, negate
+from verify.networks.names import places_by_name
 from verify.networks.network import Network
 
 
@@ -28,12 +29,18 @@ def same_class(first: Network, second: Network, box: Box) -> Question:
     width = _common_width(first, second)
     if is_multilabel(first) != is_multilabel(second):
         raise InputError("one model picks the highest score, while the other decides each output on its own")
-    pairs = [(in_class(first, index), in_class(second, index, width)) for index in range(width)]
+    places = enumerate(class_places(first, second))
+    pairs = [(in_class(first, index), in_class(second, place, width)) for index, place in places]
     pairs += [pair[::-1] for pair in pairs if is_multilabel(first)]
     violation = AnyOf(tuple(AllOf((one, negate(other))) for one, other in pairs))
     signals = [*signals_at(0, first, score_stage(first)), *signals_at(1, second, score_stage(second))]
     claim = "the two models give the same class"
     return Question.on_same_inputs([first, second], signals, [Case(box, violation)], claim)
+
+
+def class_places(first: Network, second: Network) -> list[int]:
+    """Where the second network has each class of the first. It keeps its own order, which breaks its ties."""
+    return places_by_name(first.outputs, second.outputs) or list(range(first.shape[-1]))
 
 
 def _common_width(first: Network, second: Network) -> int:

@@ -1,7 +1,7 @@
 """An extracted base as a result: its rules for people, its conditionals for programs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Self
@@ -15,6 +15,7 @@ from verify.extraction.minimal import minimal_sets
 from verify.extraction.rules import Rulebook, Rules
 from verify.extraction.sufficient import Extraction
 from verify.formats.cl_writer import base_text, conditional_text
+from verify.formats.coverage import Coverage
 from verify.text import counted
 from verify.verdict import Json, Result
 
@@ -28,6 +29,7 @@ class ExtractedBase(Result):
     extraction: Extraction
     base: BeliefBase
     notes: tuple[str, ...] = ()
+    coverage: Coverage | None = field(default=None, kw_only=True)
 
     @property
     def written(self) -> BeliefBase:
@@ -42,12 +44,14 @@ class ExtractedBase(Result):
 
     def lines(self) -> list[str]:
         notes = (f"note: {note}" for note in self.notes)
-        return [self._headline(), *(f"  {line}" for line in (*self._body(), *notes))]
+        body = [*self._body(), *([self.coverage] if self.coverage else []), *notes]
+        return [self._headline(), *(f"  {line}" for line in body)]
 
     def to_json(self) -> Json:
         return {
             "kind": self.base.name,
-            "tau": number_text(self.extraction.tau),
+            **({"tau": number_text(self.extraction.tau)} if self.extraction.tau else {}),
+            **(self.coverage._asdict() if self.coverage else {}),
             "box": self.extraction.box.to_json(),
             "atoms": dict(zip(chain(*self.extraction.atoms), chain(*self.extraction.names))),
             "conditionals": [conditional_text(conditional) for conditional in self.written.conditionals],
@@ -109,7 +113,8 @@ class SufficientBase(ExtractedBase):
         return self.rulebook.listed() or self.base
 
     def to_json(self) -> Json:
-        return super().to_json() | {"rules": [self._rules_json(rules) for rules in self._shortest()]}
+        rules = [self._rules_json(rules) for rules in self._shortest()]
+        return super().to_json() | {"tau": number_text(self.extraction.tau), "rules": rules}
 
     def _premise(self, neuron: str, active: bool) -> Proposition:
         layers = zip(self.extraction.names[1:], self.extraction.layers)

@@ -13,8 +13,9 @@ from verify.evidence.extraction.obligations import FIRST_BITS, STATES_CONCERNED,
 from verify.evidence.extraction.premises import Audited
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
+from verify.formats.coverage import Covering
 from verify.networks.stages import has_softmax
-from verify.verdict import Json, Savable, Status, Verdict
+from verify.verdict import Json, Savable, Status
 
 PROPOSITIONS = {
     "proposition-1": "both synaptic bases are consistent",
@@ -32,7 +33,7 @@ _SOFTMAX_NOTE = "a softmax class counts as forced by the margins between its sco
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Audit(Verdict):
+class Audit(Covering):
     held: tuple[str, ...] = ()
     """The claims that were proved."""
     empty: tuple[str, ...] = ()

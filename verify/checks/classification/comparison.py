@@ -16,6 +16,7 @@ from verify.extraction.margins import STATE_WORDS, Flags, States
 from verify.extraction.rounding import filter_floats
 from verify.extraction.states import input_states, network_states, outside
 from verify.extraction.sufficient import Extraction
+from verify.formats.coverage import Coverage
 from verify.formats.rows import Rows
 from verify.text import aligned, counted
 from verify.verdict import Json, Result
@@ -57,6 +58,10 @@ class Classification(Result):
     def exit_status(self) -> int:
         return 3 if self.unknown else 0
 
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage(int((~self.outside).sum()), len(self.rows))
+
     @cached_property
     def unsound(self) -> Flags:
         """The outputs, of rows within the guarantee, where the network lacks the state that Z gives."""
@@ -87,7 +92,7 @@ class Classification(Result):
         if self.unsound.any():
             body.append(f"System Z decides what the network doesn't at {self._places(self.unsound)}")
         headline = f"{counted(len(self.rows), 'row')} classified at tau = {brief(self.extraction.tau)}"
-        return [headline, *(f"  {line}" for line in (*body, *self.caveats()))]
+        return [headline, *(f"  {line}" for line in (*body, self.coverage, *self.caveats()))]
 
     def caveats(self) -> list[str]:
         strays = f"outside the guarantee, as they don't scale into [0, 1]: {self._places(self.outside)}"
@@ -108,6 +113,7 @@ class Classification(Result):
             "tau": number_text(self.extraction.tau),
             "outputs": list(self.extraction.network.outputs),
             "rows": rows,
+            "covered": self.coverage.covered,
             "decided": self.tally._asdict(),
             "notes": list(self.notes),
         }
@@ -163,7 +169,8 @@ class ToleranceReport(Result):
         ]
         body = aligned([("tau", "network", "System Z", "cautious", "Z but not the network"), *table])
         headline = f"outputs decided, of {total:,} in {counted(len(self._best.rows), 'row')}"
-        return [headline, *(f"  {line}" for line in (*body, self.advice(), *self._best.caveats()))]
+        body += [self.advice(), str(self._best.coverage), *self._best.caveats()]
+        return [headline, *(f"  {line}" for line in body)]
 
     def to_json(self) -> Json:
         return {
@@ -175,6 +182,7 @@ class ToleranceReport(Result):
             ],
             "suggested": None if self.suggested is None else number_text(self.suggested),
             "advice": self.advice(),
+            **self._best.coverage._asdict(),
             "notes": self._best.caveats(),
         }
 

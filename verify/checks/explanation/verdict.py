@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from verify import deadline
 from verify.checks.explanation.explainer import Explainer
 from verify.errors import InputError
-from verify.exact import Box, Rational, number_text
+from verify.exact import Box, Rational, brief, number_text
+from verify.formats.coverage import Coverage
 from verify.formats.rule import rule_name
 from verify.networks.network import Network
 from verify.text import counted
@@ -69,7 +70,7 @@ class Explanation(Verdict):
         if hidden := len(self.conditions) - len(lines):
             lines.append(f"  … and {hidden} more; --json has them all")
         needed = "minimal: none can be left out" if self.minimal else "sound, but may not be minimal"
-        return [*lines, needed, f"covers {self.covered:,} of {counted(self.rows, 'row')}"]
+        return [*lines, needed, str(Coverage(self.covered, self.rows))]
 
     def details(self) -> Json:
         if not self.label:
@@ -84,7 +85,7 @@ def explain_row(network: Network, rows: "Rows", row: int, box: Box) -> Explanati
     for name, value, side in zip(network.inputs, point, box):
         if not side.holds(value):
             raise InputError(
-                f"row {row} has {name!r} = {number_text(value)}, outside the box's {side}; "
+                f"row {row} has {name!r} = {brief(value)}, outside the box's {side}; "
                 "--box with the file of rows covers them all"
             )
     explainer = Explainer(network, box, point)
@@ -95,6 +96,8 @@ def explain_row(network: Network, rows: "Rows", row: int, box: Box) -> Explanati
         if side != whole
     )
     label, reason = explainer.statement.label, ""
+    if network.classes:
+        label = rule_name(network.classes[explainer.statement.classes[0]])
     if explainer.untested:
         cause = "the search gave up" if deadline.remaining() else "the time limit ran out"
         reason = f"{cause} with {counted(len(explainer.untested), 'condition')} not shown to be needed"
@@ -106,11 +109,6 @@ def explain_row(network: Network, rows: "Rows", row: int, box: Box) -> Explanati
         certify=explainer.certificate,
         label=label,
         conditions=conditions,
-        covered=Context().run(_count_within, rows, explainer.region),  # even if the time is up
+        covered=Context().run(Coverage.of, explainer.region, rows).covered,  # even if the time is up
         rows=len(rows),
     )
-
-
-def _count_within(rows: "Rows", region: Box) -> int:
-    lows, highs = zip(*region)
-    return int(((rows.compare(lows) >= 0) & (rows.compare(highs) <= 0)).all(axis=1).sum())

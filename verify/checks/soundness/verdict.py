@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from verify.evidence.soundness.claim import Goal
-from verify.verdict import Json, Verdict
+from verify.formats.coverage import Covering
+from verify.verdict import Json
 
 SHOWN_GOALS = 6
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Soundness(Verdict):
+class Soundness(Covering):
     """Whether a classifier implies the network."""
 
     vacuous: bool | None = None
