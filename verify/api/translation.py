@@ -1,31 +1,35 @@
 """Translate, then prove. The checker gets the two models, and nothing else of the translator's."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
-from verify.api.boxes import BoxSource, resolve_box
-from verify.api.loading import ModelSource, Names, load, rounding_notes
-from verify.checks.equivalence.check import check_equivalent, spot_check
-from verify.checks.equivalence.rounding import rounding_error
+from verify.api.boxes import BoxSource, resolve_domain
+from verify.api.loading import ModelSource, Reading, load, rounding_notes
+from verify.checks.equivalence.check import check_equivalent
+from verify.checks.equivalence.rewriting import check_rewriting
 from verify.encoders.layering import as_network
 from verify.errors import located
 from verify.evidence.equivalence.question import Question
 from verify.exact import ZERO, Box, Number, Rational, as_typed, brief
 from verify.formats import files
-from verify.formats.models import Model
+from verify.formats.coverage import Covering
+from verify.formats.models import Model, output_names
 from verify.graph import building
 from verify.networks.network import Network
 from verify.networks.rounding import bound_text
 from verify.translations.targets import FileType, convert, file_type
 from verify.translations.terms import to_terms
-from verify.verdict import Json, Verdict
+from verify.verdict import Json, Savable, Verdict
 
 _OUR_FAULT = 4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Translation(Verdict):
+class Translation(Covering):
     """A verdict on a translation, with the translation itself."""
 
     model: Model | None = None
@@ -70,10 +74,8 @@ def translate(
     box: BoxSource = None,
     simplify: Number | None = None,
     engine: str = "normal-form",
-    head: str | None = None,
-    names: Names = None,
-    activation: str | None = None,
     timeout: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Translation:
     """Translate a model and prove the result equivalent on the box. The result is the verdict's `model`.
 
@@ -86,17 +88,21 @@ def translate(
     epsilon = None if simplify is None else as_typed(simplify)
 
     def search() -> Translation:
-        source = load(model, head=head, names=names, activation=activation)
-        covered = resolve_box(box, source, or_unit=True)
+        source = load(model, **reading)
+        covered, coverage = resolve_domain(box, [source], reading, or_unit=True)
         if output is not None:
             files.check_writable(output)
         job = _Job(covered, form.kind if form else to or "formula", logic, engine, output, form)
-        notes = rounding_notes(covered, source)
-        return Translation.decide(lambda: job.run(source, epsilon), None, box=covered, notes=notes)
+        context = {"box": covered, "coverage": coverage, "notes": rounding_notes(covered, source)}
+        return Translation.decide(lambda: job.run(source, epsilon), None, **context)
 
     with building():
         verdict = Translation.decide(search, timeout)
     return replace(verdict, claim=_claim(verdict, epsilon))
+
+
+class _Mistranslated(Exception):
+    """Its argument is the refutation of one step."""
 
 
 @dataclass(frozen=True)
@@ -107,55 +113,87 @@ class _Job:
     engine: str
     output: files.FileName | None
     form: FileType | None
+    steps: list[tuple[str, Callable[[], Any]]] = field(default_factory=list)
+    """From the source onwards, each step's kind of `Link`, and what builds its proof."""
 
     def run(self, source: Model, epsilon: Rational | None) -> Translation:
-        if epsilon is None:
-            return self._translate(source)
+        try:
+            return self._translate(source, epsilon)
+        except _Mistranslated as wrong:
+            [verdict] = wrong.args
+            fault = "the translation is wrong; this is a fault in nesy-verify, and says nothing of your model"
+            return Translation(
+                verdict.status, verdict.method, reason=fault, counterexample=verdict.counterexample
+            )
+
+    def _translate(self, source: Model, epsilon: Rational | None) -> Translation:
+        reached, closeness = (source, None) if epsilon is None else self._simplified(source, epsilon)
+        target, error = convert(reached, self.box, self.kind, self.logic), ZERO
+        if isinstance(target, Network):
+            if self.form and self.form.holds_floats:
+                reached, target, error = self._rounded(reached, target)
+            target = replace(target, ranges=self.box)
+        if self.output is None or self.form is None:
+            verdict = self._prove(reached, target)
+        else:
+            content = self.form.write(target)
+            with located(self.output):
+                verdict = self._prove(reached, target := self.form.read(content))
+            files.write(self.output, content)
+        renamed = [pair for pair in zip(output_names(source), output_names(target)) if pair[0] != pair[1]]
+        return Translation(
+            verdict.status,
+            verdict.method,
+            notes=tuple(
+                f"the output {old} is called {new}, as an input has its name" for old, new in renamed
+            ),
+            certify=verdict.certify if len(self.steps) == 1 else partial(_chain, self.box, self.steps),
+            model=target,
+            written=None if self.output is None else str(self.output),
+            error_bound=error,
+            simplification=closeness,
+        )
+
+    def _simplified(self, source: Model, epsilon: Rational) -> tuple[Network, Verdict]:
         from verify.api.simplification import simplify
 
-        simpler, closeness = simplify(as_network(source, self.box), self.box, epsilon)
-        return replace(self._translate(simpler), simplification=closeness, certify=closeness.certify)
+        network = as_network(source, self.box)
+        if network is not source:
+            self._prove(source, network)
+        simpler, closeness = simplify(network, self.box, epsilon)
+        self.steps.append(("close", closeness.evidence))
+        return simpler, closeness
 
-    def _translate(self, source: Model) -> Translation:
-        target = convert(source, self.box, self.kind, self.logic)
-        if self.output is None or self.form is None:
-            return self._proved(source, target)
-        error = ZERO
-        if self.form.holds_floats:
-            exact, target, error = self._rounded(as_network(target, self.box))
-            if error and (verdict := self._proved(source, exact)).refuted:
-                return verdict
-        content = self.form.write(target)
-        with located(self.output):
-            verdict = self._proved(target if error else source, self.form.read(content))
-        if verdict.refuted:
-            return verdict
-        files.write(self.output, content)
-        certify = None if error else verdict.certify
-        return replace(verdict, written=str(self.output), error_bound=error, certify=certify)
-
-    def _rounded(self, exact: Network) -> tuple[Network, Network, Rational]:
-        """An exact network, the same in floats, and how far apart their scores can be."""
+    def _rounded(self, reached: Model, exact: Network) -> tuple[Model, Network, Rational]:
+        """The last model that is proved, the network in floats, and how far rounding moves a score."""
+        from verify.evidence.translation import Rounding
         from verify.formats.onnx.writer import rounded_to_floats
 
         if any(layer.slope != float(np.float32(layer.slope)) for layer in exact.layers):
             exact = as_network(to_terms(exact, self.box), self.box)  # ONNX holds a slope only as float32
         rounded, change = rounded_to_floats(exact)
-        return exact, rounded, rounding_error(exact, rounded, self.box) if change else ZERO
+        if not change:
+            return reached, rounded, ZERO
+        if exact is not reached:
+            self._prove(reached, exact)
+        rounding = Rounding(exact, rounded, self.box)
+        self.steps.append(("rounding", partial(replace, rounding)))
+        return rounded, rounded, rounding.drift
 
-    def _proved(self, source: Model, target: Model) -> Translation:
-        question = Question(source, target, self.box)
-        # The way back reads the checker's own normal form, so the plain evaluators get a say as well.
-        is_read_back = self.kind == "term" or not isinstance(source, Network)
-        verdict = spot_check(question) if is_read_back else None
-        if verdict is None:
-            verdict = check_equivalent(question, self.engine)
+    def _prove(self, source: Model, target: Model) -> Verdict:
+        is_way_there = isinstance(source, Network) and self.kind == "formula"
+        check = check_equivalent if is_way_there else check_rewriting
+        verdict = check(Question(source, target, self.box), self.engine)
         if verdict.refuted:
-            fault = "the translation is wrong; this is a fault in nesy-verify, and says nothing of your model"
-            return Translation(
-                verdict.status, verdict.method, reason=fault, counterexample=verdict.counterexample
-            )
-        return Translation(verdict.status, verdict.method, certify=verdict.certify, model=target)
+            raise _Mistranslated(verdict)
+        self.steps.append(("equal", verdict.evidence))
+        return verdict
+
+
+def _chain(box: Box, steps: list[tuple[str, Callable[[], Any]]]) -> Savable:
+    from verify.evidence.translation import Link, TranslationChain
+
+    return TranslationChain.of(box, [Link(**{kind: proof()}) for kind, proof in steps])
 
 
 def _claim(verdict: Translation, epsilon: Rational | None) -> str:

@@ -43,6 +43,8 @@ def onnx_bytes(network: Network) -> bytes:
     for key in NAME_KEYS:
         if names := getattr(network, key):
             model.metadata_props.add(key=key, value=json.dumps(names))
+    if network.ranges:
+        model.metadata_props.add(key="ranges", value=json.dumps(network.ranges.to_json()))
     return model.SerializeToString()
 
 
