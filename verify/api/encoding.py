@@ -40,6 +40,9 @@ def encode(command: str, *models: Any, output: files.FileName | None = None, **o
     """What `command` would decide on these arguments, as SMT-LIB. Its first line says what `unsat` means."""
     if command not in _MODULES:
         raise unknown_name("check", command, _MODULES)
+    if output:
+        files.check_ending(output, "SMT-LIB", ".smt2", ".smt", ".smtlib")
+        files.check_writable(output)
     module = import_module(f"verify.api.{_MODULES[command]}")
     options.pop("engine", None)  # the plain encoding is the same whichever engine would decide it
     text = getattr(module, f"encode_{command}")(*models, **options)

@@ -1,6 +1,8 @@
 """The entry point. It imports little, since most jobs are small."""
 
 import argparse
+import codecs
+import io
 import re
 import sys
 from collections.abc import Sequence
@@ -10,13 +12,30 @@ from verify.cli import beliefs, equivalence, extraction, inspection, properties,
 from verify.cli.commands import Commands, Encodings
 
 _TOPICS = (inspection, equivalence, prover, extraction, beliefs, soundness, properties)
+_IN_ASCII = str.maketrans(
+    {"τ": "tau", "≤": "<=", "≥": ">=", "≈": "~", "×": "x", "−": "-", "…": "...", "→": "->", "½": "1/2"}
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    _survive_any_encoding()
     options = parse(sys.argv[1:] if arguments is None else arguments)
     from verify.cli.run import run
 
     return run(options)
+
+
+def _survive_any_encoding() -> None:
+    codecs.register_error("nesy-verify", _spelt_in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="nesy-verify")
+
+
+def _spelt_in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_IN_ASCII)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def parse(arguments: Sequence[str]) -> dict[str, Any]:

@@ -38,7 +38,9 @@ def run(options: dict[str, Any]) -> int:
 @files.protecting_inputs()
 def _call(options: dict[str, Any]) -> Result:
     function, save = options.pop("function"), options.pop("save", None)
+    files.reserve_stream(sys.stdout, "standard output")
     if save:
+        files.check_ending(save, "JSON", ".json")
         files.check_writable(save)
     given = {name: value for name, value in options.items() if value is not None}
     try:
@@ -46,6 +48,8 @@ def _call(options: dict[str, Any]) -> Result:
             result = getattr(verify, function)(**given)
     except Undecided as stop:
         result = Verdict(Status.UNKNOWN, "unfinished search", reason=str(stop))
+    except MemoryError:
+        result = Verdict(Status.UNKNOWN, "unfinished search", reason="memory ran out")
     if save and result.has_evidence:
         result.save(save)
     elif save:

@@ -1,28 +1,83 @@
-"""How files are read and written: within limits, atomically, and never over an input."""
+"""How files are read and written: within limits, atomically, and never over an input or another output."""
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import NamedTuple, TextIO
 
 from verify import limits
 from verify.errors import InputError
 
 FileName = str | os.PathLike[str]
 
-_inputs: ContextVar[list[Path] | None] = ContextVar("inputs", default=None)
+_CHUNK_BYTES = 2**16
+_FORMAT_ENDINGS = (
+    ".json .onnx .nnet .npy .npz .safetensors .pt .pth .pkl .h5 .keras .fuzzy .term .cl .vnnlib "
+    ".smt .smt2 .smtlib .cnf .wcnf .icnf .qcnf .dimacs .qdimacs .opb .wbo .lp .mps .aig .aag .btor .btor2 "
+    ".tptp .cvc .mzn .fzn .drat .lrat .csv .tsv .xls .xlsx .parquet .xml .yaml .yml .toml .html .md .tex .py "
+    ".png .jpg .jpeg .gif .svg .pdf .dot .gz .bz2 .xz .zst .zip .tar"
+)
+
+_Mark = tuple[int | str, ...]
+
+
+class _Command(NamedTuple):
+    """The files of the running command."""
+
+    inputs: list[Path]
+    outputs: dict[_Mark, FileName]
+
+
+_command: ContextVar[_Command | None] = ContextVar("command", default=None)
 
 
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
-    """Within this block or decorated function, a file that has been read can't be written."""
-    enclosing = _inputs.get()
-    token = _inputs.set([] if enclosing is None else enclosing)
+    """Within this block or decorated function, no output can be an input or another output."""
+    token = _command.set(_running())
     try:
         yield
     finally:
-        _inputs.reset(token)
+        _command.reset(token)
+
+
+@contextmanager
+def listing_reads() -> Iterator[list[Path]]:
+    """A list that gains each file that the block reads."""
+    enclosing = _running()
+    token = _command.set(block := enclosing._replace(inputs=[]))
+    try:
+        yield block.inputs
+    finally:
+        _command.reset(token)
+        enclosing.inputs.extend(block.inputs)
+
+
+def _running() -> _Command:
+    return _command.get() or _Command([], {})
+
+
+def _marks(path: Path) -> list[_Mark]:
+    """Two names of one file share a mark, through any link or spelling, even before the file exists."""
+    real = Path(os.path.realpath(path))
+    name = real.name.casefold() if sys.platform in ("darwin", "win32") else real.name
+    marks: list[_Mark] = []
+    with suppress(OSError):
+        marks.append((*_inode(real.parent.stat()), name))
+        marks.append(_inode(real.stat()))
+    return marks
+
+
+def _inode(status: os.stat_result) -> _Mark:
+    return status.st_dev, status.st_ino
+
+
+def _output_at(path: Path) -> FileName | None:
+    outputs = _running().outputs
+    return next((outputs[mark] for mark in _marks(path) if mark in outputs), None)
 
 
 @contextmanager
@@ -36,13 +91,17 @@ def _reporting(action: str, name: FileName) -> Iterator[None]:
 def read_bytes(name: FileName) -> bytes:
     path = Path(name)
     with _reporting("read", name), path.open("rb") as file:
-        # A pipe or a device has no size, so the read is capped too.
-        too_large = path.stat().st_size > limits.FILE_BYTES
-        if too_large or len(content := file.read(limits.FILE_BYTES + 1)) > limits.FILE_BYTES:
-            raise InputError(f"{name}: larger than the limit of {limits.FILE_BYTES >> 20:,} MiB")
-    if (inputs := _inputs.get()) is not None:
-        inputs.append(path)
-    return content
+        if path.is_file() and (output := _output_at(path)):
+            raise InputError(f"{output}: won't write over an input; choose another name")
+        # A pipe or a device has no size, so it is read piece by piece up to the limit.
+        size, total, chunks = path.stat().st_size, 0, []
+        while max(size, total) <= limits.FILE_BYTES and (chunk := file.read(max(size - total, _CHUNK_BYTES))):
+            chunks.append(chunk)
+            total += len(chunk)
+    if max(size, total) > limits.FILE_BYTES:
+        raise InputError(f"{name}: larger than the limit of {limits.FILE_BYTES >> 20:,} MiB")
+    _running().inputs.append(path)
+    return b"".join(chunks)
 
 
 def read_text(name: FileName) -> str:
@@ -55,21 +114,41 @@ def read_text(name: FileName) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def check_ending(name: FileName, content: str, *endings: str) -> None:
+    """Refuse a name that promises another format than `content`, which has these `endings`."""
+    ending = Path(name).suffix.lower()
+    if ending in _FORMAT_ENDINGS.split() and ending not in endings:
+        raise InputError(f"{name}: this would hold {content}, not {ending}; end its name in {endings[0]}")
+
+
 def check_writable(name: FileName) -> None:
-    """Refuse an output path now, before the work that would fill it."""
+    """Reserve an output's name before the work that would fill it. Call this once for each output."""
+    _check_replaceable(name)
+    if other := _output_at(Path(name)):
+        raise InputError(f"{name}: the same file as another output, {other}; give each its own")
+    _running().outputs.update(dict.fromkeys(_marks(Path(name)), name))
+
+
+def reserve_stream(stream: TextIO, description: str) -> None:
+    """A stream that the shell has sent to a file is an output too."""
+    with suppress(OSError, ValueError, AttributeError):  # no file is behind it
+        _running().outputs[_inode(os.fstat(stream.fileno()))] = description
+
+
+def _check_replaceable(name: FileName) -> None:
     path = Path(name)
     with _reporting("write", name):
         if not path.parent.is_dir():
             raise InputError(f"{name}: can't write it: the folder {path.parent} doesn't exist")
-        if path.exists() and not path.is_file():
+        if not path.is_file() and (path.exists() or Path(os.path.realpath(path)).is_symlink()):  # a loop
             raise InputError(f"{name}: can't write it: it is not a regular file")
-        if path.exists() and any(each.exists() and path.samefile(each) for each in _inputs.get() or ()):
+        if path.exists() and any(each.exists() and path.samefile(each) for each in _running().inputs):
             raise InputError(f"{name}: won't write over an input; choose another name")
 
 
 def write(name: FileName, content: str | bytes) -> None:
     """Replace the file in one step, so that it is never half-written."""
-    check_writable(name)
+    _check_replaceable(name)
     path = Path(name).resolve()
     draft = path.with_name(f".{path.name[:100]}.{os.getpid()}.part")
     with _reporting("write", name):

@@ -22,6 +22,7 @@ def drawing(path: files.FileName) -> Iterator[Axes]:
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in ("png", "svg", "pdf"):
         raise InputError(f"{path}: a plot's name must end in .png, .svg or .pdf")
+    files.check_writable(path)
     with matplotlib.rc_context(_STYLE):
         figure, image = Figure(figsize=(7, 4.2), dpi=120, layout="constrained"), io.BytesIO()
         yield figure.subplots()

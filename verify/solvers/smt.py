@@ -9,7 +9,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +19,7 @@ from verify import deadline
 from verify.errors import Undecided
 from verify.exact import ZERO, Rational
 from verify.fuzzy.algebraic import Algebraic
+from verify.solvers.processes import python_command
 
 Options = Mapping[str, Any]
 """Z3's parameters; and "substitute", to solve a linear script's equations before the search."""
@@ -83,13 +83,13 @@ def _exact(value: Any) -> bool | Rational | Algebraic:
 
 class _Worker:
     def __init__(self) -> None:
-        command = [sys.executable, "-P", str(Path(__file__).with_name("smt_worker.py"))]
+        command = python_command(Path(__file__).with_name("smt_worker.py"))
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
     def send(self, request: _Message) -> None:
         assert self._process.stdin
-        with suppress(BrokenPipeError):  # `receive` notices that the process is gone
+        with suppress(OSError):  # a broken pipe, or EINVAL on Windows; `receive` notices the loss
             self._process.stdin.write(json.dumps(request).encode() + b"\n")
             self._process.stdin.flush()
 
@@ -105,7 +105,7 @@ class _Worker:
         self._process.kill()
 
     def stop(self) -> None:
-        with suppress(BrokenPipeError), self._process:
+        with suppress(OSError), self._process:
             self.kill()
 
 

@@ -4,14 +4,15 @@ import json
 import os
 import queue
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from verify.solvers.processes import python_command
 from verify.sweeps.jobs import Job
 from verify.verdict import Json
 
@@ -38,13 +39,15 @@ class Worker:
 
     def __init__(self) -> None:
         self._process = psutil.Popen(
-            [sys.executable, "-P", "-m", "verify.sweeps.worker"],
+            python_command(Path(__file__).with_name("worker.py")),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | _ONE_CORE,
             text=True,
-            start_new_session=True,  # Ctrl-C is for the sweep, which must not record its own stop as a crash
+            # Ctrl-C is for the sweep, which must not record its own stop as a crash.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
         )
         self._replies: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._environment: Json = {}
@@ -59,7 +62,7 @@ class Worker:
         try:
             self._environment = self._environment or self._reply(Limits(START_SECONDS, float("inf")))
             start = time.perf_counter()
-            with suppress(BrokenPipeError):
+            with suppress(OSError):  # a broken pipe, or EINVAL on Windows
                 print(json.dumps([job, limits.seconds]), file=self._process.stdin, flush=True)
             reply = self._reply(limits)
         except _Stopped as stop:
@@ -73,7 +76,7 @@ class Worker:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         self._process.wait()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self._process.stdin.close()
 
     def _listen(self) -> None:
