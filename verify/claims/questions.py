@@ -75,7 +75,7 @@ def validity(network: Network, *, engine: str, box: BoxSource = None) -> Verdict
         return translation
     assert isinstance(translation.model, SymbolicModel)
     y, x = translation.model.outputs[0].body, atom(translation.model.inputs[0].name)
-    return prove((y @ (y >> x)).iff(y & x), engine=engine)
+    return replace(prove((y @ (y >> x)).iff(y & x), engine=engine), box=translation.box)
 
 
 def direct_inference(network: Network, *, tau: str, system: str) -> Verdict:

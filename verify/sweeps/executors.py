@@ -1,7 +1,7 @@
 """Spread jobs over the local cores or a Dask cluster, and yield each result as it arrives."""
 
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from functools import cache
 
 from verify.errors import InputError
@@ -27,6 +27,7 @@ def run_on_cluster(jobs: list[Job], limits: Limits, scheduler: str) -> Results:
     """Dask gives a dead worker's jobs to another. A job that keeps killing workers is recorded as crashed."""
     try:
         import distributed
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise InputError("--scheduler needs Dask: install nesy-verify with its `dask` extra") from None
     try:
@@ -34,13 +35,24 @@ def run_on_cluster(jobs: list[Job], limits: Limits, scheduler: str) -> Results:
     except (OSError, ValueError) as error:
         raise InputError(f"can't reach a Dask scheduler at {scheduler}: {error}") from None
     with client:
-        futures = dict(zip(client.map(_run_on_dask_worker, jobs, limits=limits, pure=False), jobs))
-        for future in distributed.as_completed(futures, loop=client.loop):
-            job = futures.pop(future)
-            try:
-                yield job, future.result()
-            except distributed.KilledWorker as death:
-                yield job, {"verdict": "unknown", "seconds": 0, "outcome": "crashed", "reason": str(death)}
+        try:
+            futures = dict(zip(client.map(_run_on_dask_worker, jobs, limits=limits, pure=False), jobs))
+            for future in distributed.as_completed(futures, loop=client.loop):
+                job = futures.pop(future)
+                try:
+                    yield job, future.result()
+                except distributed.KilledWorker as death:
+                    yield (
+                        job,
+                        {"verdict": "unknown", "seconds": 0, "outcome": "crashed", "reason": str(death)},
+                    )
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
+            raise InputError(
+                f"lost the Dask scheduler at {scheduler}; finished jobs are recorded, so run the sweep again "
+                "to resume"
+            ) from None
 
 
 _crew_of_this_process = cache(Crew)

@@ -1,7 +1,9 @@
 """Which jobs a sweep consists of."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +13,7 @@ from verify.claims.families import Shape, parse_shape, shape_text
 from verify.errors import InputError, located, unknown_name
 from verify.exact import HALF, as_typed, number_text
 from verify.formats import files
+from verify.formats.models import read_model
 
 Values = str | int | float | Sequence[object] | None
 """One value, a sequence, or text with commas."""
@@ -27,22 +30,24 @@ class Job(NamedTuple):
     seed: str = ""
     model: str = ""
     model_sha256: str = ""
+    """The `fingerprint` of the model and the box."""
     tau: str = ""
     logic: str = ""
     system: str = ""
     engine: str = ""
     box: str = ""
+    """As given, until the result says which box was covered."""
     head: str = ""
 
     @property
     def options(self) -> dict[str, str]:
-        given = {name: getattr(self, name) for name in ("tau", "logic", "system", "engine", "box")}
+        given = {name: getattr(self, name) for name in ("tau", "logic", "system", "engine")}
         return {name: value for name, value in given.items() if value}
 
     @property
     def identity(self) -> "Job":
-        """What a recorded job is recognised by: a model by its name and content, wherever it lies."""
-        return self._replace(model=Path(self.model).name, shape="" if self.model else self.shape)
+        """What a recorded job is recognised by: a model by its name and fingerprint, wherever it lies."""
+        return self._replace(model=Path(self.model).name, shape="" if self.model else self.shape, box="")
 
     @property
     def series(self) -> str:
@@ -89,7 +94,22 @@ def model_jobs(check: str, folder: files.FileName, box: str, head: str) -> list[
     paths = sorted(path for path in Path(folder).resolve().iterdir() if path.suffix.lower() in MODEL_SUFFIXES)
     if not paths:
         raise InputError(f"{folder}: holds no file ending in {', '.join(MODEL_SUFFIXES)}")
-    return [Job(check, model=str(path), model_sha256=_checksum(path), box=box, head=head) for path in paths]
+    if _is_file(box):
+        box = str(Path(box).absolute())  # a cluster's workers are in another folder
+    return [
+        Job(check, model=str(path), model_sha256=fingerprint(path, box), box=box, head=head) for path in paths
+    ]
+
+
+def fingerprint(model: Path, box: str) -> str:
+    """A checksum of all that a job reads: the model, its side files, and the box or the box's file."""
+    # A model that can't be read is for its job to report, and must not stop the others.
+    with files.listing_reads() as paths, suppress(Exception):
+        (read_model if model.suffix.lower() == ".onnx" else files.read_bytes)(model)
+    digest = hashlib.sha256(_digest(files.read_bytes(box) if _is_file(box) else os.fsencode(box)))
+    for path in dict.fromkeys(paths):
+        digest.update(_digest(files.read_bytes(path)))
+    return digest.hexdigest()[:16]
 
 
 def with_options(jobs: list[Job], claim: Claim, axes: Mapping[str, Values]) -> list[Job]:
@@ -121,7 +141,11 @@ def _check_count(count: int) -> None:
         raise InputError(f"{count:,} jobs are past the limit of {MAX_JOBS:,}")
 
 
-def _checksum(model: Path) -> str:
-    """Of the model, and of the side file in which PyTorch keeps its weights."""
-    parts = [model, *filter(Path.is_file, [model.with_name(f"{model.name}.data")])]
-    return hashlib.sha256(b"".join(map(files.read_bytes, parts))).hexdigest()[:16]
+def _is_file(box: str) -> bool:
+    with suppress(OSError):  # many ranges are too long for a name
+        return Path(box).is_file()
+    return False
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()

@@ -39,9 +39,9 @@ class Record(NamedTuple):
     hardware: str = ""
 
     def settles(self, limits: Limits) -> bool:
-        """An unknown is worth another try only under a more generous limit."""
+        """An unknown is worth another try under a more generous limit. Bad input may have been mended."""
         as_generous = self.time_limit >= limits.seconds and self.memory_limit >= limits.megabytes
-        return self.verdict is not Status.UNKNOWN or as_generous
+        return self.verdict is not Status.UNKNOWN or (as_generous and self.outcome != "bad input")
 
 
 COLUMNS = [*Job._fields, *Record._fields[1:]]
@@ -64,22 +64,26 @@ class Store:
             result["counterexample"] = name = _counterexample_name(job)
             (self.folder / name).parent.mkdir(exist_ok=True)
             files.write(self.folder / name, evidence)
-        job = job._replace(shape=result.pop("shape", job.shape))
+        job = job._replace(shape=result.pop("shape", job.shape), box=result.pop("box", job.box))
         result |= {"verdict": Status(result["verdict"]), "reason": " ".join(result.get("reason", "").split())}
         record = Record(job, **result, time_limit=limits.seconds, memory_limit=limits.megabytes)
         with self._path.open("ab") as file:
-            file.write(csv_text([[*job, *record[1:]]]).encode())
+            file.write(csv_text([[*job, *record[1:]]]).encode(errors="backslashreplace"))
         self.records[job.identity] = record
 
     def _resume(self) -> None:
         text = files.read_text(self._path)
         lines = csv.reader(io.StringIO(text[: text.rfind("\n") + 1]))
-        if next(lines, None) != COLUMNS:
-            raise InputError(f"{self._path}: not as a sweep writes it; move it, or choose another folder")
-        for cells in filter(None, lines):
-            with located(f"{self._path}: line {lines.line_num}"):
-                record = _parse_record(cells)
-            self.records[record.job.identity] = record
+        usual = csv.field_size_limit(len(text))  # a box of many inputs is a long cell
+        try:
+            if next(lines, None) != COLUMNS:
+                raise InputError(f"{self._path}: not as a sweep writes it; move it, or choose another folder")
+            for cells in filter(None, lines):
+                with located(f"{self._path}: line {lines.line_num}"):
+                    record = _parse_record(cells)
+                self.records[record.job.identity] = record
+        finally:
+            csv.field_size_limit(usual)
         if not text.endswith("\n"):  # a kill cut the last line short
             os.truncate(self._path, files.read_bytes(self._path).rfind(b"\n") + 1)
 

@@ -16,6 +16,7 @@ from verify.sweeps.summary import Sweep
 from verify.sweeps.supervisor import Limits
 
 
+@files.protecting_inputs()
 def sweep(
     check: str,
     output: files.FileName,
@@ -28,7 +29,7 @@ def sweep(
     seeds: int = 5,
     first_seed: int = 0,
     models: files.FileName | None = None,
-    box: str = "",
+    box: files.FileName = "",
     head: str = "",
     tau: Values = None,
     logic: Values = None,
@@ -42,6 +43,7 @@ def sweep(
     """Run `check` on random networks, or on the folder `models`, and keep the results in the folder `output`.
 
     Every combination of the values is one job, limited to `time_limit` seconds and `memory_limit` megabytes.
+    Models are covered on `box`, given as for `--box`, or else on their own ranges.
     Jobs that `output` has already recorded are not run again.
     """
     claim = find_claim(check)
@@ -50,6 +52,8 @@ def sweep(
         raise InputError("give either sizes (--shapes 4-8-2,4-16-2 or --widths 8,16) or --models FOLDER")
     if models is None and (box or head):
         raise InputError("--box and --head go with --models")
+    if not isinstance(box or "", str | os.PathLike):
+        raise InputError('a sweep takes its box as text, such as "0:1" or "0:1,2:5", or as a file of rows')
     if box and "tau" in claim.options:
         raise InputError(f"the check {check} takes no --box: it covers the inputs that scale into [0, 1]")
     if not (0 < time_limit < math.inf and 0 < memory_limit < math.inf) or (
@@ -59,7 +63,7 @@ def sweep(
     if models is None:
         networks = random_jobs(check, sizes, range(first_seed, first_seed + seeds))
     else:
-        networks = model_jobs(check, models, box, head)
+        networks = model_jobs(check, models, os.fspath(box or ""), head)
     jobs = with_options(networks, claim, {"tau": tau, "logic": logic, "system": system, "engine": engine})
     with open_store(Path(output)) as store:
         resumed = _run(
@@ -89,5 +93,6 @@ def _run(jobs: list[Job], store: Store, limits: Limits, workers: int, scheduler:
 def _report(result: Sweep) -> None:
     from verify.sweeps.plots import draw_plots
 
-    files.write(result.folder / "summary.txt", "\n".join(result.table()) + "\n")
+    table = "\n".join(result.table()) + "\n"
+    files.write(result.folder / "summary.txt", table.encode(errors="backslashreplace"))
     draw_plots(result.records, result.folder)
