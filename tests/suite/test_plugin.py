@@ -55,11 +55,30 @@ def test_a_users_faulty_translator_is_caught_shrunk_saved_and_reproduced(tmp_pat
     output = run_pytest(tmp_path, "--verify-seed=7", "--verify-count=2")
     assert "1 failed, 1 passed" in output
     assert "3-6-2 network of seed 7, here shrunk to 1-1-1" in output
-    assert re.search(r"equivalence +normal-form +6 +2-3-1 to 3-4-3-2 +6 +0 +0 +0 ", output)
+    assert re.search(r"equivalence +normal-form +6 +2-3-1 to 3-4-3-2 +proved +6 +0 +0 +0 ", output)
+    assert re.search(r"sizes +expected +proved", output)
+    assert "published" not in output
     assert verify.replay(re.search(r"saved: +(.+)", output)[1]).proved
     again = run_pytest(tmp_path, *shlex.split(re.search(r"reproduce: pytest (.+)", output)[1]))
     assert "1 failed in" in again
     assert "seed 7" in again
+
+
+def test_the_table_says_that_the_published_claim_is_refuted_only_if_it_was():
+    def table_of(claim, shape):
+        token = ledger.running.set(test := ledger.RunningTest([]))
+        try:
+            assert_claim(claim, shape, 1)
+        finally:
+            ledger.running.reset(token)
+        return "\n".join(ledger.table(test.entries))
+
+    refuted = table_of("soundness-case-split", "2-3-1")
+    assert re.search(r"2-3-1 +refuted +0 +1 ", refuted)
+    assert "The published soundness claim is refuted" in refuted
+    for claim, row in (("soundness", r"either +1 +0 "), ("needle", r"refuted +0 +1 ")):
+        assert re.search(row, table := table_of(claim, "2-3-1"))
+        assert "published" not in table
 
 
 def test_the_plugin_imports_nothing_heavy():

@@ -21,6 +21,11 @@ _PROVER_ENGINES = {"engine": ("auto", "z3")}
 _PROPOSITIONS = (*(f"proposition-{number}" for number in range(1, 6)), "lemma-1")
 
 _on_sigmoid_networks = partial(Claim, family=sigmoid_network, options=_TAU)
+_published_soundness = partial(
+    _on_sigmoid_networks,
+    check=soundness,
+    if_refuted="The published soundness claim is refuted: Z-classification can differ from the network's",
+)
 
 CLAIMS = {
     claim.name: claim
@@ -36,12 +41,10 @@ CLAIMS = {
             "inference", questions.direct_inference, options=_TAU | {"system": ("z", "p", "w", "lex", "c")}
         ),
         *(_on_sigmoid_networks(name, partial(audit, claim=name)) for name in _PROPOSITIONS),
-        _on_sigmoid_networks("soundness", soundness, expected=None),
+        _published_soundness("soundness", expected=None),
         _on_sigmoid_networks("soundness-cautious", partial(soundness, classifier="cautious")),
         _on_sigmoid_networks("soundness-unambiguous", questions.soundness_on_corners),
-        _on_sigmoid_networks(
-            "soundness-case-split", soundness, family=case_split_network, expected=Status.REFUTED
-        ),
+        _published_soundness("soundness-case-split", family=case_split_network, expected=Status.REFUTED),
         Claim("robustness", questions.robustness, local_classifier, expected=None, options=_PROPERTY_ENGINES),
         Claim("simplification", questions.simplification),
         Claim("explanation", questions.explanation, relu_classifier),

@@ -19,6 +19,8 @@ class Claim:
     """The verdict on every network of the family, or None if that depends on the network."""
     options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The values that each option can take, the default first. `tau` takes any other too."""
+    if_refuted: str = ""
+    """What a counterexample shows, for the closing table of a test run."""
 
     @property
     def defaults(self) -> dict[str, str]:

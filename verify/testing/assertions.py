@@ -1,14 +1,18 @@
 """Assertions on verdicts. Unknown fails, and a counterexample is saved unasked."""
 
+import os
 import re
 import shlex
+import subprocess
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
 import verify
 from verify import deadline
+from verify.api.boxes import resolve_box
 from verify.claims.catalogue import find_claim
 from verify.claims.claim import Claim, is_vacuous
 from verify.claims.families import Shape, parse_shape, shape_text, weight_count
@@ -23,6 +27,10 @@ __tracebackhide__ = True
 
 Shapes = str | Sequence[str | Sequence[int]]
 SMALL_SHAPES = "2-3-1,3-4-2,3-4-3-2"
+
+
+class _Incomparable(InputError):
+    """A translator's result can't be compared with the network on the whole box."""
 
 
 def assert_proved(verdict: Verdict, *, allow_vacuous: bool = False) -> None:
@@ -43,10 +51,24 @@ def assert_translator(
     """Prove that `translator` turns random ReLU networks into equivalent models.
 
     It returns anything that `verify.equiv` takes, such as a file's path. `options` go to `verify.equiv`.
+    The proof covers `box`, or else the network's ranges, whatever ranges the result declares.
     """
     name = getattr(translator, "__name__", "translator")
-    claim = Claim(name, lambda network, **options: verify.equiv(network, translator(network), **options))
-    assert_claim(claim, shapes, count, **options)
+
+    def check(network: Network, *, box: Any = None, **options: Any) -> Verdict:
+        network = replace(network, ranges=resolve_box(box, network))
+        translated = translator(network)
+        try:
+            return verify.equiv(network, translated, box=network.ranges, **options)
+        except InputError as error:
+            raise _Incomparable(
+                f"{name}'s result can't be compared with {network} on its box: {error}"
+            ) from None
+
+    try:
+        assert_claim(Claim(name, check), shapes, count, **options)
+    except _Incomparable as error:
+        raise AssertionError(str(error)) from None
 
 
 def assert_claim(
@@ -65,7 +87,14 @@ def assert_claim(
         network = claim.family(shape, seed)
         with deadline.limit(timeout):
             verdict = check(network)
-        _record(claim.name, str(options.get("engine", "default")), verdict, shape)
+        _record(
+            claim.name,
+            str(options.get("engine", "default")),
+            verdict,
+            claim.expected,
+            shape,
+            claim.if_refuted,
+        )
         if verdict.unknown or claim.expected not in (None, verdict.status):
             problem = f"{claim.name} is {verdict.status} on the {shape_text(shape)} network of seed {seed}"
             if verdict.refuted:
@@ -94,18 +123,27 @@ def _running_test() -> ledger.RunningTest:
 
 
 def _expect(verdict: Verdict, status: Status) -> None:
-    _record(_running_test().node.rpartition("::")[2].partition("[")[0], verdict.method, verdict)
+    _record(_running_test().node.rpartition("::")[2].partition("[")[0], verdict.method, verdict, status)
     if verdict.status is not status:
         _fail(f"expected {status}, but the verdict is {verdict.status}", verdict)
 
 
-def _record(claim: str, engine: str, verdict: Verdict, shape: Shape = ()) -> None:
+def _record(
+    claim: str,
+    engine: str,
+    verdict: Verdict,
+    expected: Status | None,
+    shape: Shape = (),
+    if_refuted: str = "",
+) -> None:
     _running_test().entries.append(
         {
             "claim": claim,
             "engine": engine,
             "size": shape_text(shape) or "-",
             "weights": weight_count(shape),
+            "expected": str(expected or "either"),
+            "shows": if_refuted if verdict.refuted else "",
             "outcome": "vacuous" if is_vacuous(verdict) else str(verdict.status),
             "seconds": verdict.seconds,
         }
@@ -122,7 +160,11 @@ def _fail(problem: str, verdict: Verdict, narrowing: str = "") -> NoReturn:
         )
         test.folder.mkdir(parents=True, exist_ok=True)
         verdict.save(path)
-        lines += [f"saved:     {path}", f"replay:    nesy-verify replay {shlex.quote(str(path))}"]
+        lines += [f"saved:     {path}", f"replay:    nesy-verify replay {_quoted(str(path))}"]
     if test.node:
-        lines.append(f"reproduce: pytest {shlex.quote(test.node)}{narrowing}")
+        lines.append(f"reproduce: pytest {_quoted(test.node)}{narrowing}")
     raise AssertionError("\n".join(lines))
+
+
+def _quoted(word: str) -> str:
+    return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Generator
+from pathlib import Path
 
 import pytest
 
@@ -30,7 +31,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     option, start = item.config.getoption, item.config.invocation_params.dir
     test = ledger.RunningTest(
         entries=[],
-        node="::".join([os.path.relpath(item.path, start), *item.nodeid.split("::")[1:]]),
+        node="::".join([_shortest(item.path, start), *item.nodeid.split("::")[1:]]),
         folder=start / option("verify_save"),
         seed=option("verify_seed"),
         sizes=option("verify_sizes"),
@@ -46,7 +47,14 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
             item.user_properties.append((_PROPERTY, test.entries))
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+def _shortest(path: Path, start: Path) -> str:
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return str(path)
+
+
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:  # public since pytest 8.4
     entries = [
         entry
         for outcome in ("passed", "failed")
