@@ -12,7 +12,7 @@ from verify.claims.families import relu_network
 from verify.evidence.queries.statements import SameClass
 from verify.evidence.translation import Link, Rounding, TranslationChain
 from verify.exact import Box, Interval, Rational
-from verify.formats.models import model_to_json
+from verify.formats.models import model_to_json, output_names
 from verify.fuzzy.formula import atom
 from verify.networks.network import Head, Layer, Network
 
@@ -140,6 +140,13 @@ def test_a_translated_network_keeps_its_box_and_its_classes(tmp_path):
     written = verify.load(tmp_path / "a.json")
     assert (written.ranges, written.classes) == (WIDE, source.classes)
     assert verify.translate(verify.translate(written).model, to="network").model.ranges == WIDE
+
+
+@pytest.mark.parametrize("name", ["a.fuzzy", "a.term", "a.onnx"])
+def test_the_one_output_of_a_binary_classifier_is_named_for_its_class(tmp_path, name):
+    verdict = verify.translate(replace(LEAKY, head=Head.SIGMOID, classes=("no", "yes")), tmp_path / name)
+    assert output_names(verify.load(tmp_path / name)) == ("yes",)
+    assert not verdict.notes and verify.replay(verdict)
 
 
 def test_a_renamed_output_is_pointed_out(tmp_path):

@@ -128,7 +128,8 @@ class _Job:
 
     def _translate(self, source: Model, epsilon: Rational | None) -> Translation:
         reached, closeness = (source, None) if epsilon is None else self._simplified(source, epsilon)
-        target, error = convert(reached, self.box, self.kind, self.logic), ZERO
+        named = self._named(reached)
+        target, error = convert(named, self.box, self.kind, self.logic), ZERO
         if isinstance(target, Network):
             if self.form and self.form.holds_floats:
                 reached, target, error = self._rounded(reached, target)
@@ -140,7 +141,7 @@ class _Job:
             with located(self.output):
                 verdict = self._prove(reached, target := self.form.read(content))
             files.write(self.output, content)
-        renamed = [pair for pair in zip(output_names(source), output_names(target)) if pair[0] != pair[1]]
+        renamed = [pair for pair in zip(output_names(named), output_names(target)) if pair[0] != pair[1]]
         return Translation(
             verdict.status,
             verdict.method,
@@ -153,6 +154,13 @@ class _Job:
             error_bound=error,
             simplification=closeness,
         )
+
+    def _named(self, model: Model) -> Model:
+        """Where a binary classifier's labels can't be kept, `y0` would pass for the first class."""
+        keeps_classes = self.kind == "network" and not (self.form and self.form.holds_floats)
+        if keeps_classes or not isinstance(model, Network) or not model.classes or model.output_names:
+            return model
+        return replace(model, output_names=model.classes[1:])
 
     def _simplified(self, source: Model, epsilon: Rational) -> tuple[Network, Verdict]:
         from verify.api.simplification import simplify
