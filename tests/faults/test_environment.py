@@ -102,6 +102,12 @@ def test_output_survives_any_encoding(encoding, tau):
     assert command("info", "模型.json", env=environment).returncode == 2
 
 
+@posix_only
+@pytest.mark.parametrize("closing", [">&-", "2>&-"])
+def test_the_verdict_survives_a_closed_stream(closing):
+    assert command("prove", "p -> p", before=["sh", "-c", f'exec "$@" {closing}', "sh"]).returncode == 0
+
+
 def test_a_read_allocates_what_the_file_needs():
     tracemalloc.start()
     files.read_bytes("identity.json")

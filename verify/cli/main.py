@@ -18,6 +18,7 @@ _IN_ASCII = str.maketrans(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    sys.stderr = sys.stderr or io.StringIO()  # it is None if the caller has closed it
     _survive_any_encoding()
     options = parse(sys.argv[1:] if arguments is None else arguments)
     from verify.cli.run import run
