@@ -5,6 +5,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
 
 import verify
+from support.formats import torch_module as module
 from verify import InputError, Layer
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -53,12 +54,6 @@ def test_other_steps_are_refused(step, message):
 def test_what_is_no_model(model, message):
     with pytest.raises(InputError, match=message):
         verify.load(model)
-
-
-def module(name, children=(), library="torch.nn.modules", **fields):
-    """A stand-in with the attributes of PyTorch's module of that name, since PyTorch is no dependency."""
-    common = {"named_parameters": None, "_forward_hooks": {}, "_forward_pre_hooks": {}, "training": False}
-    return type(name, (), common | fields | {"__module__": library, "__iter__": lambda _: iter(children)})()
 
 
 WEIGHTS = np.array([[1.0, -2], [0.5, 3]])

@@ -1,4 +1,4 @@
-"""Small ONNX graphs, and ONNX Runtime as the referee of what they compute."""
+"""Small ONNX graphs, and ONNX Runtime as the referee of what they compute. Stand-ins for PyTorch."""
 
 import numpy as np
 import onnx
@@ -51,3 +51,9 @@ def run_onnx(content, batch):
     [source] = session.get_inputs()
     dtype = {"tensor(float16)": "f2", "tensor(float)": "f4", "tensor(double)": "f8"}[source.type]
     return session.run(None, {source.name: np.asarray(batch, dtype)})[0]
+
+
+def torch_module(name, children=(), library="torch.nn.modules", **fields):
+    """A stand-in with the attributes of PyTorch's module of that name, since PyTorch is no dependency."""
+    common = {"named_parameters": None, "_forward_hooks": {}, "_forward_pre_hooks": {}, "training": False}
+    return type(name, (), common | fields | {"__module__": library, "__iter__": lambda _: iter(children)})()

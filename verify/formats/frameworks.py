@@ -3,7 +3,11 @@
 Classes are matched by module and name, never as a base class, because a subclass may compute anything.
 """
 
-from collections.abc import Iterator, Mapping
+import copy
+import inspect
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +15,14 @@ import numpy as np
 
 from verify.errors import InputError, located
 from verify.formats import tensors
+from verify.formats.agreement import check_agreement, sample_rows
 from verify.formats.network_json import network_from_json
 from verify.formats.onnx.reader import parse_onnx
 from verify.networks.assembly import Activate, Scale, Step, assemble, name_classes
-from verify.networks.network import Activation, Head, Layer, Network
+from verify.networks.network import Activation, Floats, Head, Layer, Network
 
 _EXPORT = "export it to ONNX instead, which records what it computes"
+_CHECKED_ROWS = 10
 
 
 def network_in_memory(model: Any, activation: str | None) -> Network:
@@ -42,16 +48,23 @@ def network_in_memory(model: Any, activation: str | None) -> Network:
 
 def _pairs(items: Any) -> tensors.Pairs:
     """From [(weights, bias), …], or from [weights, bias, weights, bias, …]."""
-    flat: list[Any] = []
-    for item in items:
-        is_pair = isinstance(item, list | tuple) and len(item) == 2 and _array(item[0]).ndim == 2
-        flat += item if is_pair else [item]
-    arrays = [_array(each) for each in flat if each is not None]
-    return tensors.pair_in_turn({f"{index}.weight": each for index, each in enumerate(arrays)})
+    pairs: tensors.Pairs = {}
+    loose = {}
+    for index, item in enumerate(items):
+        if isinstance(item, list | tuple) and len(item) == 2 and _array(item[0]).ndim == 2:
+            pairs[f"{index}.weight"] = _array(item[0]), None if item[1] is None else _array(item[1])
+        elif item is not None:
+            loose[f"{index}.weight"] = _array(item)
+    if pairs and any(each.ndim == 1 for each in loose.values()):
+        raise InputError("give every bias in a pair with its weights, or none")
+    pairs |= tensors.pair_in_turn(loose)
+    return {name: pairs[name] for index in range(len(items)) if (name := f"{index}.weight") in pairs}
 
 
 def _array(values: Any) -> Any:
     if hasattr(values, "detach"):
+        if values.is_complex():
+            raise InputError("complex numbers are not supported")
         return values.detach().cpu().double().numpy()
     try:
         return values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
@@ -62,6 +75,21 @@ def _array(values: Any) -> Any:
 def _class_in(library: str, model: Any) -> str:
     """The name of the model's class if the library defines it, else nothing."""
     return type(model).__name__ if type(model).__module__.startswith(f"{library}.") else ""
+
+
+def _check_unaltered(part: Any, place: str) -> None:
+    if replaced := [name for name in vars(part) if inspect.isroutine(getattr(type(part), name, None))]:
+        raise InputError(f"{place} has its own {replaced[0]!r}, which may compute anything")
+
+
+def _cross_check(network: Network, run: Callable[[Floats], Any], source: str) -> None:
+    rows = sample_rows(network, _CHECKED_ROWS)
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            theirs = np.asarray(run(rows.copy()), dtype=np.float64)
+    except Exception as error:  # the model is the user's code
+        raise InputError(f"{source} can't run the model on rows of numbers: {str(error)[:200]}") from None
+    check_agreement(network, rows, theirs, source)
 
 
 def _from_sklearn(model: Any) -> Network:
@@ -77,12 +105,22 @@ def _from_sklearn(model: Any) -> Network:
         steps += [Layer.of(weights.T, bias), Activate(Activation.named(final.activation))]
     ending = final.out_activation_
     steps[-1] = Head.SOFTMAX if ending == "softmax" else Activate(Activation.named(ending))
-    network = name_classes(assemble(steps, width), getattr(final, "classes_", ()))
+    network = assemble(steps, width)
+    if _class_in("sklearn", final) == "MLPRegressor":
+        network, run = replace(network, classes=()), model.predict
+    elif len(final.classes_) < 2:
+        raise InputError("the MLPClassifier was fitted on one class only")
+    else:
+        network, run = name_classes(network, final.classes_), model.predict_proba
+    _cross_check(network, run, "scikit-learn")
     features = getattr((*scalers, final)[0], "feature_names_in_", None)
     return network if features is None else replace(network, input_names=tuple(map(str, features)))
 
 
 def _leaves(model: Any) -> list[Any]:
+    if not _class_in("sklearn", model):
+        return [model]
+    _check_unaltered(model, f"the {type(model).__name__}")
     if _class_in("sklearn", model) == "Pipeline":
         return [
             leaf for _, step in model.steps if step not in (None, "passthrough") for leaf in _leaves(step)
@@ -111,6 +149,9 @@ def _sklearn_scale(scaler: Any, width: int) -> Scale:
 
 
 def _from_torch(model: Any) -> Network:
+    registry = sys.modules.get("torch.nn.modules.module")
+    if any(getattr(registry, f"_global_forward_{kind}", None) for kind in ("hooks", "pre_hooks")):
+        raise InputError("PyTorch has a global forward hook, which may change what any module computes")
     modules = list(_torch_modules(model, "the model"))
     sizes = (getattr(each, "in_features", getattr(each, "num_features", 0)) for _, each in modules)
     inputs = width = next(filter(None, sizes), 0)
@@ -122,13 +163,23 @@ def _from_torch(model: Any) -> Network:
         width = step.shape[0] if isinstance(step, Layer) else width
     if not inputs:
         raise InputError("the model has no Linear layer")
-    return assemble(steps, inputs)
+    network = assemble(steps, inputs)
+    if callable(model):
+        _cross_check(network, lambda rows: _run_in_float64(model, rows), "PyTorch")
+    return network
+
+
+def _run_in_float64(model: Any, rows: Floats) -> Any:
+    """On a copy, since PyTorch converts a model in place."""
+    wide = copy.deepcopy(model).cpu().double()
+    return _array(wide(sys.modules["torch"].from_numpy(rows)))
 
 
 def _torch_modules(module: Any, place: str) -> Iterator[tuple[str, Any]]:
     place = f"{place} ({type(module).__name__})"
-    if module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module):
+    if module._forward_hooks or module._forward_pre_hooks:
         raise InputError(f"{place} has a hook, which may change what it computes; {_EXPORT}")
+    _check_unaltered(module, place)
     if _class_in("torch.nn", module) == "Sequential":
         for index, child in enumerate(module):
             yield from _torch_modules(child, f"module {index}")

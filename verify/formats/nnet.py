@@ -13,7 +13,7 @@ import numpy as np
 
 from verify import deadline
 from verify.errors import InputError, located
-from verify.exact import parse_number
+from verify.exact import Box, Interval, parse_number
 from verify.networks.assembly import Scale, assemble, check_size
 from verify.networks.network import Activation, Exact, Layer, Network
 
@@ -34,7 +34,9 @@ def parse_nnet(text: str, raw_units: bool = False) -> Network:
     if (sizes[0], sizes[-1]) != (inputs, outputs):
         raise InputError(f"the layer sizes don't run from {inputs} inputs to {outputs} outputs")
     check_size(sum(map(math.prod, pairwise(sizes))))
-    *_, means, ranges = (_numbers(lines, what) for what in ("a flag", "minima", "maxima", "means", "ranges"))
+    _, lows, highs, means, ranges = (
+        _numbers(lines, what) for what in ("a flag", "minima", "maxima", "means", "ranges")
+    )
     layers = [_layer(lines, number, sizes) for number in range(1, depth + 1)]
     for number, _ in lines:
         raise InputError(f"line {number}: the file goes on after the last layer")
@@ -45,7 +47,9 @@ def parse_nnet(text: str, raw_units: bool = False) -> Network:
     # The outputs share the last mean and range. Some files have unused ones before it.
     before = Scale.standardising(inputs, means[:inputs], ranges[:inputs])
     after = Scale.of(outputs, ranges[-1], means[-1])
-    return replace(assemble([before, *layers, after], inputs), notes=(_UNCLIPPED,))
+    is_bounded = len(lows) == len(highs) == inputs and (lows <= highs).all()
+    box = Box(map(Interval, lows, highs)) if is_bounded else None
+    return replace(assemble([before, *layers, after], inputs), notes=(_UNCLIPPED,), ranges=box)
 
 
 def _layer(lines: Lines, number: int, sizes: list[int]) -> Layer:

@@ -1,6 +1,7 @@
 """Networks saved as bare tensors, in safetensors or `.npz`. Their activations have to be given."""
 
 import io
+import json
 import re
 from collections.abc import Mapping
 from itertools import chain, permutations
@@ -19,6 +20,12 @@ Pairs = dict[str, tuple[Any, Any]]
 
 _WEIGHT = re.compile(r"(?<![a-z])(weights?|kernel|coefs?|w)(?![a-z])", re.IGNORECASE)
 _BIAS = re.compile(r"(?<![a-z])(bias(es)?|intercepts?|b)(?![a-z])", re.IGNORECASE)
+# What may follow that word: a number, or a layer's name as in `W_out`. Not `weight_v` or `weight.original`.
+_ENDING = re.compile(r"(weight|kernel)[\d\W_]*|(weights|coefs?|w)[\d\W_]*+\w*", re.IGNORECASE)
+_NOT_DENSE = re.compile(
+    r"embed|lora_|recurrent|attn|attention|(?<![a-z])(emb|mask|orig)(?![a-z])", re.IGNORECASE
+)
+_ACTIVATION = re.compile(r"activation|nonlinearity|(?<![a-z])act(?![a-z])", re.IGNORECASE)
 _SAFETENSORS_TYPES = {"F16": "<f2", "BF16": "<u2", "F32": "<f4", "F64": "<f8", "I64": "<i8", "I32": "<i4"}
 _MOST_FAMILIES = 6
 
@@ -36,6 +43,15 @@ def parse_safetensors(content: bytes) -> dict[str, Any]:
             raise InputError(f"the tensor {name!r} has the unsupported type {entry['dtype']}")
         values = np.frombuffer(entry["data"], _SAFETENSORS_TYPES[entry["dtype"]]).reshape(entry["shape"])
         tensors[name] = from_bfloat16(values) if entry["dtype"] == "BF16" else values
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    for key, value in sorted((header.get("__metadata__") or {}).items()):
+        # `save_model` leaves this note for a tensor that is another, or its transpose, or a part of it.
+        if value in tensors:
+            raise InputError(
+                f"{key!r} is tied to {value!r}, and the file doesn't say how; export ONNX instead"
+            )
+        if _ACTIVATION.search(key) and key not in tensors:
+            tensors[key] = np.array(value)
     return tensors
 
 
@@ -52,7 +68,15 @@ def parse_npz(content: bytes) -> dict[str, Any]:
 
 def network_from_tensors(tensors: Mapping[str, Any], activation: str | None) -> Network:
     """From named weights and biases, such as a state dictionary. Layers go by the numbers in their names."""
-    return network_from_pairs(_in_order(_paired(tensors)), activation)
+    stated = {name for name, each in tensors.items() if _ACTIVATION.search(name) and each.dtype.kind == "U"}
+    pairs = _in_order(_paired({name: each for name, each in tensors.items() if name not in stated}))
+    network = network_from_pairs(pairs, activation)
+    for name in sorted(stated):
+        with located(repr(name)):
+            text = ",".join(tensors[name].ravel())
+            if _activations(text, len(pairs)) != _activations(activation, len(pairs)):
+                raise InputError(f"the file says {text[:80]!r}, which is not what --activation gives")
+    return network
 
 
 def network_from_pairs(pairs: Pairs, activation: str | None) -> Network:
@@ -62,6 +86,8 @@ def network_from_pairs(pairs: Pairs, activation: str | None) -> Network:
         if weights.ndim != 2 or any(np.asarray(each).dtype.kind not in "fiuO" for each in (weights, bias)):
             raise InputError(f"{name!r} is not the matrix of a fully connected layer; export ONNX instead")
     check_size(sum(weights.size for weights, _ in pairs.values()))
+    if re.search(r"leaky.?relu\s*(,|$)", activation or "", re.IGNORECASE) and "kernel" in "".join(pairs):
+        raise InputError("Keras has several default slopes for a leaky ReLU; give it, as in leaky_relu:0.2")
     transposed = _is_transposed(pairs)
     steps: list[Any] = []
     for (name, (weights, bias)), after in zip(pairs.items(), _activations(activation, len(pairs))):
@@ -97,7 +123,9 @@ def _activations(text: str | None, depth: int) -> list[Activate]:
 def _paired(tensors: Mapping[str, Any]) -> Pairs:
     if all(re.fullmatch(r"arr_\d{1,9}", name) for name in tensors):
         return pair_in_turn({name: tensors[name] for name in sorted(tensors, key=_numbers_in)})
-    matrices = {name: _WEIGHT.sub("*", name) for name in tensors if _WEIGHT.search(name)}
+    matrices = {name: _WEIGHT.sub("*", name) for name in tensors if _is_dense(name)}
+    if len(set(matrices.values())) < len(matrices):
+        raise InputError("it has two matrices for one layer; export ONNX instead")
     biases = {_BIAS.sub("*", name): name for name in tensors if name not in matrices}
     used = {*matrices, *(biases.get(stem) for stem in matrices.values())}
     if stray := [name for name in tensors if name not in used]:
@@ -105,6 +133,11 @@ def _paired(tensors: Mapping[str, Any]) -> Pairs:
             f"{min(stray)!r} is no weight or bias of a fully connected layer; export ONNX instead"
         )
     return {name: (tensors[name], tensors.get(biases.get(stem, ""))) for name, stem in matrices.items()}
+
+
+def _is_dense(name: str) -> bool:
+    starts = [word.start() for word in _WEIGHT.finditer(name)]  # the layer may be called `w1`, too
+    return bool(starts and _ENDING.fullmatch(name, starts[-1]) and not _NOT_DENSE.search(name))
 
 
 def pair_in_turn(arrays: Mapping[str, Any]) -> Pairs:

@@ -117,13 +117,13 @@ def assemble(steps: Iterable[Step], width: int) -> Network:
 
 def name_classes(network: Network, labels: Sequence[Any]) -> Network:
     """Name the outputs for a classifier's labels. A binary classifier's one output is its second class."""
-    if list(labels) == list(range(len(labels))):
-        return network
-    names = list(map(str, labels))
+    is_counted = list(labels) == list(range(len(labels)))
+    names = list(map(str, range(len(labels)) if is_counted else labels))
     names = [f"class_{name}" if name.lstrip("-").replace(".", "").isdigit() else name for name in names]
     if network.shape[-1] == 1 and len(names) == 2:
+        network = replace(network, classes=tuple(names))
         del names[0]
-    return replace(network, output_names=tuple(names))
+    return network if is_counted else replace(network, output_names=tuple(names))
 
 
 def check_size(count: int) -> None:

@@ -89,7 +89,7 @@ def _concat(*parts: Array, axis: int) -> Array:
 
 
 # Importing the reference evaluator takes longer than most whole jobs, so the usual operators do without it.
-_COMMON: dict[str, Callable[..., Array]] = {
+COMMON: dict[str, Callable[..., Array]] = {
     **MOVES,
     **MEASURES,
     "Cast": cast,
@@ -97,26 +97,3 @@ _COMMON: dict[str, Callable[..., Array]] = {
     "Concat": _concat,
     "Constant": _constant,
 }
-_UNPREDICTABLE = ("Random", "Bernoulli", "Multinomial", "Dropout", "Loop", "Scan", "Sequence")
-
-
-def fold(node: Any, inputs: list[Any], attributes: dict[str, Any], opsets: dict[str, int]) -> list[Array]:
-    """The outputs of a node whose inputs are all known."""
-    if node.op_type in _COMMON:
-        return [np.asarray(_COMMON[node.op_type](*inputs, **attributes))]
-    if node.op_type.startswith(_UNPREDICTABLE):
-        raise InputError("this operator is not supported")
-    from onnx import defs, helper, numpy_helper, shape_inference
-    from onnx.reference import ReferenceEvaluator
-
-    feeds = {name: value for name, value in zip(node.input, inputs) if name}
-    try:
-        tensors = {name: numpy_helper.from_array(value) for name, value in feeds.items()}
-        types = {name: helper.make_tensor_type_proto(it.data_type, it.dims) for name, it in tensors.items()}
-        operator = defs.get_schema(node.op_type, opsets[node.domain], node.domain)
-        for result in shape_inference.infer_node_outputs(operator, node, types, tensors).values():
-            check_size(math.prod(size.dim_value or 1 for size in result.tensor_type.shape.dim))
-        results = ReferenceEvaluator(node, opsets=opsets).run(None, feeds)
-    except Exception as error:  # ONNX reports a bad node with exceptions of many kinds
-        raise InputError(f"it can't be evaluated: {str(error)[:200]}") from None
-    return [np.asarray(result) for result in results]

@@ -37,6 +37,8 @@ class Flow:
 
     cells: Array
     width: int
+    element: int
+    """ONNX's number for the tensor's type."""
     trail: Trail = Trail()
 
     def then(self, step: Step) -> "Flow":
@@ -103,3 +105,5 @@ class Decision:
     """A predicted label, or something computed from one. It is no part of the network."""
 
     origin: str
+    greatest_of: Trail | None = None
+    """The values whose greatest this is the index of, if it is that."""

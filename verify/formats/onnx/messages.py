@@ -3,6 +3,7 @@
 import math
 import sys
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ from verify.formats import files
 from verify.networks.assembly import check_size
 
 Array = NDArray[Any]
+Opsets = dict[str, int]
 
+DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 FLOAT, FLOAT16, DOUBLE, BFLOAT16 = 1, 10, 11, 16
 # For each element type, its bytes in `raw_data`, and the field that may hold its values instead.
 ELEMENTS = {
@@ -43,11 +46,15 @@ _ATTRIBUTE_FIELDS = {1: "f", 2: "i", 3: "s", 4: "t", 5: "g", 6: "floats", 7: "in
 
 @cache
 def schema() -> Any:
-    """The message classes of the `onnx` package, whose own import takes far longer than reading a model."""
-    if "onnx" in sys.modules:
-        return sys.modules["onnx"]
+    """The message classes of the `onnx` package, whose own import takes far longer than reading a model.
+
+    Loading its generated file alone is a short cut; without that file, the package is imported.
+    """
     package: Any = find_spec("onnx")
-    spec: Any = spec_from_file_location("onnx.onnx_ml_pb2", Path(package.origin).with_name("onnx_ml_pb2.py"))
+    generated = Path(package.origin).with_name("onnx_ml_pb2.py")
+    if "onnx" in sys.modules or not generated.is_file():
+        return import_module("onnx")
+    spec: Any = spec_from_file_location("onnx.onnx_ml_pb2", generated)
     module = module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
@@ -63,6 +70,19 @@ def parse_model(content: bytes) -> Any:
     return model
 
 
+def opsets_of(owner: Any) -> Opsets:
+    """The version of each domain that a model or a function uses."""
+    opsets: Opsets = {}
+    for each in owner.opset_import:
+        if opsets.setdefault("" if each.domain == "ai.onnx" else each.domain, each.version) != each.version:
+            raise InputError(f"it declares two opsets for the domain {each.domain!r}")
+    return opsets
+
+
+def node_place(node: Any, number: int) -> str:
+    return f"node {repr(node.name) if node.name else number} ({node.op_type})"
+
+
 def from_bfloat16(bits: Array) -> Array:
     """A bfloat16 is the upper half of a float32."""
     return (bits.astype(np.uint32) << 16).view(np.float32)
@@ -74,12 +94,16 @@ class Decoder:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._read = cache(files.read_bytes)
+        self.has_widened = False
+        """Whether a bfloat16 tensor was given as float32, for want of such a type in NumPy."""
 
     def attributes(self, node: Any) -> dict[str, Any]:
         values = {}
         for attribute in node.attribute:
             if attribute.type not in _ATTRIBUTE_FIELDS:
                 raise InputError(f"its attribute {attribute.name!r} is of a type that is not supported")
+            if attribute.name in values or attribute.ref_attr_name:
+                raise InputError(f"its attribute {attribute.name!r} has no single value")
             field = _ATTRIBUTE_FIELDS[attribute.type]
             value = getattr(attribute, field)
             values[attribute.name] = (
@@ -97,6 +121,7 @@ class Decoder:
                 values = _elements(tensor, raw).reshape(tensor.dims)
             except (ValueError, OverflowError):
                 raise InputError(f"its data doesn't fit its shape {tensor.dims}") from None
+        self.has_widened |= tensor.data_type == BFLOAT16
         return from_bfloat16(values) if tensor.data_type == BFLOAT16 else values
 
     def _side_bytes(self, tensor: Any) -> memoryview:

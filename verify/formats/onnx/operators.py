@@ -10,7 +10,7 @@ from verify.errors import InputError
 from verify.exact import rational
 from verify.formats.onnx.constants import flatten
 from verify.formats.onnx.flow import BothClasses, Flow, Trail
-from verify.formats.onnx.messages import Array
+from verify.formats.onnx.messages import FLOAT, Array
 from verify.networks.assembly import Activate, Scale
 from verify.networks.network import Activation, Head, exact_array
 
@@ -47,8 +47,10 @@ def _div(flow: Any, divisor: Any) -> Flow:
 
 def _scaler(flow: Flow, offset: Any = 0.0, scale: Any = 1.0) -> Flow:
     """(x − offset) · scale."""
+    if flow.cells.ndim > 2 and max(np.size(offset), np.size(scale)) > 1:
+        raise InputError("runtimes differ on which axis it scales, if there are more than two")
     centred = _sub(flow, np.asarray(offset))
-    return _mul(centred, np.asarray(scale))
+    return replace(_mul(centred, np.asarray(scale)), element=FLOAT)
 
 
 def _batch_normalization(
@@ -106,7 +108,7 @@ def _leaky_relu(flow: Flow, alpha: Any = _DEFAULT_SLOPE) -> Flow:
 
 
 def _clip(flow: Flow, min: Any = None, max: Any = None) -> Flow:
-    if min is None or np.any(min) or (max is not None and np.min(max) < np.inf):
+    if min is None or np.any(min) or (max is not None and np.min(max) != np.inf):
         raise InputError("only clipping below at zero, which is a ReLU, is supported")
     return flow.then(Activate(Activation.RELU))
 
@@ -143,7 +145,8 @@ def both_classes(*parts: Any, axis: int) -> BothClasses | None:
     match parts:
         case [Flow(trail=Trail(Scale() as scale, before)) as negative, Flow(width=1) as positive]:
             is_complement = before is positive.trail and (*scale.factor, *scale.offset) == (-1, 1)
-            side_by_side = axis in (1, -1) and negative.cells.shape[1:] == positive.cells.shape[1:] == (1,)
+            side_by_side = axis in (1, -1) and positive.cells.shape[1:] == (1,)
+            side_by_side &= np.array_equal(negative.cells, positive.cells)
             if is_complement and side_by_side and positive.trail.last == Activate(Activation.SIGMOID):
                 return BothClasses(positive)
     return None

@@ -1,0 +1,51 @@
+"""Compare what a reader made of a model with the source's own evaluator, which must run in float64.
+
+This is a second line of defence: a few inputs can show that a reading is wrong, but never that it is right.
+"""
+
+import numpy as np
+
+from verify.errors import InputError
+from verify.networks.evaluate import float_outputs
+from verify.networks.network import Floats, Head, Network, nearest_floats
+
+_TOLERANCE = 1e-7
+_CANCELLATION = 1e-11
+_LEAST_LOGARITHM = -700  # below it, a softmax underflows before its logarithm is taken
+_SIZES = (1, 0.1, 10, 0.01, 100)
+
+
+def sample_rows(network: Network, count: int) -> Floats:
+    """Inputs that reach the first layer at several sizes, so that no activation is saturated at them all."""
+    rows = np.random.default_rng(count).normal(size=(count, network.shape[0]))
+    rows *= np.resize(_SIZES, (count, 1))
+    if network.scaler is None:
+        return rows
+    with np.errstate(all="ignore"):
+        return (rows - nearest_floats(network.scaler.offset)) / nearest_floats(network.scaler.factor)
+
+
+def check_agreement(network: Network, rows: Floats, theirs: Floats, source: str, largest: float = 0) -> None:
+    """`largest` is the greatest value that the source met on its way, which sets the size of its rounding."""
+    with np.errstate(all="ignore"):
+        ours = float_outputs(network, rows)
+        if network.classes:
+            ours = np.hstack([1 - ours, ours])
+        if theirs.size != ours.size:
+            raise InputError(f"{source} gives {theirs.size} values where the network as read has {ours.size}")
+        theirs = theirs.reshape(ours.shape)
+        if network.head is Head.LOG_SOFTMAX:
+            ours, theirs = np.maximum(ours, _LEAST_LOGARITHM), np.maximum(theirs, _LEAST_LOGARITHM)
+        sizes = 1 + abs(ours).max(axis=1, keepdims=True)
+        allowed = _TOLERANCE * sizes + _CANCELLATION * max(largest, _largest_scaled(network, rows))
+        differs = np.isfinite(ours) & ~(abs(ours - theirs) <= allowed)
+    for row, column in np.argwhere(differs)[:1]:
+        raise InputError(
+            f"{source} gives {theirs[row, column]:.9g} where the network as read gives "
+            f"{ours[row, column]:.9g}, so it is more than a chain of layers on each row"
+        )
+
+
+def _largest_scaled(network: Network, rows: Floats) -> float:
+    """A scaler's offset cancels most of a product of this size."""
+    return float(abs(rows * nearest_floats(network.scaler.factor)).max()) if network.scaler else 0

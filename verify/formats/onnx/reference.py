@@ -1,0 +1,185 @@
+"""ONNX's own schemas and reference evaluator. Importing them takes longer than most whole jobs."""
+
+import math
+from typing import Any
+
+import numpy as np
+from onnx import ValueInfoProto, defs, helper, numpy_helper, shape_inference
+from onnx.reference import ReferenceEvaluator
+
+from verify import deadline
+from verify.errors import InputError, located
+from verify.formats.agreement import check_agreement, sample_rows
+from verify.formats.onnx.constants import MEASURES, flatten
+from verify.formats.onnx.messages import ELEMENTS, Array, Decoder, Opsets, node_place
+from verify.networks.assembly import check_size
+from verify.networks.network import Floats, Network
+
+_UNPREDICTABLE = ("Random", "Bernoulli", "Multinomial", "Dropout", "Loop", "Scan", "Sequence")
+_SOFTMAXES = ("Softmax", "LogSoftmax", "Hardmax")
+# The evaluator gives some operators their newest meaning at every opset. It is right about these from 7 on.
+_KNOWN_BEFORE_13 = (
+    *_SOFTMAXES,
+    *("Abs", "Add", "And", "Ceil", "Clip", "ConstantOfShape", "Div", "Equal", "Exp", "Floor", "Gemm"),
+    *("Greater", "Less", "Log", "MatMul", "Max", "Min", "Mul", "Neg", "Not", "Or", "Pow", "Range"),
+    *("Reciprocal", "ReduceProd", "ReduceSum", "Relu", "Sigmoid", "Sign", "Split", "Sqrt", "Sub", "Sum"),
+    *("Tanh", "Tile", "Where"),
+)
+_BATCHES = (1, 2, 3, 64)
+
+
+def check_node(node: Any, opsets: Opsets) -> Any:
+    """The operator's schema, if the node's opset has the operator, with such attributes and inputs."""
+    domain = _domain(node)
+    if opsets[""] > defs.onnx_opset_version():
+        raise InputError(f"opset {opsets['']} is newer than the installed onnx package; upgrade that")
+    try:
+        operator = defs.get_schema(node.op_type, opsets[domain], domain)
+    except (defs.SchemaError, KeyError):
+        raise InputError("the model's opsets have no such operator") from None
+    for attribute in node.attribute:
+        known: Any = operator.attributes.get(attribute.name)
+        if known is None or known.type.value != attribute.type:
+            raise InputError(f"it has no such attribute as {attribute.name!r} in opset {opsets[domain]}")
+    if not operator.min_input <= len(node.input) <= operator.max_input:
+        raise InputError(f"it can't take {len(node.input)} inputs in opset {opsets[domain]}")
+    return operator
+
+
+def fold(node: Any, inputs: list[Any], opsets: Opsets) -> list[Array]:
+    """The outputs of a node whose inputs are all known."""
+    if node.op_type.startswith(_UNPREDICTABLE):
+        raise InputError("this operator is not supported")
+    operator = check_node(node, opsets)
+    is_newest = operator.since_version == defs.get_schema(node.op_type, operator.domain).since_version
+    if not (is_newest or opsets[""] >= 13 or (opsets[""] >= 7 and node.op_type in _KNOWN_BEFORE_13)):
+        raise InputError(f"its meaning in opset {opsets['']} is not supported; export with opset 13 or later")
+    feeds = {name: value for name, value in zip(node.input, inputs) if name}
+    try:
+        tensors = {name: numpy_helper.from_array(value) for name, value in feeds.items()}
+        types = {name: helper.make_tensor_type_proto(it.data_type, it.dims) for name, it in tensors.items()}
+        results = shape_inference.infer_node_outputs(operator, node, types, tensors)
+    except Exception as error:  # ONNX reports a bad node with exceptions of many kinds
+        raise InputError(f"it can't be evaluated: {str(error)[:200]}") from None
+    for result in results.values():
+        check_size(math.prod(size.dim_value or 1 for size in result.tensor_type.shape.dim))
+    return _evaluate(node, feeds, opsets)
+
+
+def cross_check(
+    network: Network, graph: Any, source: Any, output: str, rows: int, decoder: Decoder, opsets: Opsets
+) -> None:
+    """Refuse unless the graph, which was read with this many rows, computes what the network does."""
+    sizes = [size.dim_value for size in source.type.tensor_type.shape.dim]
+    for count in (rows,) if sizes[0] > 0 else _BATCHES:
+        batch = sample_rows(network, count)
+        run = _WideRun(decoder, opsets)
+        try:
+            theirs = run.result(graph, source, batch.reshape(-1, *sizes[1:]), output)
+        except InputError:
+            if count == rows:
+                raise
+            continue  # it takes no batch of this size, so it gives no other answer for one
+        within = f", in a batch of {count} rows," if count > 1 else ""
+        check_agreement(network, batch, theirs, f"ONNX's reference evaluator{within}", run.largest())
+
+
+class _WideRun:
+    """Each node in its own types, and again in float64 if it acts on the input.
+
+    So constants are rounded as a runtime rounds them, but the rounding of float32 sums is no mismatch.
+    """
+
+    def __init__(self, decoder: Decoder, opsets: Opsets) -> None:
+        self.decoder, self.opsets = decoder, opsets
+        self.own: dict[str, Array] = {}
+        self.wide: dict[str, Array] = {}
+
+    def result(self, graph: Any, source: Any, batch: Floats, output: str) -> Floats:
+        layout = np.dtype(ELEMENTS[source.type.tensor_type.elem_type][0])
+        with np.errstate(all="ignore"):
+            self.own[source.name] = batch.astype(layout if layout.kind == "f" else np.float32)
+            self.wide[source.name] = batch
+            self._run(graph, [output])
+        return self.wide[output]
+
+    def largest(self) -> float:
+        """Of the values that were computed from the input."""
+        _, *computed = self.wide.values()
+        return max((float(abs(each[np.isfinite(each)]).max(initial=0)) for each in computed), default=0)
+
+    def _run(self, graph: Any, outputs: list[str]) -> None:
+        self.own.update((tensor.name, self.decoder.array(tensor)) for tensor in graph.initializer)
+        for number, node in _needed(graph, outputs):
+            deadline.check()
+            with located(node_place(node, number)):
+                self._step(node)
+
+    def _step(self, node: Any) -> None:
+        attributes = self.decoder.attributes(node)
+        names = list(filter(None, node.input))
+        if node.op_type == "If":
+            branch = attributes["then_branch" if self.own[names[0]].item() else "else_branch"]
+            self._run(branch, results := [each.name for each in branch.output])
+            self._copy(results, node.output, self.own, self.wide)
+        elif node.op_type == "Constant" and "value" in attributes:  # which may be in a side file
+            self.own[node.output[0]] = attributes["value"]
+        elif node.op_type == "ZipMap":  # which the evaluator lacks
+            self._copy(names, node.output, self.own, self.wide)
+        else:
+            self.own.update(zip(node.output, _evaluate(node, {n: self.own[n] for n in names}, self.opsets)))
+            if node.op_type in ("Cast", "CastLike"):
+                self._copy(names, node.output, self.wide)
+            elif node.op_type not in MEASURES and any(name in self.wide for name in names):
+                feeds = {name: self.wide.get(name, _widened(self.own[name])) for name in names}
+                self.wide.update(zip(node.output, _evaluate(node, feeds, self.opsets)))
+
+    @staticmethod
+    def _copy(sources: list[str], targets: list[str], *tables: dict[str, Array]) -> None:
+        for table in tables:
+            table.update({target: table[name] for name, target in zip(sources, targets) if name in table})
+
+
+def _needed(graph: Any, outputs: list[str]) -> list[tuple[int, Any]]:
+    """The numbered nodes that lead to these outputs."""
+    wanted, nodes = set(outputs), []
+    for number, node in reversed(list(enumerate(graph.node, start=1))):
+        if wanted.intersection(node.output):
+            nodes.append((number, node))
+            wanted.update(filter(None, _names_read(node)))
+    return nodes[::-1]
+
+
+def _names_read(node: Any) -> list[str]:
+    branches = [attribute.g for attribute in node.attribute]
+    inside = [name for branch in branches for each in branch.node for name in _names_read(each)]
+    return [*node.input, *inside, *(each.name for branch in branches for each in branch.output)]
+
+
+def _widened(values: Array) -> Array:
+    return values.astype(np.float64) if values.dtype.kind == "f" else values
+
+
+def _domain(node: Any) -> str:
+    return "" if node.domain == "ai.onnx" else node.domain
+
+
+def _evaluate(node: Any, feeds: dict[str, Array], opsets: Opsets) -> list[Array]:
+    """One node. Where the evaluator is known to mistake an old operator, it gets the newer equivalent."""
+    attributes, shape = {each.name: each for each in node.attribute}, None
+    try:
+        if node.op_type in _SOFTMAXES and opsets[""] < 13:
+            [(name, values)] = feeds.items()
+            axis = attributes.pop("axis").i if "axis" in attributes else 1
+            feeds, shape, opsets = {name: flatten(values, axis)}, values.shape, {"": 13}
+        elif node.op_type == "BatchNormalization" and opsets[""] < 14 and not any(node.output[1:]):
+            attributes, opsets = {key: attributes[key] for key in attributes if key != "spatial"}, {"": 15}
+        plain = helper.make_node(node.op_type, node.input, node.output, domain=_domain(node))
+        plain.attribute.extend(attributes.values())
+        # Given a bare node, the evaluator would ignore the opsets.
+        inputs, outputs = ([ValueInfoProto(name=n) for n in names if n] for names in (feeds, node.output))
+        graph = helper.make_graph([plain], "node", inputs, outputs)
+        results: Any = ReferenceEvaluator(graph, opsets=opsets).run(None, feeds)
+    except Exception as error:  # ONNX reports a bad node with exceptions of many kinds
+        raise InputError(f"it can't be evaluated: {str(error)[:200]}") from None
+    return [np.asarray(result) if shape is None else result.reshape(shape) for result in results]
