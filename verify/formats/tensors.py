@@ -21,7 +21,7 @@ Pairs = dict[str, tuple[Any, Any]]
 _WEIGHT = re.compile(r"(?<![a-z])(weights?|kernel|coefs?|w)(?![a-z])", re.IGNORECASE)
 _BIAS = re.compile(r"(?<![a-z])(bias(es)?|intercepts?|b)(?![a-z])", re.IGNORECASE)
 # What may follow that word: a number, or a layer's name as in `W_out`. Not `weight_v` or `weight.original`.
-_ENDING = re.compile(r"(weight|kernel)[\d\W_]*|(weights|coefs?|w)[\d\W_]*+\w*", re.IGNORECASE)
+_ENDING = re.compile(r"(weight|kernel)[\d\W_]*|(weights|coefs?|w)(?![a-z])[\d\W_]*+\w*", re.IGNORECASE)
 _NOT_DENSE = re.compile(
     r"embed|lora_|recurrent|attn|attention|(?<![a-z])(emb|mask|orig)(?![a-z])", re.IGNORECASE
 )
