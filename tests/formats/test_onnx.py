@@ -275,6 +275,14 @@ def test_an_export_is_written_back_exactly():
     assert all((a.weights == b.weights).all() for a, b in zip(again.folded.layers, network.folded.layers))
 
 
+def test_ranges_are_read_back():
+    network = verify.load({"layers": [{"weights": [[1]]}], "ranges": [["-1/3", 2]]})
+    content = onnx_bytes(network)
+    assert parse_onnx(content).ranges == network.ranges
+    with pytest.raises(InputError, match="'ranges'"):
+        parse_onnx(content.replace(b"-1/3", b"nine"))
+
+
 def test_the_writer_says_what_it_rounds():
     network = Network((Layer.of([["1/3"]], ["1/2"], "leaky_relu", "1/4"),))
     rounded, change = rounded_to_floats(network)

@@ -11,6 +11,7 @@ import numpy as np
 
 from verify import deadline
 from verify.errors import InputError, located
+from verify.exact import Box
 from verify.formats.onnx import constants, messages, operators
 from verify.formats.onnx.flow import BothClasses, Decision, Flow, Trail
 from verify.formats.onnx.messages import Array
@@ -59,6 +60,11 @@ def parse_onnx(content: bytes, folder: Path | None = None) -> Network:
                 if isinstance(listed := json.loads(entry.value), list):
                     names: dict[str, Any] = {entry.key: tuple(map(str, listed))}
                     network = replace(network, **names)
+        elif entry.key == "ranges" and model.producer_name == "nesy-verify":
+            try:
+                network = replace(network, ranges=Box.from_json(json.loads(entry.value)))
+            except (ValueError, TypeError, RecursionError):
+                raise InputError("its metadata 'ranges' is not a pair [low, high] for each input") from None
     return network
 
 
