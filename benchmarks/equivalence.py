@@ -84,7 +84,7 @@ def rearrangements(folder: Path, seed: int) -> Iterator[Row]:
     twin.write_text(network_text(rearranged(verify.load(DIGITS), seed)), encoding="utf-8")
     baseline = "`equiv` with its plain formula", command("equiv", DIGITS, plain)[0]
     jobs = {
-        "permuted and rescaled": [twin],
+        "permuted and rescaled": [twin, "--box=0:1"],
         "expanded to primitives": [expanded],
         "with its formula, and `--save`": [plain, "--save", folder / "proof.json"],
     }

@@ -52,7 +52,7 @@ def batch_norm_exports():
         ("equal", []),
         ("same class", ["--same-class"]),
     ]:
-        answer, seconds = command("equiv", *files, *options, "--timeout", 100)
+        answer, seconds = command("equiv", *files, *options, "--box=0:1", "--timeout", 100)
         yield f"the two BatchNorm exports: {claim}", answer["verdict"], seconds, ""
 
 

@@ -24,11 +24,11 @@ def shifted(network, amount):
 
 
 def test_the_batch_norm_exports_are_close_but_not_equal():
-    close = verify.equiv(*BATCH_NORM, epsilon=1e-4)
+    close = verify.equiv(*BATCH_NORM, epsilon=1e-4, box=(0, 1))
     assert close.proved
     assert "BatchNorm" in str(close)
     assert verify.replay(close).proved
-    assert verify.equiv(*BATCH_NORM).refuted
+    assert verify.equiv(*BATCH_NORM, box=(0, 1)).refuted
 
 
 def test_a_distance_of_exactly_epsilon_is_allowed():

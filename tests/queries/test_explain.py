@@ -67,5 +67,5 @@ def test_a_certificate_for_another_class_or_region_is_rejected(change, tmp_path)
 def test_the_rule_holds_where_a_feature_is_named_like_the_class():
     network = Network((Layer.of([[4, 0]], [-2], "sigmoid"),), input_names=("y0", "other"))
     found = verify.explain(network, [[0.875, 0.5]], row=0, box=(0, 1))
-    assert found.rule.startswith("(y0 | y0 >= ")
+    assert found.rule.startswith("(y0 | x0 >= ")
     assert verify.check(network, rule=found.rule, box=(0, 1)).proved

@@ -224,7 +224,7 @@ def test_formulas_are_checked_too(tmp_path):
 def test_a_condition_built_in_python():
     assert verify.check(IDENTITY, Comparison((), ((0, Rational(1)),), Rational(-2)), box=(-1, 1)).proved
     with pytest.raises(InputError, match="network lacks"):
-        verify.check(IDENTITY, Comparison((), ((1, Rational(1)),), Rational(-2)))
+        verify.check(IDENTITY, Comparison((), ((1, Rational(1)),), Rational(-2)), box=(0, 1))
 
 
 def test_the_plain_encoding():

@@ -3,6 +3,7 @@
 from functools import partial
 
 from support import EXPORTS
+from verify.exact import ONE
 from verify.formats.cl import parse_bases
 from verify.formats.fuzzy_file import parse_fuzzy, parse_term_file
 from verify.formats.network_json import parse_network
@@ -18,7 +19,9 @@ def textual(parse, sample):
     return lambda content: parse(content.decode(errors="replace")), sample.encode()
 
 
-VOCABULARY = Vocabulary({"x": ("input", 0), "a b": ("input", 1)}, {"y": Truth.two_valued(AllOf(()))})
+VOCABULARY = Vocabulary(
+    {"x": {("input", 0): ONE}, "a b": {("input", 1): ONE}}, {"y": Truth.two_valued(AllOf(()))}, {}
+)
 
 PARSERS = {
     "onnx": (parse_onnx, (EXPORTS / "iris_sklearn_logistic_softmax_4-6-3.onnx").read_bytes()),

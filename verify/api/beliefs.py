@@ -184,7 +184,6 @@ def _read_base(source: BaseSource, name: str | None) -> BeliefBase:
 
 def _queries(source: QuerySource, base: BeliefBase) -> Sequence[Conditional]:
     if isinstance(source, Conditional):
-        _check_declared([source.premise, source.consequent], base)
         return [source]
     if not isinstance(source, str | os.PathLike):
         queries = [query for each in source for query in _queries(each, base)]
@@ -192,10 +191,20 @@ def _queries(source: QuerySource, base: BeliefBase) -> Sequence[Conditional]:
         typed = isinstance(source, str) and not set(source).isdisjoint("(|") and not _is_file(source)
         text = str(source) if typed else files.read_text(source)
         with located("the query" if typed else source):
-            queries = cl.parse_queries(text, base.signature)
+            queries = _parse_batch(text, base)
     if not queries:
         raise InputError("there is no query; give a conditional such as '(b|a)', or a file of them")
     return queries
+
+
+def _parse_batch(text: str, base: BeliefBase) -> list[Conditional]:
+    """A query with an undeclared atom is kept, so that the others can be answered."""
+    try:
+        return cl.parse_queries(text, base.signature)
+    except InputError:
+        if len(queries := cl.parse_queries(text)) == 1:
+            raise
+        return queries
 
 
 def _formula(source: str | Proposition, base: BeliefBase) -> tuple[str, Proposition]:

@@ -67,7 +67,7 @@ def load(
         if model.head:
             raise InputError(f"the model already ends in {model.head}; --head is for one that ends in logits")
         if head in (Head.SOFTMAX, Head.LOG_SOFTMAX) and len(model.outputs) == 1:
-            raise InputError("a softmax needs two logits or more; a single logit needs --head sigmoid")
+            raise InputError("a softmax needs two logits, and over one is always 1; use --head sigmoid")
         model = replace(model, head=Head(head))
         if isinstance(model, Network) and model.classes == ():
             model = replace(model, classes=None)  # the user says that these are logits

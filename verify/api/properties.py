@@ -1,18 +1,28 @@
 """Check a property or a rule on the network itself."""
 
-from functools import partial
+from dataclasses import replace
 from typing import Unpack
 
 from verify import deadline
 from verify.api.boxes import BoxSource, named_coverage, resolve_domain
-from verify.api.loading import ModelSource, Reading, load, rounding_notes
-from verify.api.vnnlib import network_on, query_notes, query_property, read_query, result_text
+from verify.api.loading import ModelSource, Reading, load, require_classes, rounding_notes
+from verify.api.vnnlib import (
+    float_types,
+    network_on,
+    query_property,
+    read_query,
+    remove_old_answer,
+    result_text,
+)
 from verify.checks.properties import ENGINES
 from verify.checks.questions import answer
+from verify.checks.vacuity import admits_no_input, is_never_met
 from verify.encoders.questions import encode_question
 from verify.encoders.questions.cases import hull
 from verify.encoders.questions.question import Question
-from verify.errors import InputError, unknown_name
+from verify.encoders.questions.rewriting import within
+from verify.errors import InputError, Undecided, unknown_name
+from verify.evidence.queries.rules import read_rule
 from verify.evidence.queries.statements import Property, Rule
 from verify.exact import Box, Number, as_typed
 from verify.extraction.logistic import covered_box
@@ -35,6 +45,7 @@ def check(
     box: BoxSource = None,
     tau: Number | None = None,
     result: files.FileName | None = None,
+    real: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
     **reading: Unpack[Reading],
@@ -42,11 +53,14 @@ def check(
     """Prove a property or a rule for every input of its box, or find an input that breaks it.
 
     `property` says what must never happen: a VNN-LIB file, its text, or a `Condition` on the inputs and
-    the outputs after the head. `other` is a query's second network. `result` is a file for VNN-LIB's answer.
+    the outputs after the head. `other` is a query's second network. `result` is a file for VNN-LIB's answer,
+    which for a query in floats is `unsat` only with `real`, since proofs are about real arithmetic.
 
     `rule` is a conditional such as `(setosa | "petal length" <= 2.5)`. With `tau`, it may name any atom of
     the extracted base. `network` may also be formulas or terms of degree at most 1.
     """
+    if result:
+        remove_old_answer(result, [network, other, property, box, reading.get("names")])
     if engine not in ENGINES:
         raise unknown_name("engine", engine, ENGINES)
 
@@ -56,12 +70,21 @@ def check(
         statement, coverage = _statement(models, query or property, rule, box, tau, reading)
         if result:
             files.check_writable(result)
-        search = partial(answer, statement, engine=engine)
         covered = statement.box if query is None else hull(statement.shown.cases)
         notes = _notes(statement.shown, covered, query)
-        verdict = Verdict.decide(search, None, claim=statement.question.claim, box=covered, notes=notes)
+        claim = statement.question.claim
+        if query and (floats := float_types(query)):
+            claim += " in real arithmetic"
+            notes += (f"the query declares {floats}, whose rounding this verdict doesn't cover",)
+        verdict = Verdict.decide(
+            lambda: _decide(statement, engine), None, claim=claim, box=covered, notes=notes
+        )
         if result:
-            files.write(result, result_text(query, verdict, timed_out=not deadline.remaining()))
+            if verdict.proved and query and float_types(query) and not real:
+                verdict = replace(
+                    verdict, notes=(*verdict.notes, f"so {result} says unknown; --real makes that unsat")
+                )
+            files.write(result, result_text(query, verdict, timed_out=not deadline.remaining(), real=real))
         return Covering(**vars(verdict), coverage=coverage)
 
     return Verdict.decide(run, timeout)
@@ -81,6 +104,28 @@ def encode_check(
     models = _load(network, other, **reading)
     statement, _ = _statement(models, read_query(property) or property, rule, box, tau, reading)
     return encode_question(statement.question)
+
+
+def _decide(statement: Property | Rule, engine: str) -> Verdict:
+    verdict = answer(statement, engine=engine)
+    if not verdict.proved:
+        return verdict
+    try:
+        vacuous = _is_vacuous(statement)
+    except Undecided:
+        doubt = "perhaps vacuous: the search neither found nor ruled out an input that meets the premise"
+        return replace(verdict, vacuous=None, notes=(*verdict.notes, doubt))
+    trivial = () if vacuous or statement.question.cases else ("the claim would hold of any network",)
+    return replace(verdict, vacuous=vacuous, notes=(*verdict.notes, *trivial))
+
+
+def _is_vacuous(statement: Property | Rule) -> bool:
+    if isinstance(statement, Rule):
+        rule = read_rule(statement.networks[0], statement.rule, statement.tau)
+        return is_never_met(rule.question(rule.parsed.premise, statement.box))
+    condition = AllOf((*within(statement.box or ()), statement.violation))
+    likely = next((case.box for case in statement.shown.cases), None)
+    return admits_no_input(condition, len(statement.input_names), likely)
 
 
 def _load(*sources: ModelSource, **reading: Unpack[Reading]) -> list[Model]:
@@ -111,16 +156,17 @@ def _statement(
         covered, coverage = resolve_domain(box, [model], reading, or_unit=tau is not None)
     network = network_on(model, covered)
     if rule is not None:
-        return Rule([network], covered, rule, None if tau is None else as_typed(tau)), coverage
+        level = None if tau is None else as_typed(tau)
+        if read_rule(network, rule, level).names_a_class:
+            require_classes(network)
+        return Rule([network], covered, rule, level), coverage
     if not isinstance(property, Comparison | AllOf | AnyOf):
         raise InputError("a property is a VNN-LIB file, its text or a Condition")
     return Property([network], network.inputs, property, covered), coverage
 
 
 def _notes(question: Question, covered: Box | None, query: Query | None) -> tuple[str, ...]:
-    notes = query_notes(query) if query else ()
-    if not question.cases:
-        notes += ("the proof is vacuous: the claim would hold of any network",)
+    notes: tuple[str, ...] = ()
     if covered:
         for network, own in zip(question.networks, question.wiring):
             notes += rounding_notes(Box(covered[index] for index in own), network)

@@ -1,25 +1,28 @@
 """Put a VNN-LIB query to the user's models, and write the answer as a harness expects it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import accumulate, pairwise
+from pathlib import Path
 
 from verify.api.boxes import BoxSource, resolve_box
 from verify.api.loading import Columns
 from verify.encoders.questions.cases import hull, split_cases
-from verify.encoders.questions.rewriting import within
+from verify.encoders.questions.rewriting import substitute, within
 from verify.errors import InputError, located
 from verify.evidence.queries import QuestionWitness
 from verify.evidence.queries.statements import Property
-from verify.exact import Box
-from verify.formats import files
+from verify.exact import ONE, Box, Rational
+from verify.formats import files, linear
+from verify.formats.linear import CONSTANT, INPUT, SIGNAL, Linear
 from verify.formats.models import Model, model_to_json
 from verify.formats.vnnlib import Declaration, Query, parse_vnnlib
-from verify.formats.vnnlib_result import assignment_lines, result_word
-from verify.networks.condition import AllOf
-from verify.networks.network import Network
+from verify.formats.vnnlib_result import RESULT_WORDS, assignment_lines, result_word
+from verify.networks.condition import AllOf, Comparison, Condition
+from verify.networks.network import Head, Network
 from verify.text import counted
-from verify.verdict import Verdict
+from verify.verdict import Status, Verdict
 
 
 def read_query(source: object) -> Query | None:
@@ -41,12 +44,44 @@ def query_property(query: Query, given: Sequence[Model], box: BoxSource, ignore:
         if box is None
         else Box(side for model in models for side in resolve_box(box, model, ignore=ignore))
     )
-    covered = None
+    condition, covered = _on_own_outputs(query, models), None
     if not all(isinstance(model, Network) for model in models):
-        covered = hull(split_cases(AllOf((*within(sides or ()), query.condition)), names))
+        covered = hull(split_cases(AllOf((*within(sides or ()), condition)), names))
     ends = pairwise(accumulate((len(model.inputs) for model in models), initial=0))
     networks = [network_on(model, covered and Box(covered[a:b])) for model, (a, b) in zip(models, ends)]
-    return Property(networks, names, query.condition, sides)
+    return Property(networks, names, condition, sides)
+
+
+def _columns(model: Model) -> list[Linear]:
+    """The columns of the model's file, in its outputs. A binary classifier's file has 1 − p and p."""
+    if not isinstance(model, Network) or not model.classes:
+        return [{(SIGNAL, index): ONE} for index in range(len(model.outputs))]
+    if model.head is not Head.SIGMOID:
+        raise InputError("a query can only index a binary classifier's two columns if they are probabilities")
+    return [{CONSTANT: ONE, (SIGNAL, 0): -ONE}, {(SIGNAL, 0): ONE}]
+
+
+def _on_own_outputs(query: Query, models: Sequence[Model]) -> Condition:
+    """The query's condition, whose indices follow the files' tensors, on the outputs that were read."""
+    if not any(isinstance(model, Network) and model.classes for model in models):
+        return query.condition
+    starts = accumulate((len(model.outputs) for model in models), initial=0)
+    columns = [
+        {(kind, index + start * (kind == SIGNAL)): factor for (kind, index), factor in column.items()}
+        for model, start in zip(models, starts)
+        for column in _columns(model)
+    ]
+
+    def rewrite(part: Comparison) -> Condition:
+        inputs: Linear = {(INPUT, index): factor for index, factor in part.inputs}
+        total = linear.add([inputs, *(linear.scale(columns[index], factor) for index, factor in part.scores)])
+        return linear.compare(total, "<" if part.strict else "<=", {CONSTANT: part.bound})
+
+    return substitute(query.condition, rewrite)
+
+
+def _column_values(network: Network, outputs: Sequence[Rational]) -> Sequence[Rational]:
+    return [1 - outputs[0], *outputs] if network.classes else outputs
 
 
 def network_on(model: Model, box: Box | None) -> Network:
@@ -58,19 +93,36 @@ def network_on(model: Model, box: Box | None) -> Network:
     return as_network(model, resolve_box(box, model))
 
 
-def query_notes(query: Query) -> tuple[str, ...]:
+def float_types(query: Query) -> str:
+    """The floating-point types that the query declares, whose rounding no verdict models."""
     types = {tensor.element_type for each in query.networks for tensor in (each.input, each.output)}
-    if floats := sorted(types - {"real", "Real"}):
-        return (f"the query declares {', '.join(floats)}, but this verdict is about real arithmetic",)
-    return ()
+    return ", ".join(sorted(types - {"real", "Real"}))
 
 
-def result_text(query: Query | None, verdict: Verdict, timed_out: bool) -> str:
-    """Without a query there are no variables to assign, so the word stands alone."""
+def remove_old_answer(result: files.FileName, inputs: Iterable[object]) -> None:
+    """So that no failure, and no kill, leaves an earlier query's answer to be read as this one's."""
+    path = Path(result)
+    with suppress(OSError):  # writing the new answer reports it
+        named = (Path(each) for each in inputs if isinstance(each, str | os.PathLike))
+        if path.is_file() and not any(map(path.samefile, filter(os.path.isfile, named))):
+            with path.open("rb") as file:
+                is_answer = file.readline(20).decode(errors="replace").strip() in RESULT_WORDS
+            if is_answer:
+                path.resolve().unlink()
+
+
+def result_text(query: Query | None, verdict: Verdict, *, timed_out: bool, real: bool) -> str:
+    """Without a query there are no variables to assign, so the word stands alone.
+
+    A proof for the reals doesn't answer a query in floats, unless `real` says to take it so.
+    """
+    if verdict.proved and query and float_types(query) and not real:
+        return result_word(Status.UNKNOWN, query.version, timed_out=False) + "\n"
     lines = [result_word(verdict.status, query.version if query else 1, timed_out)]
     if query and isinstance(witness := verdict.counterexample, QuestionWitness):
         inputs = (witness.question.inputs_of(number, witness.point) for number in range(len(query.networks)))
-        lines += assignment_lines(query, [values for pair in zip(inputs, witness.outputs) for values in pair])
+        outputs = map(_column_values, witness.question.networks, witness.outputs)
+        lines += assignment_lines(query, [values for pair in zip(inputs, outputs) for values in pair])
     return "\n".join(lines) + "\n"
 
 
@@ -95,7 +147,7 @@ def _same(first: Model, second: Model) -> bool:
 
 def _check_sizes(declared: Declaration, model: Model, version: int) -> None:
     """VNN-LIB 1.0 declares one output at a time, and may leave out the last ones."""
-    inputs, outputs = len(model.inputs), len(model.outputs)
+    inputs, outputs = len(model.inputs), len(_columns(model))
     too_few = declared.output.size < outputs and version > 1
     if declared.input.size != inputs or declared.output.size > outputs or too_few:
         raise InputError(

@@ -1,25 +1,28 @@
 """Does a belief base infer these conditionals?"""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.grounds import System
+from verify.beliefs.proposition import Kind
 from verify.checks.reasoning.c_inference import CInference
 from verify.checks.reasoning.lexicographic import lexicographic
 from verify.checks.reasoning.ranking import Finding, Ranking, system_z
 from verify.checks.reasoning.system_p import system_p
 from verify.checks.reasoning.system_w import system_w
 from verify.checks.reasoning.wording import brief_conditional, reason_lines, weakness_notes, witness_json
-from verify.errors import Undecided, unknown_name
+from verify.errors import InputError, Undecided, unknown_name
 from verify.evidence.beliefs import Answers
 from verify.formats.cl_writer import conditional_text
 from verify.formats.coverage import Covering
+from verify.graph import postorder
 from verify.verdict import Json, Result, Status
 
-_SHOWN = 40
+_SHOWN, _BAD_INPUT = 40, 2
 _WORDS = {Status.PROVED: "inferred", Status.REFUTED: "not inferred", Status.UNKNOWN: "unknown"}
 
 
@@ -30,6 +33,10 @@ class Answer(Result):
     query: Conditional
     finding: Finding | None
     """None if the query was not decided."""
+    vacuous: bool = False
+    """Whether it is inferred only because no possible world meets its premise."""
+    error: str = ""
+    """Why the query could not be put to this base."""
 
     @property
     def status(self) -> Status:
@@ -38,8 +45,14 @@ class Answer(Result):
         return Status.PROVED if self.finding.grounds.inferred else Status.REFUTED
 
     @property
+    def word(self) -> str:
+        return "bad query" if self.error else "vacuous" if self.vacuous else _WORDS[self.status]
+
+    @property
     def reason(self) -> list[str]:
-        return reason_lines(self.base, self.system, self.finding) if self.finding else []
+        if self.finding is None:
+            return [self.error] if self.error else []
+        return reason_lines(self.base, self.system, self.finding)
 
     def __bool__(self) -> bool:
         if self.finding is None:
@@ -47,11 +60,15 @@ class Answer(Result):
         return self.finding.grounds.inferred
 
     def lines(self) -> list[str]:
-        headline = f"{_WORDS[self.status]:<12}  {brief_conditional(self.query)}"
+        headline = f"{self.word:<12}  {brief_conditional(self.query)}"
         return [headline, *(f"  {line}" for line in self.reason)]
 
     def to_json(self) -> Json:
         answer: Json = {"query": conditional_text(self.query), "verdict": str(self.status)}
+        if self.error:
+            answer["error"] = self.error
+        if self.status is Status.PROVED:
+            answer["vacuous"] = self.vacuous
         if self.finding:
             grounds, verifying, falsifying = self.finding
             answer["reason"] = "; ".join(self.reason)
@@ -69,58 +86,88 @@ class Answer(Result):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Inference(Covering):
-    """Proved if every query is inferred, and refuted if any is not."""
+    """Proved if every query is inferred, and refuted if any is not. Vacuous if any answer is."""
 
     answers: list[Answer] = field(default_factory=list)
 
+    @property
+    def error(self) -> str:
+        """What is wrong with the first bad query of a batch."""
+        return next((answer.error for answer in self.answers if answer.error), "")
+
+    @property
+    def exit_status(self) -> int:
+        return _BAD_INPUT if self.error else super().exit_status
+
     def encoding(self) -> str:
         """The SMT-LIB obligations that the answers rest on."""
+        if self.error:
+            raise InputError(self.error)
         evidence = self.certify() if self.certify else self.counterexample
         if self.reason or not isinstance(evidence, Answers):
             raise Undecided(self.reason)
         return evidence.encoding()
 
     def findings(self) -> list[str]:
+        vacuous = sum(answer.vacuous for answer in self.answers)
+        whose = "the premise" if len(self.answers) == 1 else f"the premise of {vacuous:,} of the queries"
+        return [*self._answer_lines(), *([f"vacuous: no possible world meets {whose}"] if vacuous else [])]
+
+    def _answer_lines(self) -> list[str]:
         if len(self.answers) == 1:
             return self.answers[0].reason
         if len(self.answers) <= 4:
             return [line for answer in self.answers for line in answer.lines()]
-        statuses = [answer.status for answer in self.answers]
-        tally = ", ".join(
-            f"{statuses.count(each):,} {word}" for each, word in _WORDS.items() if each in statuses
-        )
+        words = Counter(answer.word for answer in self.answers)
+        order = (*_WORDS.values(), "vacuous", "bad query")
+        tally = ", ".join(f"{words[word]:,} {word}" for word in order if word in words)
         return [
             *(answer.lines()[0] for answer in self.answers[:_SHOWN]),
             f"{tally}; --json gives each with its reason",
+            *([self.error] if self.error else []),
         ]
 
     def details(self) -> Json:
-        return {"answers": [answer.to_json() for answer in self.answers]}
+        return {"answers": [answer.to_json() for answer in self.answers]} | (
+            {"error": self.error} if self.error else {}
+        )
 
 
 def check_inference(base: BeliefBase, queries: Sequence[Conditional], system: str = "z") -> Inference:
-    """Queries that the time limit cuts off are unknown, and the others keep their answers."""
+    """Queries that are cut off by the time limit, or have an undeclared atom, don't affect the others."""
     if system not in list(System):
         raise unknown_name("system", system, map(str, System))
-    chosen, findings, reason = System(system), list[Finding](), ""
+    chosen, reason = System(system), ""
+    answers = [
+        Answer(base, chosen, query, None, error=_error(base, query, number))
+        for number, query in enumerate(queries, start=1)
+    ]
+    asked = [place for place, answer in enumerate(answers) if not answer.error]
+    if not asked:
+        raise InputError(answers[0].error)
     try:
         ranking = Ranking(base)
-        for finding in _findings(ranking, queries, chosen):
-            findings.append(finding)
+        for place, (finding, vacuous) in zip(
+            asked, _findings(ranking, [queries[place] for place in asked], chosen)
+        ):
+            answers[place] = replace(answers[place], finding=finding, vacuous=vacuous)
     except Undecided as stop:
         reason = str(stop)
-    padded = [*findings, *[None] * (len(queries) - len(findings))]
-    answers = [Answer(base, chosen, query, finding) for query, finding in zip(queries, padded)]
-    status = (
-        Status.UNKNOWN if reason and not findings else Status.of_batch(answer.status for answer in answers)
-    )
+    if len(asked) < len(queries):
+        reason = reason or f"{len(queries) - len(asked):,} of the queries can't be put to this base"
+    status = Status.of_batch(answer.status for answer in answers)
     what = brief_conditional(queries[0]) if len(queries) == 1 else f"all {len(queries):,} queries"
     verdict = partial(
-        Inference, status, claim=f"{chosen.full_name} infers {what}", reason=reason, answers=answers
+        Inference,
+        status,
+        claim=f"{chosen.full_name} infers {what}",
+        reason=reason,
+        answers=answers,
+        vacuous=any(answer.vacuous for answer in answers),
     )
     if status is Status.UNKNOWN:
         return verdict("unfinished search")
-    grounds = tuple((query, finding.grounds) for query, finding in zip(queries, findings))
+    grounds = tuple((answer.query, answer.finding.grounds) for answer in answers if answer.finding)
     evidence = Answers(base, chosen, ranking.partition, grounds)
     method = "SAT solver and Z3" if any(each.system is System.C for _, each in grounds) else "SAT solver"
     if status is Status.PROVED:
@@ -129,7 +176,20 @@ def check_inference(base: BeliefBase, queries: Sequence[Conditional], system: st
     return verdict(method, notes=weakness_notes(ranking), counterexample=evidence)
 
 
-def _findings(ranking: Ranking, queries: Sequence[Conditional], system: System) -> Iterator[Finding]:
+def _error(base: BeliefBase, query: Conditional, number: int) -> str:
+    try:
+        base.check_declared(
+            node.payload for node in postorder([query.consequent, query.premise]) if node.op is Kind.ATOM
+        )
+    except InputError as error:
+        return f"query {number:,}: {error}"
+    return ""
+
+
+def _findings(
+    ranking: Ranking, queries: Sequence[Conditional], system: System
+) -> Iterator[tuple[Finding, bool]]:
+    """Each with whether its premise is impossible."""
     decide, roomy = _procedure(ranking, system), 2 * ranking.clauses.variables + 2_000
     for done, query in enumerate(queries):
         deadline.report(f"{done:,} of {len(queries):,} queries answered", done / len(queries))
@@ -137,7 +197,10 @@ def _findings(ranking: Ranking, queries: Sequence[Conditional], system: System) 
         if ranking.clauses.variables > roomy and not ranking.solver.has_thresholds:
             ranking = Ranking(ranking.encoded.base, ranking.partition)
             decide = _procedure(ranking, system)
-        yield decide(*ranking.encoded.sides(query))
+        verified, falsified = ranking.encoded.sides(query)
+        finding = decide(verified, falsified)
+        unwitnessed = finding.grounds.inferred and finding.verifying is None
+        yield finding, unwitnessed and ranking.solver.find([verified]) is None
 
 
 def _procedure(ranking: Ranking, system: System) -> Callable[[int, int], Finding]:

@@ -43,6 +43,12 @@ def register(commands: Commands) -> None:
     check.add_argument(
         "--result", metavar="FILE", help="write VNN-LIB's sat or unsat, and the counterexample"
     )
+    check.add_argument(
+        "--real",
+        action="store_true",
+        default=None,
+        help="let a proof for the reals answer a float32 query with unsat",
+    )
     add_engine(check, "auto", "z3")
 
     explain = commands.add_check(

@@ -45,7 +45,9 @@ def to_logistic(network: Network) -> Network:
             weights, bias = 2 * weights, 2 * bias
         layers.append(Layer(weights, bias, Activation.LINEAR if is_last else Activation.SIGMOID))
     head = Head.SOFTMAX if has_softmax(network) else Head.SIGMOID
-    return Network(tuple(layers), head, None, network.input_names, network.output_names)
+    return Network(
+        tuple(layers), head, None, network.input_names, network.output_names, classes=network.classes
+    )
 
 
 def name_neurons(logistic: Network) -> Names:

@@ -13,12 +13,13 @@ from verify.exact import ONE, parse_number
 from verify.formats import linear
 from verify.formats.cl import parse_proposition
 from verify.formats.connectives import BRACKETED, CONSTANTS, QUOTED, Reader, quoted, unquoted
-from verify.formats.linear import CONSTANT, OPPOSITE, Linear, Variable
+from verify.formats.linear import CONSTANT, OPPOSITE, Linear
 from verify.graph import fold
 from verify.networks.condition import AllOf, AnyOf, Condition, negate
 
 THRESHOLD_STEPS = 50_000
 """The most partial sums that one threshold premise may have."""
+_SHOWN_CHARACTERS = 1000
 
 _PIECE = rf'(?:{QUOTED}|!=|/(?![/*])|[^\s(),;!|"/\[\]])'
 _ATOM = rf"{_PIECE}(?:\s*+{_PIECE})*+|{BRACKETED}"
@@ -38,19 +39,32 @@ class Truth(NamedTuple):
 
 
 class Vocabulary(NamedTuple):
-    numbers: Mapping[str, Variable]
+    numbers: Mapping[str, Linear]
     """The names that can be compared."""
     atoms: Mapping[str, Truth]
     """The names that can stand alone."""
+    refused: Mapping[str, str]
+    """For a name that could be taken in two ways, why it is not."""
 
 
-def parse_rule(text: str, vocabulary: Vocabulary) -> Condition:
-    """Where the rule is broken: its premise is true and its consequent is not."""
-    reader = Reader(text, _ATOM, _Atoms(vocabulary).read)
+class ParsedRule(NamedTuple):
+    premise: Condition
+    violation: Condition
+    """Where the premise is true and the consequent is not."""
+    text: str
+    """As it was understood: without comments, and with brackets wherever `,` and `;` meet."""
+
+
+def parse_rule(text: str, vocabulary: Vocabulary) -> ParsedRule:
+    atoms = _Atoms(vocabulary)
+    reader = Reader(text, _ATOM, atoms.read)
     rule = reader.conditional()
     reader.finish()
-    truths = fold([rule.consequent, rule.premise], _truth)
-    return AllOf((truths[rule.premise].true, negate(truths[rule.consequent].true)))
+    sides = [rule.consequent, rule.premise]
+    truths, texts = fold(sides, _truth), fold(sides, atoms.show)
+    premise = truths[rule.premise].true
+    violation = AllOf((premise, negate(truths[rule.consequent].true)))
+    return ParsedRule(premise, violation, f"({texts[rule.consequent]} | {texts[rule.premise]})")
 
 
 def rule_name(name: str) -> str:
@@ -60,13 +74,35 @@ def rule_name(name: str) -> str:
 
 class _Atoms:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._numbers, self._atoms = vocabulary
+        self._numbers, self._atoms, self._refused = vocabulary
+        self._texts = {constant: name for name, constant in CONSTANTS.items()}
         # Names with spaces or hyphens need no quotes, if they are spelt exactly.
-        loose = (name for name in {*self._numbers, *self._atoms} if re.fullmatch(r"\w.*[\s.-].*\w", name))
+        names = {*self._numbers, *self._atoms, *self._refused}
+        loose = (name for name in names if re.fullmatch(r"\w.*[\s.-].*\w", name))
         known = "".join(rf"{re.escape(name)}(?!\w)|" for name in sorted(loose, key=len, reverse=True))
         self._token = re.compile(rf"{QUOTED}|{known}{_NUMBER}|\w+|[<>=!]=|\S")
 
     def read(self, text: str) -> Proposition:
+        node = self._read(text)
+        self._texts.setdefault(node, " ".join(text.split()))
+        return node
+
+    def show(self, node: Proposition, args: list[str]) -> str:
+        """A node's text, from those of its arguments."""
+        if (text := self._texts.get(node)) is None:
+            parts = [
+                f"({shown})" if self._needs_brackets(arg, node) else shown
+                for arg, shown in zip(node.args, args)
+            ]
+            text = "!" * (node.op is Kind.NOT) + ("; " if node.op is Kind.OR else ", ").join(parts)
+        return text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS)
+
+    def _needs_brackets(self, node: Proposition, parent: Proposition) -> bool:
+        if node in self._texts:
+            return parent.op is Kind.NOT and bool(re.search("[<>=≤≥≠]", self._texts[node]))
+        return node.op is not Kind.NOT
+
+    def _read(self, text: str) -> Proposition:
         if text.startswith("["):
             threshold = parse_proposition(text)
             return fold([threshold], self._resolve)[threshold]
@@ -83,6 +119,8 @@ class _Atoms:
     def _named(self, name: str) -> Proposition:
         if name in self._atoms:
             return Proposition(Kind.ATOM, (), self._atoms[name])
+        if name in self._refused:
+            raise InputError(self._refused[name])
         if name in self._numbers:
             raise InputError(
                 f"{name!r} is a number: compare it with one, or give --tau to ask if it is active"
@@ -119,7 +157,9 @@ class _Atoms:
         if re.fullmatch(_NUMBER, token):
             return {CONSTANT: parse_number(token)}
         if (name := unquoted(token)) in self._numbers:
-            return {self._numbers[name]: ONE}
+            return self._numbers[name]
+        if name in self._refused:
+            raise InputError(self._refused[name])
         if name in self._atoms:
             raise InputError(f"with --tau, {name!r} is active or not, and can't be compared with a number")
         raise unknown_name("feature or output", name, self._numbers)

@@ -8,6 +8,8 @@ from verify.exact import Rational
 from verify.formats.vnnlib import Query
 from verify.verdict import Status
 
+RESULT_WORDS = ("unsat", "sat", "unknown", "timeout", "timed-out")
+
 _DIGITS = (120, 17)
 """For inputs, enough to write any float32 exactly, and for outputs, those of a float."""
 

@@ -236,7 +236,9 @@ class Network:
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return self.output_names or tuple(f"y{index}" for index in range(self.shape[-1]))
+        """A binary classifier's one output is its second class."""
+        numbered = tuple(f"y{index}" for index in range(self.shape[-1]))
+        return self.output_names or (self.classes or ())[1:] or numbered
 
     @property
     def is_piecewise_linear(self) -> bool:

@@ -46,7 +46,7 @@ def rule(seed):
     premise = z3.Or(z3.And(inputs[0] > low, inputs[1] <= high), inputs[0] - inputs[1] >= 0.75)
     broken = z3.And(z3.Not(z3_class(scores, first)), z3_class(scores, second))
     text = f"(y{first}; !y{second} | x0 > {low}, !(x1 > {high}); x0 - x1 >= 3/4)"
-    agree(verify.check(network, rule=text), satisfiable(inside, premise, broken))
+    agree(verify.check(network, rule=text, box=(0, 1)), satisfiable(inside, premise, broken))
 
 
 def threshold_after_head(seed):
@@ -56,7 +56,7 @@ def threshold_after_head(seed):
     weight, violated = rng.choice([0, 0, -1, 0.5]), rng.random() < 0.5
     outputs = plain_outputs(network, grid(1, 4001))
     bound = (outputs[:, 0] + weight * outputs[:, 1]).max() + (-0.01 if violated else 0.01)
-    verdict = verify.check(network, rule=f"(y0 + {weight} * y1 <= {bound:.6f} | Top)")
+    verdict = verify.check(network, rule=f"(y0 + {weight} * y1 <= {bound:.6f} | Top)", box=(0, 1))
     agree(verdict, violated)
     if violated:
         ((first, second, *_),) = plain_outputs(network, witness_row(verdict))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from verify import deadline
 from verify.checks.explanation.explainer import Explainer
 from verify.errors import InputError
+from verify.evidence.queries.rules import feature_spellings
 from verify.exact import Box, Rational, brief, number_text
 from verify.formats.coverage import Coverage
 from verify.formats.rule import rule_name
@@ -92,7 +93,7 @@ def explain_row(network: Network, rows: "Rows", row: int, box: Box) -> Explanati
     explainer.run()
     conditions = tuple(
         FeatureCondition(name, *(None if end == outer else end for end, outer in zip(side, whole)))
-        for name, side, whole in zip(network.inputs, explainer.region, box)
+        for name, side, whole in zip(feature_spellings(network), explainer.region, box)
         if side != whole
     )
     label, reason = explainer.statement.label, ""

@@ -1,8 +1,9 @@
 """Put a rule to a network, in the names that its user or its extracted base gives to features and neurons."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from verify.encoders.questions.cases import split_cases
 from verify.encoders.questions.classes import in_class
@@ -13,58 +14,118 @@ from verify.extraction.logistic import name_atoms, name_neurons, to_logistic, to
 from verify.formats import linear
 from verify.formats.cl_writer import plain_names
 from verify.formats.linear import CONSTANT, INPUT, SIGNAL, Linear
-from verify.formats.rule import Truth, Vocabulary, parse_rule
-from verify.networks.condition import AllOf
+from verify.formats.rule import ParsedRule, Truth, Vocabulary, parse_rule, rule_name
+from verify.networks.condition import AllOf, Condition, comparisons
 from verify.networks.network import Activation, Head, Network
 
-_SHOWN_CHARACTERS = 200
+
+class NetworkRule(NamedTuple):
+    """A rule as conditions on the network's signals: its scores, its outputs, then any hidden neurons."""
+
+    network: Network
+    signals: list[Signal]
+    parsed: ParsedRule
+    claim: str
+
+    @property
+    def names_a_class(self) -> bool:
+        scores = range(self.network.shape[-1])
+        return any(index in scores for part in comparisons(self.parsed.violation) for index, _ in part.scores)
+
+    def question(self, condition: Condition, box: Box) -> Question:
+        """Does the condition hold anywhere in the box?"""
+        hidden = range(2 * self.network.shape[-1], len(self.signals))
+        cases = split_cases(AllOf((*within(box), condition)), self.network.inputs, hidden)
+        return Question.on_same_inputs([self.network], self.signals, cases, self.claim)
 
 
 def rule_question(network: Network, rule: str, box: Box, tau: Rational | None) -> Question:
+    read = read_rule(network, rule, tau)
+    return read.question(read.parsed.violation, box)
+
+
+def read_rule(network: Network, rule: str, tau: Rational | None) -> NetworkRule:
     """Without `tau`, an output's name means its class. With it, any neuron's name means that it is active."""
     in_logarithms = tau is not None and network.head is Head.LOG_SOFTMAX
     if in_logarithms:  # states are about the probabilities, which leaves no signal for the outputs themselves
         network = replace(network, head=Head.SOFTMAX)
-    shown = " ".join(rule.split())
-    claim = f"the rule {shown[:_SHOWN_CHARACTERS]}{'…' * (len(shown) > _SHOWN_CHARACTERS)} holds"
-    width = network.shape[-1]
+    count, width = network.shape[0], network.shape[-1]
     signals = [*signals_at(0, network, score_stage(network)), *signals_at(0, network, output_stage(network))]
-    variables = [(INPUT, index) for index in range(len(box))]
-    variables += [] if in_logarithms else [(SIGNAL, width + index) for index in range(width)]
-    places = _places(network)
+    values: list[Linear] = [{(INPUT, index): ONE} for index in range(count)]
+    values += [] if in_logarithms else [{(SIGNAL, width + index): ONE} for index in range(width)]
+    if network.classes and network.head is Head.SIGMOID:
+        values.append({CONSTANT: ONE, (SIGNAL, width): -ONE})
+    places, refused = _places(network)
     if tau is None:
         classes = [Truth.two_valued(in_class(network, index)) for index in range(width)]
-        atoms = {name: classes[place - len(box)] for name, place in places.items() if place >= len(box)}
+        classes += _first_class(network, classes)
+        atoms = {name: classes[place - count] for name, place in places.items() if place >= count}
         # A name that stands alone is a class, even if a feature has that name too.
-        counts = Counter(network.outputs)
-        atoms |= {name: truth for name, truth in zip(network.outputs, classes) if counts[name] == 1}
+        atoms |= dict(zip(_own_names(network)[count:], classes))
     else:
-        claim += f" at τ = {brief(tolerance(tau))}"
         atoms, hidden = _states(network, tolerance(tau), places)
         signals += hidden
-    numbers = {name: variables[place] for name, place in places.items() if place < len(variables)}
-    violation = AllOf((*within(box), parse_rule(rule, Vocabulary(numbers, atoms))))
-    cases = split_cases(violation, network.inputs, hidden=range(2 * width, len(signals)))
-    return Question.on_same_inputs([network], signals, cases, claim)
+    numbers = {name: values[place] for name, place in places.items() if place < len(values)}
+    parsed = parse_rule(rule, Vocabulary(numbers, atoms, refused))
+    at_tau = "" if tau is None else f" at τ = {brief(tolerance(tau))}"
+    return NetworkRule(network, signals, parsed, f"the rule {parsed.text} holds{at_tau}")
 
 
-def _places(network: Network) -> dict[str, int]:
-    """Each way to name an input or output, with its place among the inputs and then the outputs.
+def feature_spellings(network: Network) -> list[str]:
+    """How a rule can name each feature: by its own name, unless an output has that too."""
+    places, _ = _places(network)
+    others = {place: spelling for spelling, place in places.items()}
+    return [name if name in places else others.get(place, name) for place, name in enumerate(network.inputs)]
 
-    Beside its own name, it goes by its atom in `.cl`, by its name without the unit, and by x0, …, y0, ….
-    A spelling that fits two is left out.
+
+def _own_names(network: Network) -> tuple[str, ...]:
+    """The inputs, the outputs, and last a binary classifier's first class, which has no output."""
+    return (*network.inputs, *network.outputs, *(network.classes or ())[:1])
+
+
+def _first_class(network: Network, outputs: Sequence[Truth]) -> list[Truth]:
+    """A binary classifier's first class is the opposite of its one output."""
+    return [Truth(outputs[0].false, outputs[0].true)] if network.classes else []
+
+
+def _places(network: Network) -> tuple[dict[str, int], dict[str, str]]:
+    """Each way to spell one of `_own_names`, with its place there; and why other spellings are refused.
+
+    Beside its own name, each goes by its atom in `.cl`, by its name without the unit, and by x0, …, y0, ….
+    An own name comes before an atom, and that before the rest. A spelling that fits two alike is refused.
     """
-    names = (*network.inputs, *network.outputs)
-    numbered = [
-        f"{letter}{index}"
-        for letter, own in zip("xy", (network.inputs, network.outputs))
-        for index in range(len(own))
-    ]
-    places: dict[str, int] = {}
-    for spellings in (numbered, [name.partition(" (")[0] for name in names], plain_names(names), names):
-        counts = Counter(spellings)
-        places |= {spelling: place for place, spelling in enumerate(spellings) if counts[spelling] == 1}
-    return places
+    names, count = _own_names(network), network.shape[0]
+    positions = _positions(network.inputs, "x", 0)
+    positions += [] if network.classes else _positions(network.outputs, "y", count)
+    positions += [(label, count) for label in (network.classes or ())[1:]]
+    unitless = [(name.partition(" (")[0], place) for place, name in enumerate(names)]
+    meanings: dict[str, set[int]] = {}
+    atoms, own = ([*zip(each, range(len(names)))] for each in (plain_names(names), names))
+    for spellings in ([*positions, *unitless], atoms, own):
+        found = defaultdict(set)
+        for spelling, place in spellings:
+            found[spelling].add(place)
+        meanings |= found
+    places = {spelling: min(found) for spelling, found in meanings.items() if len(found) == 1}
+    refused = {}
+    for spelling in meanings.keys() - places.keys():
+        meant = [
+            f"the {'feature' if place < count else 'output'} {names[place]!r}"
+            for place in sorted(meanings[spelling])
+        ]
+        refused[spelling] = f"{spelling!r} is ambiguous: it could be {' or '.join(meant[:3])}"
+    if network.classes:
+        first, second = map(rule_name, network.classes)
+        reason = f"a binary classifier's columns go by their names, {first} and {second}, and not by number"
+        refused |= dict.fromkeys({"y0", "y1"} - meanings.keys(), reason)
+    return places, refused
+
+
+def _positions(names: Sequence[str], letter: str, first: int) -> list[tuple[str, int]]:
+    """None at all if the own names count in another way, as x1, x2, … do."""
+    numbered = {f"{letter}{index}": first + index for index in range(len(names))}
+    agree = all(numbered.get(name, place) == place for place, name in enumerate(names, start=first))
+    return list(numbered.items()) if agree else []
 
 
 def _states(network: Network, tau: Rational, places: dict[str, int]) -> tuple[dict[str, Truth], list[Signal]]:
@@ -82,7 +143,9 @@ def _states(network: Network, tau: Rational, places: dict[str, int]) -> tuple[di
         for level in levels
     ]
     atoms = dict(zip(hidden_names, truths[len(truths) - len(hidden) :]))
-    return atoms | {name: truths[place] for name, place in places.items()}, hidden
+    named = truths[: len(truths) - len(hidden)]
+    named += _first_class(network, named[network.shape[0] :])
+    return atoms | {name: named[place] for name, place in places.items()}, hidden
 
 
 def _scaled_inputs(network: Network) -> Sequence[Linear]:
