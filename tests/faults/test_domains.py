@@ -30,6 +30,7 @@ def network(weights, **keys):
 def test_network_json_keeps_ranges_and_classes(classes):
     again = parse_network(network_text(network([[1]], ranges=[[0, "1"]], classes=classes)))
     assert again.ranges == Box.unit(1)
+    assert verify.info(again).to_json()["classes"] == classes and "ranges: [0, 1]" in str(verify.info(again))
     assert again.classes == (None if classes is None else tuple(classes))
 
 

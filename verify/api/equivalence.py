@@ -114,8 +114,8 @@ def _compare(
     if engine not in ENGINES:
         raise unknown_name("engine", engine, ENGINES)
     # Bounds can't show that two models tie in the same places, and equality is often quicker to show anyway.
-    ties_alike = not same_class or second is question.right
-    if engine != "z3" and ties_alike and (verdict := quick_proof(question)) is not None:
+    equality_suffices = not same_class or (second is question.right and not question.heads_differ)
+    if engine != "z3" and equality_suffices and (verdict := quick_proof(question)) is not None:
         return verdict
     from verify.checks.closeness import check_close, check_same_class
 

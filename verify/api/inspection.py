@@ -81,6 +81,10 @@ def _network_lines(network: Network) -> list[str]:
         factor, offset = nearest_floats(network.scaler.factor), nearest_floats(network.scaler.offset)
         shown = [f"{a:.4g}·{name} {b:+.4g}" for name, a, b in zip(network.inputs[:3], factor, offset)]
         lines.append(f"scaler, from raw units: {', '.join(shown)}{', …' * (len(factor) > 3)}")
+    if network.ranges:
+        lines.append(f"ranges: {network.ranges}")
+    if network.classes is not None:
+        lines.append(f"classes: {', '.join(network.classes) or 'none, as it is a regressor'}")
     return lines + [
         f"layer {number}: {_layer_line(layer)}" for number, layer in enumerate(network.layers, start=1)
     ]
@@ -109,6 +113,8 @@ def _network_json(network: Network) -> Json:
         "shape": list(network.shape),
         "parameters": _parameters(network),
         "scaler": scaler,
+        "ranges": network.ranges and network.ranges.to_json(),
+        "classes": None if network.classes is None else list(network.classes),
         "layers": layers,
     }
 
