@@ -206,14 +206,21 @@ def test_a_query_indexes_the_columns_of_the_file(cli):
     [("binary_labels.onnx", "benign", "malignant"), ("binary_01.onnx", "class_0", "class_1")],
 )
 def test_both_classes_of_a_binary_classifier_have_names(model, first, second, cli):
-    def status(rule, *options):
-        return cli("check", model, "--rule", rule, "--box=0:1", *options).status
+    def status(rule):
+        return cli("check", model, "--rule", rule, "--box=0:1").status
 
     assert status(f"({first} | x0 <= 0.25)") == status(f"({second} | x0 >= 0.75)") == 0
     assert status(f"({first} | x0 >= 0.75)") == status(f"({second} | x0 <= 0.25)") == 1
-    assert status(f"({first} > 0.88 | x0 <= 0.25)") == status(f"({first} | x0 <= 0.25)", "--tau", "0.3") == 0
+    assert status(f"({first} > 0.88 | x0 <= 0.25)") == 0
     assert status("(y0 | x0 >= 0.75)") == status("(y0 >= 0.5 | x0 >= 0.75)") == status("(y1 | Top)") == 2
     assert verify.explain(model, [[0.1], [0.9]], row=0).label == first
+
+
+def test_the_first_class_is_active_where_the_second_is_inactive():
+    binary = network([[-4]], head="sigmoid", classes=["no", "yes"])
+    assert verify.check(binary, rule="(no, !yes | x0)", tau=0.3)
+    assert not verify.check(binary, rule="(no | x0 > 0)", tau=0.3)
+    assert "yes" in verify.extract(binary, tau=0.3).base.signature
 
 
 @pytest.mark.parametrize("model", ["regressor.onnx", "plus_100.json"])
