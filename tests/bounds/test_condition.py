@@ -4,13 +4,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.bounds import at_most
+from verify.evidence.models import StoredCondition
 from verify.exact import Interval, Rational
+from verify.formats.stored import from_content, to_content
 from verify.networks.condition import (
     AllOf,
     AnyOf,
     comparisons,
-    condition_from_json,
-    condition_to_json,
+    condition_text,
     conjunctions,
     holds,
     negate,
@@ -31,7 +32,7 @@ CONDITIONS = st.recursive(
 def test_negation_normal_form_and_json_keep_the_meaning(condition):
     (cover, is_whole), parts = conjunctions(condition), comparisons(condition)
     assert is_whole
-    assert condition_from_json(condition_to_json(condition)) == condition
+    assert from_content(StoredCondition, to_content(StoredCondition, condition)) == condition
     for x, y in product(map(Rational, ("-1", "0", "1/2", "1")), repeat=2):
         at = [x], [Interval(y, y)]
         assert holds(negate(condition), *at) is not holds(condition, *at)
@@ -52,4 +53,5 @@ def test_depth_and_sharing_are_harmless():
     for level in range(3000):
         condition = (AllOf if level % 2 else AnyOf)((condition, condition))
     assert conjunctions(condition) == ([(0,)], True)
-    assert len(condition_to_json(negate(condition))) == 3001
+    assert len(to_content(StoredCondition, negate(condition))) == 3001
+    assert len(condition_text(condition, ["x"], ["y"])) < 100_000

@@ -67,7 +67,7 @@ def change_a_constant(content):
         lambda content: content["lemmas"].pop(),
         rebuilt(lambda content: content["lemmas"][-1].update(cites=[])),
         rebuilt(lambda content: content["lemmas"][0].update(claim="false")),
-        rebuilt(lambda content: content["lemmas"][0].update(claim="(+ 1.0 n0)")),
+        lambda content: content["lemmas"][0].update(claim="(+ 1.0 n0)"),
         rebuilt(lambda content: content["goal"].update(strictly=False)),
     ],
 )

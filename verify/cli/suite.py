@@ -1,13 +1,21 @@
 """The commands that span all checks."""
 
-from verify.cli.commands import Commands, add_timeout
+from verify.cli.commands import Commands, add_reading, add_timeout
 
 
 def register(commands: Commands) -> None:
     parser = commands.add(
-        "replay", "re-check a saved counterexample or certificate", example="evidence.json --plot where.png"
+        "replay", "re-check a saved counterexample or certificate", example="evidence.json --model model.onnx"
     )
     parser.add_argument("evidence", metavar="FILE")
+    parser.add_argument(
+        "--model",
+        action="append",
+        metavar="MODEL",
+        help="it must be about this model or base; repeat for two",
+    )
+    add_reading(parser)
+    parser.add_argument("--tau", metavar="T", help="of a network's base, if its thresholds don't show it")
     parser.add_argument("--row", metavar="ROW.csv", help="write the counterexample's input, in your units")
     parser.add_argument("--plot", metavar="PLOT.png", help="draw where the claim fails")
     add_timeout(parser)

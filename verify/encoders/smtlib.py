@@ -1,5 +1,6 @@
 """SMT-LIB text. Expressions are strings, and every symbol is generated, so no user's name becomes one."""
 
+import re
 from collections.abc import Iterable
 
 from verify.exact import ONE, Interval, Rational
@@ -110,3 +111,8 @@ class Script:
 def _commented(text: str) -> list[str]:
     """Any text is safe here: every line gets its semicolon, and control characters are dropped."""
     return [f"; {''.join(filter(str.isprintable, line))}" for line in text.splitlines()]
+
+
+def without_comments(script: str) -> str:
+    """Only comments hold names that came from a file."""
+    return re.sub(r";.*", "", script)

@@ -3,13 +3,17 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING, ClassVar, Self
+from operator import methodcaller
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from verify.errors import InputError, Rejected
+from verify.exact import Box, number_text
 from verify.formats import files
-from verify.formats.stored import from_content, to_content
+from verify.formats.stored import Key, from_content, to_content
+from verify.text import counted
 from verify.verdict import Json, Result
 
 if TYPE_CHECKING:
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
 
 Stated = dict[str, str | list[str]]
 """The parts of a claim by their labels, such as "rule" and "domain"."""
+StoredObligations = Annotated[list[str] | None, Key("obligations", methodcaller("obligations"))]
+"""A copy for other solvers. Replay derives its own, and only compares."""
 
 FORMAT = "nesy-verify-evidence"
 VERSION = 1
@@ -55,18 +61,37 @@ class Evidence(Result, ABC):
 
     @classmethod
     def from_json(cls, content: Json) -> Self:
-        try:
+        with rejecting_malformed():
             return from_content(cls, content)
-        except ValueError as fault:
-            raise Rejected(f"the evidence is malformed: {fault}") from None
 
+    @abstractmethod
     def stated(self) -> Stated:
         """The claim as it was parsed, and its domain."""
-        return {}
 
+    @abstractmethod
     def subjects(self) -> "Sequence[Subject]":
         """The models that the claim is about."""
-        return ()
+
+    def check_own(self) -> None:
+        """Raise `Rejected` if the claim is also about something that the subjects don't determine."""
+        return
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the claim would be another with its models swapped."""
+        return False
+
+    @property
+    def compares_classes(self) -> bool:
+        """Whether the order of each model's own outputs matters, as it decides ties."""
+        return False
+
+    def rewritten_on(self, number: int) -> Box | None:
+        """Where a network among the subjects must equal formulas to stand for them. None if it can't.
+
+        A box without sides leaves that to the formulas' own ranges.
+        """
+        return None
 
     def is_vacuous(self) -> bool | None:
         """Whether this, having passed `check`, proves something of no input at all. None if that is open."""
@@ -116,11 +141,30 @@ def load_evidence(path: files.FileName) -> Evidence:
         import_module(module)
     if kind not in _KINDS:
         raise InputError(f"{path}: holds an unknown kind of evidence, {kind[:80]!r}")
-    if digest(document.get("content", {})) != document.get("sha256"):
-        raise Rejected("the file was changed after it was saved: its checksum doesn't match")
+    with rejecting_malformed():
+        is_intact = digest(document.get("content", {})) == document.get("sha256")
+    require(is_intact, "the file was changed after it was saved: its checksum doesn't match")
     return _KINDS[kind].from_json(document.get("content", {}))
 
 
 def require(condition: object, fault: str) -> None:
     if not condition:
         raise Rejected(fault)
+
+
+@contextmanager
+def rejecting_malformed() -> Iterator[None]:
+    """Parts that don't fit together are the evidence's fault, and neither the user's nor ours."""
+    try:
+        yield
+    except (ValueError, LookupError, ArithmeticError, RecursionError) as fault:
+        cause = str(fault) if isinstance(fault, ValueError) else repr(fault)
+        raise Rejected(f"the evidence is malformed: {cause}") from None
+
+
+def domain_text(box: Box, names: Sequence[str]) -> list[str]:
+    """Every end exactly, and every side."""
+    sides = [f"[{number_text(low)}, {number_text(high)}]" for low, high in box]
+    if len(sides) > 1 and len(set(sides)) == 1:
+        return [f"{sides[0]} for each of {counted(len(sides), 'input')}"]
+    return [f"{name} in {side}" for name, side in zip(names, sides, strict=True)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from verify import deadline
 from verify.cores import usable_cores
+from verify.encoders.smtlib import without_comments
 from verify.errors import Rejected
 from verify.solvers import smt
 
@@ -19,7 +20,7 @@ def discharge(scripts: Sequence[str], options: smt.Options | None = None) -> Non
     for done in range(0, len(order), cores):
         deadline.report(f"{done:,} of {len(order):,} obligations checked", done / len(order))
         batch = order[done : done + cores]
-        solutions = smt.solve_side_by_side([scripts[index] for index in batch], options)
+        solutions = smt.solve_side_by_side([without_comments(scripts[index]) for index in batch], options)
         for index in batch:
             try:
                 if next(solutions) is not None:

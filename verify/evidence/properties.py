@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, NamedTuple
 
 from verify.errors import Rejected
-from verify.evidence.base import Evidence
-from verify.evidence.witness import SHOWN_INPUTS, InputWitness, Point
-from verify.exact import Box, Interval, brief, number_text, parse_number
-from verify.formats.network_json import network_from_json, network_to_json
+from verify.evidence.base import Evidence, Stated, domain_text, rejecting_malformed
+from verify.evidence.models import StoredCondition, StoredNetwork, require_box, require_terms
+from verify.evidence.witness import SHOWN_INPUTS, InputWitness, StoredPoint
+from verify.exact import Box, Interval, brief
 from verify.formats.split_tree import SplitTree
-from verify.networks.condition import Case, Condition, condition_from_json, condition_to_json, holds
+from verify.formats.stored import Form, Key
+from verify.networks.condition import (
+    Case,
+    condition_text,
+    holds,
+)
 from verify.networks.evaluate import enclose_scores, float_scores
 from verify.networks.goal import Goal
 from verify.networks.network import Floats, Network
@@ -21,16 +26,21 @@ from verify.verdict import Json
 _BITS = 128
 
 
+class _StoredCase(NamedTuple):
+    box: Box
+    violation: StoredCondition
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class PropertyWitness(InputWitness):
     """An input of the box at which the condition holds."""
 
     kind = "property.witness"
 
-    network: Network
+    network: StoredNetwork
     box: Box
-    condition: Condition
-    point: Point
+    condition: Annotated[StoredCondition, Key("violation")]
+    point: StoredPoint
 
     @cached_property
     def scores(self) -> list[Interval]:
@@ -41,7 +51,8 @@ class PropertyWitness(InputWitness):
         return self.network.inputs
 
     def check(self) -> str:
-        if len(self.box) != self.network.shape[0] or not self.box.holds(self.point):
+        _require_case(self.network, Case(self.box, self.condition))
+        if not self.box.holds(self.point):
             raise Rejected("the input lies outside the box")
         if not holds(self.condition, self.point, self.scores):
             raise Rejected("the property is not violated at the input")
@@ -60,14 +71,11 @@ class PropertyWitness(InputWitness):
     def summary(self) -> Json:
         return super().summary() | {"scores": [float((low + high) / 2) for low, high in self.scores]}
 
-    def to_json(self) -> Json:
-        claim = {"network": network_to_json(self.network), **_case_to_json(Case(self.box, self.condition))}
-        return claim | {"input": [number_text(value) for value in self.point]}
+    def stated(self) -> Stated:
+        return {"violation": _case_text(self.network, Case(self.box, self.condition))}
 
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        point = tuple(map(parse_number, content["input"]))
-        return cls(network_from_json(content["network"]), *_case_from_json(content), point)
+    def subjects(self) -> Sequence[Network]:
+        return [self.network]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -76,8 +84,8 @@ class PropertyCertificate(Evidence):
 
     kind = "property.certificate"
 
-    network: Network
-    cases: Sequence[Case]
+    network: StoredNetwork
+    cases: Sequence[Annotated[Case, Form(_StoredCase, tuple, Case._make)]]
     trees: Sequence[SplitTree | None]
     """None leaves a case to Z3."""
 
@@ -87,26 +95,28 @@ class PropertyCertificate(Evidence):
         if len(self.trees) != len(self.cases):
             raise Rejected("not every case of the property has a proof")
         for case, tree in zip(self.cases, self.trees):
-            if len(case.box) != self.network.shape[0]:
-                raise Rejected("a box doesn't fit the network")
+            _require_case(self.network, case)
             check_tree(self.network, case, tree)
         nodes = sum(tree.nodes if tree else 1 for tree in self.trees)
         return f"the property holds, by a split tree of {counted(nodes, 'node')}"
 
-    def to_json(self) -> Json:
-        cases = [_case_to_json(case) for case in self.cases]
-        trees = [tree and tree.to_json() for tree in self.trees]
-        return {"network": network_to_json(self.network), "cases": cases, "trees": trees}
+    def stated(self) -> Stated:
+        return {"never": [_case_text(self.network, case) for case in self.cases]}
 
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        trees = [SplitTree.from_json(tree) if tree else None for tree in content["trees"]]
-        return cls(network_from_json(content["network"]), list(map(_case_from_json, content["cases"])), trees)
+    def subjects(self) -> Sequence[Network]:
+        return [self.network]
 
-
-def _case_to_json(case: Case) -> Json:
-    return {"box": case.box.to_json(), "violation": condition_to_json(case.condition)}
+    def is_vacuous(self) -> bool | None:
+        return not self.cases
 
 
-def _case_from_json(content: Json) -> Case:
-    return Case(Box.from_json(content["box"]), condition_from_json(content["violation"]))
+def _require_case(network: Network, case: Case) -> None:
+    with rejecting_malformed():
+        require_box(case.box, network.shape[0])
+        require_terms(case.condition, network.shape[0], network.shape[-1])
+
+
+def _case_text(network: Network, case: Case) -> str:
+    scores = [f"score({name})" for name in network.outputs] if network.head else network.outputs
+    domain = ", ".join(domain_text(case.box, network.inputs))
+    return f"{condition_text(case.condition, network.inputs, scores)}, with {domain}"

@@ -1,5 +1,6 @@
 """Re-check a branch-and-bound proof. The tree only gives advice: every bound is derived here."""
 
+from contextlib import suppress
 from itertools import accumulate
 
 import numpy as np
@@ -22,11 +23,10 @@ def check_tree(network: Network, case: Case, tree: SplitTree | None) -> None:
     """Raise `Rejected` unless no input of the case's box satisfies its condition. Without a tree, ask Z3."""
     if tree is None:
         return _require_unsatisfiable(encode_cases(network, [case]))
-    try:
-        with np.errstate(all="ignore"):
+    with suppress(LookupError, ValueError, OverflowError), np.errstate(all="ignore"):
+        if tree.fits(network.shape):
             return _Checker(network, case, tree).run()
-    except (LookupError, ValueError, OverflowError):
-        raise Rejected("the split tree doesn't fit the network and the property") from None
+    raise Rejected("the split tree doesn't fit the network and the property")
 
 
 def _require_unsatisfiable(script: str) -> None:

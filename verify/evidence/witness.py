@@ -3,18 +3,34 @@
 import operator
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from verify import deadline
 from verify.evidence.base import Evidence
-from verify.exact import ONE, Box, Interval, Rational, number_text
-from verify.fuzzy.algebraic import real_text
+from verify.exact import ONE, Box, Interval, Rational, number_text, parse_number
+from verify.formats.stored import Form, Key, from_content
+from verify.fuzzy.algebraic import Algebraic, Real, real_text, real_to_json
 from verify.verdict import Json
 
 if TYPE_CHECKING:
     from verify.networks.network import Floats
 
 Point = tuple[Rational, ...]
+StoredPoint = Annotated[Point, Key("input")]
+
+
+class _Root(NamedTuple):
+    polynomial: tuple[Rational, ...]
+    root: int
+
+
+def _real(content: object) -> Real:
+    if isinstance(content, str):
+        return parse_number(content)
+    return Algebraic(*from_content(_Root, content)) + 0  # which finds the root, and makes a rational one so
+
+
+StoredReal = Annotated[Real, Form(Any, real_to_json, _real)]
 
 SHOWN_INPUTS = 13
 _GRID_BITS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64)

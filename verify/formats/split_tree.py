@@ -2,17 +2,27 @@
 
 import base64
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from verify.exact import ONE, Box, Rational
+from verify.formats.stored import Form
 from verify.networks.condition import AnyOf, Case, Comparison
 from verify.networks.network import Activation, Floats, Network
-from verify.verdict import Json
 
-Integers = NDArray[np.int64]
+
+def _in_base64(dtype: str) -> Form:
+    return Form(
+        str,
+        lambda array: base64.b64encode(array.astype(dtype).tobytes()).decode(),
+        lambda text: np.frombuffer(base64.b64decode(text, validate=True), dtype),
+    )
+
+
+Integers = Annotated[NDArray[np.int64], _in_base64("<i8")]
+_Floats = Annotated[Floats, _in_base64("<f8")]
 
 LEAF = -1
 """In place of a variable: bounds close the node."""
@@ -25,9 +35,9 @@ CONJUNCTION = -3
 class Sparse(NamedTuple):
     """A matrix in which most entries are left open."""
 
-    given: NDArray[np.uint8]
+    given: Annotated[NDArray[np.uint8], _in_base64("u1")]
     """One bit per entry, row by row."""
-    values: Floats
+    values: _Floats
 
     @classmethod
     def of(cls, matrix: Floats) -> "Sparse":
@@ -53,7 +63,7 @@ class Step(NamedTuple):
 
     nodes: Integers
     variables: Integers
-    cuts: Floats
+    cuts: _Floats
     owners: Integers
     """For each row of multipliers, its node's place in the batch."""
     conjunctions: Integers
@@ -75,8 +85,8 @@ class Bracket(NamedTuple):
     """Bounds on some neurons of the second layer, with a proof of their own."""
 
     neurons: Integers
-    low: Floats
-    high: Floats
+    low: _Floats
+    high: _Floats
     tree: "SplitTree"
 
     def escape(self, network: Network, box: Box) -> tuple[Network, Case]:
@@ -107,43 +117,21 @@ class SplitTree(NamedTuple):
     def nodes(self) -> int:
         return sum(len(step.nodes) for step in self.steps) + sum(each.tree.nodes for each in self.brackets)
 
-    def to_json(self) -> Json:
-        return {
-            "narrows_everywhere": self.narrows_everywhere,
-            "lemmas": list(map(_record_to_json, self.lemmas)),
-            "steps": list(map(_record_to_json, self.steps)),
-            "brackets": list(map(_record_to_json, self.brackets)),
-        }
+    def fits(self, shape: Sequence[int]) -> bool:
+        """Whether its own arrays agree in length, and their indices are those of a network of this shape."""
 
-    @classmethod
-    def from_json(cls, content: Json) -> "SplitTree":
-        return cls(
-            bool(content["narrows_everywhere"]),
-            [_record_from_json(Lemmas, entry) for entry in content["lemmas"]],
-            [_record_from_json(Step, entry) for entry in content["steps"]],
-            [_record_from_json(Bracket, entry) for entry in content["brackets"]],
+        def below(indices: Integers, count: int, least: int = 0) -> bool:
+            return bool(((least <= indices) & (indices < count)).all())
+
+        return (
+            all(below(each.variables, sum(shape), shape[0]) for each in self.lemmas)
+            and all(len(shape) > 2 and below(each.neurons, shape[2]) for each in self.brackets)
+            and all(
+                0 < len(step.nodes) == len(step.variables) == len(step.cuts)
+                and len(step.owners) == len(step.conjunctions)
+                and below(step.variables, sum(shape), CONJUNCTION)
+                and below(step.owners, len(step.nodes))
+                and (step.conjunctions >= 0).all()
+                for step in self.steps
+            )
         )
-
-
-_ARRAYS = {"given": "u1"} | dict.fromkeys(("values", "cuts", "low", "high"), "<f8")
-_INTEGERS = "<i8"
-
-
-def _record_to_json(record: Sparse | Lemmas | Step | Bracket) -> Json:
-    def convert(name: str, value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            return base64.b64encode(value.astype(_ARRAYS.get(name, _INTEGERS)).tobytes()).decode()
-        return value.to_json() if name == "tree" else _record_to_json(value)
-
-    return {name: convert(name, value) for name, value in record._asdict().items()}
-
-
-def _record_from_json(kind: Any, content: Json) -> Any:
-    def convert(name: str, value: Any) -> Any:
-        if name in ("weights", "multipliers"):
-            return _record_from_json(Sparse, value)
-        if name == "tree":
-            return SplitTree.from_json(value)
-        return np.frombuffer(base64.b64decode(value), _ARRAYS.get(name, _INTEGERS))
-
-    return kind._make(convert(name, content[name]) for name in kind._fields)

@@ -33,9 +33,16 @@ class Key:
 
 INLINE = Key()
 
+
+def _interval(ends: tuple[Rational, Rational]) -> Interval:
+    if (side := Interval(*ends)).width < 0:
+        raise ValueError(f"the range {side} is empty")
+    return side
+
+
 _FORMS: dict[Any, Form] = {
     Rational: Form(str, number_text, parse_number),
-    Interval: Form(tuple[Rational, Rational], tuple, Interval._make),
+    Interval: Form(tuple[Rational, Rational], tuple, _interval),
     Box: Form(list[Interval], list, Box),
 }
 
@@ -47,9 +54,7 @@ def to_content(hint: Any, value: Any) -> Any:
 
 def from_content(hint: Any, content: Any) -> Any:
     """The value of this type, or a `ValueError` that says where the JSON doesn't fit it."""
-    import msgspec
-
-    return msgspec.convert(content, _schema(hint), dec_hook=lambda opaque, part: opaque.read(part))
+    return _reader(hint)(content)
 
 
 class _Field(NamedTuple):
@@ -85,7 +90,8 @@ def _fields(record: Any) -> list[_Field]:
 def _writer(hint: Any) -> Callable[[Any], Any]:
     hint, form = _parts(hint)
     if form:
-        return lambda value: to_content(form.simpler, form.write(value))
+        simpler = _writer(form.simpler)
+        return lambda value: simpler(form.write(value))
     if _fields(hint):
         return partial(_write_record, hint)
     origin, arguments = get_origin(hint), [each for each in get_args(hint) if each is not NoneType]
@@ -113,8 +119,19 @@ def _write_record(record: Any, value: Any) -> Any:
 class _Opaque(type):
     """msgspec hands such a type to the hook, and takes whatever that returns for an instance."""
 
+    read: Callable[[Any], Any]
+
     def __instancecheck__(cls, instance: object) -> bool:
         return True
+
+
+@cache
+def _reader(hint: Any) -> Callable[[Any], Any]:
+    import msgspec
+
+    if isinstance(schema := _schema(hint), _Opaque):
+        return schema.read
+    return partial(msgspec.convert, type=schema, dec_hook=lambda opaque, part: opaque.read(part))
 
 
 @cache
@@ -124,8 +141,9 @@ def _schema(hint: Any) -> Any:
 
     hint, form = _parts(hint)
     if form:
-        return _Opaque("Form", (), {"read": lambda content: form.read(from_content(form.simpler, content))})
-    if _fields(hint):
+        simpler = _reader(form.simpler)
+        return _Opaque("Form", (), {"read": lambda content: form.read(simpler(content))})
+    if is_dataclass(hint) or hasattr(hint, "_fields"):
         return _Opaque("Record", (), {"read": partial(_read_record, hint)})
     if hint is int:
         return Annotated[int, msgspec.Meta(ge=0)]

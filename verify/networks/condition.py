@@ -1,16 +1,18 @@
 """Conditions on a network's inputs and scores: linear comparisons under any nesting of and/or."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from verify import deadline
-from verify.exact import ONE, ZERO, Box, Interval, Rational, number_text, parse_number
+from verify.exact import ONE, ZERO, Box, Interval, Rational, number_text
 
 T = TypeVar("T")
 
 MOST_CONJUNCTIONS = 1024
+_LONGEST_PART = 10_000
 
 Coefficients = tuple[tuple[int, Rational], ...]
 """Pairs of an index and its non-zero coefficient."""
@@ -168,37 +170,36 @@ def _contradict(parts: list[Comparison]) -> bool:
     return False
 
 
-def condition_to_json(condition: Condition) -> list[dict[str, Any]]:
-    """A flat list of nodes that name their parts by position. The last node is the whole condition."""
-    nodes: list[dict[str, Any]] = []
+def condition_text(condition: Condition, inputs: Sequence[str], scores: Sequence[str]) -> str:
+    """A join that is shared or long is named first, so that the size is linear."""
+    uses = Counter(id(part) for node in postorder(condition) for part in getattr(node, "parts", ()))
+    texts: dict[int, str] = {}
+    named: list[str] = []
+    for node in postorder(condition):
+        if isinstance(node, Comparison):
+            texts[id(node)] = _comparison_text(node, inputs, scores)
+            continue
+        word, neutral = (" and ", "true") if isinstance(node, AllOf) else (" or ", "false")
+        text = word.join(texts[id(part)] for part in node.parts) or neutral
+        if node is not condition and len(node.parts) > 1:
+            text = f"({text})"
+        if uses[id(node)] > 1 or (node is not condition and len(text) > _LONGEST_PART):
+            named.append(f"#{len(named) + 1} is {text}")
+            text = f"#{len(named)}"
+        texts[id(node)] = text
+    return ", where ".join([texts[id(condition)], *reversed(named)])
 
-    def add(node: dict[str, Any]) -> int:
-        nodes.append(node)
-        return len(nodes) - 1
 
-    def add_comparison(part: Comparison) -> int:
-        terms = {"inputs": part.inputs, "scores": part.scores}
-        node = {key: [[index, number_text(value)] for index, value in pairs] for key, pairs in terms.items()}
-        return add({**node, "bound": number_text(part.bound), "strict": part.strict})
-
-    fold(condition, add_comparison, lambda parts: add({"all": parts}), lambda parts: add({"any": parts}))
-    return nodes
-
-
-def condition_from_json(nodes: list[dict[str, Any]]) -> Condition:
-    built: list[Condition] = []
-    for node in nodes:
-        if "all" in node:
-            built.append(AllOf(tuple(built[index] for index in node["all"])))
-        elif "any" in node:
-            built.append(AnyOf(tuple(built[index] for index in node["any"])))
-        else:
-            inputs, scores = (
-                tuple((int(index), parse_number(value)) for index, value in node[key])
-                for key in ("inputs", "scores")
-            )
-            built.append(Comparison(inputs, scores, parse_number(node["bound"]), bool(node["strict"])))
-    return built[-1]
+def _comparison_text(part: Comparison, inputs: Sequence[str], scores: Sequence[str]) -> str:
+    terms = [(inputs[index], factor) for index, factor in part.inputs]
+    terms += [(scores[index], factor) for index, factor in part.scores]
+    sign = -1 if all(factor < 0 for _, factor in terms) else 1
+    total = "".join(
+        f" {'+' if sign * factor > 0 else '-'} {f'{number_text(abs(factor))}*' * (abs(factor) != 1)}{name}"
+        for name, factor in terms
+    )
+    relation = ("<" if sign > 0 else ">") + "=" * (not part.strict)
+    return f"{total.removeprefix(' +').strip() or 0} {relation} {number_text(sign * part.bound)}"
 
 
 def _times(coefficients: Coefficients, scale: Rational) -> Coefficients:

@@ -74,12 +74,21 @@ def check_everywhere(claim: Claim) -> Soundness:
 
 
 def _proved(claim: Claim, attempts: list[Attempt], proofs: list[Proof], method: str) -> Soundness:
+    vacuous, met = _vacuity(attempts)
+    certify = (lambda: SoundnessCertificate(claim, proofs)) if claim.is_faithful else None
+    return Soundness(Status.PROVED, method, certify=certify, vacuous=vacuous, met=met)
+
+
+def never_decides(claim: Claim) -> bool | None:
+    """None if a bounded search can't tell."""
+    return _vacuity(list(map(Attempt, claim.goals)))[0]
+
+
+def _vacuity(attempts: list[Attempt]) -> tuple[bool | None, Goal | None]:
     with suppress(Undecided):
         _settle_vacuity(attempts)
     met = next((each.goal for each in attempts if each.is_met), None)
-    vacuous = False if met else all(each.at_all.is_proved for each in attempts) or None
-    certify = (lambda: SoundnessCertificate(claim, proofs)) if claim.is_faithful else None
-    return Soundness(Status.PROVED, method, certify=certify, vacuous=vacuous, met=met)
+    return False if met else all(each.at_all.is_proved for each in attempts) or None, met
 
 
 def _settle_vacuity(attempts: list[Attempt]) -> None:

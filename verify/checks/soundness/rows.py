@@ -10,7 +10,7 @@ from verify.evidence.soundness import RowsCertificate
 from verify.evidence.soundness.claim import Claim, Goal, Literals
 from verify.evidence.soundness.premises import literals_of
 from verify.evidence.soundness.steps import defaults_text
-from verify.extraction.margins import Flags
+from verify.extraction.margins import Flags, States
 from verify.extraction.states import input_states, network_states
 from verify.formats.rows import Rows
 from verify.text import counted
@@ -36,10 +36,22 @@ def check_rows(claim: Claim, rows: Rows) -> Soundness:
                 Status.REFUTED, METHOD, counterexample=witness, vacuous=False, notes=(place, *notes)
             )
         worlds.append(list(map(defaults_text, found)))
-    agreeing = ((goal, covered & (states[:, goal.output] == goal.state)) for goal in claim.goals)
-    met = next((goal for goal, chosen in agreeing if _first_met(goal, literals, chosen)[1] is not None), None)
+    met = _first_goal_met(claim, literals, states, covered)
     certify = (lambda: RowsCertificate(claim, rows, worlds)) if claim.is_faithful else None
     return Soundness(Status.PROVED, METHOD, certify=certify, vacuous=met is None, met=met, notes=notes)
+
+
+def never_decides_on(claim: Claim, rows: Rows) -> bool:
+    """For a claim that holds on these rows."""
+    literals, states = literals_of(input_states(claim.reading, rows)), network_states(claim.reading, rows)
+    return _first_goal_met(claim, literals, states, claim.covers(rows)) is None
+
+
+def _first_goal_met(claim: Claim, literals: Flags, states: States, covered: Flags) -> Goal | None:
+    agreeing = ((goal, covered & (states[:, goal.output] == goal.state)) for goal in claim.goals)
+    return next(
+        (goal for goal, chosen in agreeing if _first_met(goal, literals, chosen)[1] is not None), None
+    )
 
 
 def _first_met(goal: Goal, literals: Flags, chosen: Flags) -> tuple[list[Literals], int | None]:

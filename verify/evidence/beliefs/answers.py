@@ -1,52 +1,63 @@
 """Evidence for the answers to queries."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, NamedTuple
 
-from verify.beliefs.base import BeliefBase, Conditional
-from verify.beliefs.grounds import Comparison, Grounds, System
-from verify.beliefs.partition import Partition
-from verify.beliefs.proposition import Proposition, any_of
-from verify.evidence.base import Evidence
-from verify.evidence.beliefs.consistency import STALE, partition_from_json, partition_to_json
-from verify.evidence.beliefs.worlds import check_witnesses, check_worlds, require, tabulate
-from verify.formats.cl import parse_bases, parse_conditional
-from verify.formats.cl_writer import base_text, conditional_text
+from verify.beliefs.base import Conditional
+from verify.beliefs.evaluate import truth_table
+from verify.beliefs.grounds import Grounds, System
+from verify.beliefs.proposition import Kind, Proposition, any_of
+from verify.evidence.base import Stated, StoredObligations, require
+from verify.evidence.beliefs.consistency import STALE, BaseEvidence, StoredPartition, spelt_out
+from verify.evidence.beliefs.worlds import check_witnesses, check_worlds, tabulate
+from verify.formats.cl import parse_conditional
+from verify.formats.cl_writer import conditional_text
+from verify.formats.stored import INLINE, Form
+from verify.graph import postorder
 from verify.verdict import Json
 
 
+class _Answer(NamedTuple):
+    query: Annotated[Conditional, Form(str, conditional_text, parse_conditional)]
+    grounds: Annotated[Grounds, INLINE]
+
+
 @dataclass(frozen=True, repr=False)
-class Answers(Evidence):
+class Answers(BaseEvidence):
     """Each query is inferred, or is not, on its grounds."""
 
     kind = "belief.answers"
 
-    base: BeliefBase
     system: System
-    partition: Partition
-    answers: tuple[tuple[Conditional, Grounds], ...]
-    stored: list[str] | None = None
+    partition: StoredPartition
+    answers: tuple[Annotated[tuple[Conditional, Grounds], Form(_Answer, tuple, tuple)], ...]
+    stored: StoredObligations = None
 
-    def to_json(self) -> Json:
+    def stated(self) -> Stated:
         return {
-            "base": base_text(self.base),
-            "system": str(self.system),
-            "partition": partition_to_json(self.partition),
-            "answers": [
-                {"query": conditional_text(query)} | _grounds_to_json(g) for query, g in self.answers
-            ],
-            "obligations": self._obligations()[1],
+            label: spelt_out(query for query, grounds in self.answers if grounds.inferred is inferred)
+            for label, inferred in (("inferred", True), ("not inferred", False))
         }
 
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        base = parse_bases(content["base"])[0]
-        answers = tuple(
-            (parse_conditional(answer["query"], base.signature), _grounds_from_json(answer))
-            for answer in content["answers"]
-        )
-        partition = partition_from_json(content["partition"])
-        return cls(base, _system(content["system"]), partition, answers, list(content["obligations"]))
+    def is_vacuous(self) -> bool:
+        """Whether all are inferred, and one because no possible world meets its premise."""
+        from verify.solvers.pseudo_boolean import find_world
+
+        if not all(grounds.inferred for _, grounds in self.answers):
+            return False
+        premises = [query.premise for query, grounds in self.answers if not grounds.worlds]
+        possible = [self.base.conditionals[index].material for index in self.partition.infinite]
+        worlds = list(set(self.partition.witnesses.values()))
+        while True:
+            met = truth_table(premises, worlds)
+            if not (premises := [premise for premise in premises if not met[premise]]):
+                return False
+            if (world := find_world([*possible, premises[0]])) is None:
+                return True
+            worlds = [world]
+
+    def obligations(self) -> list[str]:
+        return self._obligations()[1]
 
     def check_worlds(self) -> None:
         """The part of `check` that needs no solver, for the queries that are not inferred."""
@@ -60,17 +71,20 @@ class Answers(Evidence):
         from verify.evidence.discharge import discharge
         from verify.solvers.pseudo_boolean import find_world
 
+        sides = [side for query, _ in self.answers for side in (query.premise, query.consequent)]
+        self.base.check_declared(node.payload for node in postorder(sides) if node.op is Kind.ATOM)
         check_witnesses(self.base, self.partition)
         impossible, scripts = self._obligations()
         require(self.stored is None or self.stored == scripts, STALE)
         require(find_world([impossible]) is None, "some world contradicts the partition or an answer")
+        require(self.answers, "no query is answered")
         discharge(scripts[1:], Z3_OPTIONS)
         inferred = sum(grounds.inferred for _, grounds in self.answers)
         return f"by {self.system.full_name}, {inferred:,} inferred and {len(self.answers) - inferred:,} not"
 
     def encoding(self) -> str:
         """The obligations as one file."""
-        return "(reset)\n".join(self._obligations()[1])
+        return "(reset)\n".join(self.obligations())
 
     def summary(self) -> Json:
         for query, grounds in self.answers:
@@ -104,36 +118,3 @@ class Answers(Evidence):
         for query, grounds in self.answers:
             comment += f"\n{'inferred' if grounds.inferred else 'not inferred'}: {conditional_text(query)}"
         return impossible, [script([impossible], comment), *on_impacts]
-
-
-def _system(name: str) -> System:
-    require(name in list(System), "the system is unknown")
-    return System(name)
-
-
-def _grounds_to_json(grounds: Grounds) -> Json:
-    optional = {
-        "worlds": [sorted(world) for world in grounds.worlds],
-        "used": grounds.used,
-        "impacts": grounds.impacts,
-        "comparisons": [
-            {"conditional": index, "cores": cores, "worlds": [sorted(world) for world in worlds]}
-            for index, cores, worlds in grounds.comparisons
-        ],
-    }
-    always = {"inferred": grounds.inferred, "system": str(grounds.system)}
-    return always | {key: value for key, value in optional.items() if value}
-
-
-def _grounds_from_json(content: Json) -> Grounds:
-    return Grounds(
-        _system(content["system"]),
-        content["inferred"] is True,
-        tuple(map(frozenset, content.get("worlds", ()))),
-        tuple(content.get("used", ())),
-        tuple(content.get("impacts", ())),
-        tuple(
-            Comparison(each["conditional"], each["cores"], list(map(frozenset, each["worlds"])))
-            for each in content.get("comparisons", ())
-        ),
-    )

@@ -8,7 +8,8 @@ from verify.beliefs.grounds import Grounds, System
 from verify.beliefs.partition import Partition
 from verify.beliefs.proposition import BOTTOM, TOP, Proposition, Threshold, all_of, any_of, at_least
 from verify.encoders.impacts import ImpactScript
-from verify.evidence.beliefs.worlds import Table, require
+from verify.evidence.base import require
+from verify.evidence.beliefs.worlds import Table
 from verify.exact import ONE, Rational
 
 
@@ -81,7 +82,7 @@ class Obligations:
 
     def _of_impacts(self, query: Conditional, grounds: Grounds) -> Iterator[Proposition]:
         impacts = dict(enumerate(grounds.impacts))
-        whole = all(type(impact) is int and impact >= 0 for impact in grounds.impacts)
+        whole = min(grounds.impacts, default=0) >= 0
         require(whole and len(impacts) == len(self._conditionals), "each conditional needs an impact in ℕ")
         ranks = [sum(impacts[index] for index in self._table.falsified_by(world)) for world in grounds.worlds]
         for index, rank in zip(sorted(self._partition.witnesses), ranks):

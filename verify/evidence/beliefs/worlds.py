@@ -8,12 +8,7 @@ from verify.beliefs.evaluate import World, truth_table
 from verify.beliefs.grounds import Grounds, System
 from verify.beliefs.partition import Partition
 from verify.beliefs.proposition import Proposition
-from verify.errors import Rejected
-
-
-def require(condition: object, fault: str) -> None:
-    if not condition:
-        raise Rejected(fault)
+from verify.evidence.base import require
 
 
 class Table:

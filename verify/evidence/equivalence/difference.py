@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from verify.errors import Rejected
-from verify.evidence.equivalence.question import Question
-from verify.evidence.witness import InputWitness
+from verify.evidence.equivalence.question import PairEvidence
+from verify.evidence.witness import InputWitness, StoredReal
 from verify.exact import Box, Interval, brief
 from verify.formats.models import Model, input_names, output_names
+from verify.formats.stored import Key
 from verify.fuzzy import evaluate as symbolic
-from verify.fuzzy.algebraic import Algebraic, Real, real_from_json, real_to_json
+from verify.fuzzy.algebraic import Algebraic, Real, real_to_json
 from verify.networks import evaluate as layered
 from verify.networks.network import Floats, Network
 from verify.verdict import Json
@@ -33,12 +34,11 @@ class Gap(NamedTuple):
         return max(self.left.low - self.right.high, self.right.low - self.left.high)
 
 
-@dataclass(eq=False, repr=False)
-class Difference(InputWitness):
+@dataclass(frozen=True, eq=False, repr=False)
+class Difference(PairEvidence, InputWitness):
     kind = "equivalence.difference"
 
-    question: Question
-    point: tuple[Real, ...]
+    point: Annotated[tuple[StoredReal, ...], Key("input")]
 
     @property
     def box(self) -> Box:  # type: ignore[override]
@@ -68,6 +68,7 @@ class Difference(InputWitness):
         return self.question.compared(results, lambda a, b: Interval(a.low - b.high, a.high - b.low))
 
     def check(self) -> str:
+        self._require_paired()
         if not self.box.holds(self.point):
             raise Rejected("the input is not in the box")
         if self.gap is None:
@@ -94,13 +95,6 @@ class Difference(InputWitness):
 
     def failure(self, rows: Floats) -> tuple[str, Floats]:
         return "largest difference of the outputs", self.question.float_gaps(rows)
-
-    def to_json(self) -> Json:
-        return self.question.to_json() | {"input": [real_to_json(value) for value in self.point]}
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        return cls(Question.from_json(content), tuple(map(real_from_json, content["input"])))
 
 
 def _enclose_scores(model: Model, point: Sequence[Real], bits: int) -> list[Interval]:

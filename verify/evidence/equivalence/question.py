@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Annotated, TypeVar
 
 from verify.errors import InputError
+from verify.evidence.base import Evidence, Stated, domain_text
+from verify.evidence.models import StoredModel, require_box, require_paired
 from verify.exact import Box
-from verify.formats.models import Model, model_from_json, model_to_json
+from verify.formats.models import Model, input_names, output_names
+from verify.formats.stored import INLINE
 from verify.fuzzy import evaluate as symbolic
 from verify.fuzzy.formula import Formula
 from verify.networks.evaluate import apply_head, float_scores
 from verify.networks.network import Floats, Head, Network
 from verify.text import counted
-from verify.verdict import Json
 
 T = TypeVar("T")
 
@@ -21,8 +23,8 @@ T = TypeVar("T")
 class Question:
     """With one head, the *results* to compare are the scores. With different heads, they are the outputs."""
 
-    left: Model
-    right: Model
+    left: StoredModel
+    right: StoredModel
     box: Box
 
     def __post_init__(self) -> None:
@@ -30,8 +32,7 @@ class Question:
         if ours != theirs:
             raise InputError(f"one model has {counted(ours, 'output')}, and the other has {theirs}")
         for model in self.models:
-            if len(model.inputs) != len(self.box) or any(side.width < 0 for side in self.box):
-                raise InputError(f"the box {self.box} is not one for {counted(len(model.inputs), 'input')}")
+            require_box(self.box, len(model.inputs))
             if not isinstance(model, Network) and isinstance(model.outputs[0].body, Formula):
                 for each, side in zip(model.inputs, self.box):
                     if not all(map(each.scale.holds, side)):
@@ -62,17 +63,20 @@ class Question:
         left, right = (apply_head(model.head, _float_scores(model, rows)) for model in self.models)
         return abs(left - right).max(axis=1)
 
-    def to_json(self) -> Json:
-        return {
-            "left": model_to_json(self.left),
-            "right": model_to_json(self.right),
-            "box": self.box.to_json(),
-        }
 
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        left, right = model_from_json(content["left"]), model_from_json(content["right"])
-        return cls(left, right, Box.from_json(content["box"]))
+@dataclass(frozen=True, eq=False, repr=False)
+class PairEvidence(Evidence):
+    question: Annotated[Question, INLINE]
+
+    def _require_paired(self) -> None:
+        for names in (input_names, output_names):
+            require_paired(*map(names, self.question.models))
+
+    def stated(self) -> Stated:
+        return {"domain": domain_text(self.question.box, input_names(self.question.left))}
+
+    def subjects(self) -> Sequence[Model]:
+        return self.question.models
 
 
 def _float_scores(model: Model, rows: Floats) -> Floats:

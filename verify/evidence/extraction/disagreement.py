@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from operator import attrgetter
+from typing import Annotated, NamedTuple
 
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.grounds import System
 from verify.beliefs.proposition import all_of, atom
+from verify.evidence.base import Stated, require
 from verify.evidence.beliefs import Answers
-from verify.evidence.beliefs.worlds import require
-from verify.evidence.witness import InputWitness, Point
-from verify.exact import ONE, ZERO, Box, Interval, number_text, parse_number
+from verify.evidence.models import StoredNetwork
+from verify.evidence.tolerance import at_tolerance
+from verify.evidence.witness import InputWitness, StoredPoint
+from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.extraction.margins import ACTIVE, INACTIVE, STATE_WORDS, UNDECIDED, States
 from verify.extraction.states import input_states_at, network_states_at
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
-from verify.formats.network_json import network_from_json, network_to_json
+from verify.formats.stored import INLINE, Form
 from verify.networks.evaluate import float_outputs
-from verify.networks.network import Floats
+from verify.networks.network import Floats, Network
 from verify.verdict import Json
 
 
@@ -31,12 +34,20 @@ def classifying_queries(base: BeliefBase, inputs: States, output: str) -> list[C
     return [active, active.opposite]
 
 
+class _Reading(NamedTuple):
+    network: StoredNetwork
+    tau: Rational
+
+
+_EXTRACTION = Form(_Reading, attrgetter("network", "tau"), lambda reading: Extraction.of(*reading))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Disagreement(InputWitness):
     kind = "extraction.disagreement"
 
-    extraction: Extraction
-    point: Point
+    extraction: Annotated[Extraction, INLINE, _EXTRACTION]
+    point: StoredPoint
     output: int
     answers: Answers
     """System Z's, to the two classifying queries."""
@@ -90,15 +101,11 @@ class Disagreement(InputWitness):
         states = {"z_state": STATE_WORDS[self.z_state], "network_state": STATE_WORDS[self.network_state]}
         return super().summary() | {"output": self.output} | states
 
-    def to_json(self) -> Json:
-        network, tau = network_to_json(self.extraction.network), number_text(self.extraction.tau)
-        return {"network": network, "tau": tau, "answers": self.answers.to_json()} | self.summary()
+    def stated(self) -> Stated:
+        return at_tolerance(self.extraction.network, self.extraction.tau)
 
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        extraction = Extraction.of(network_from_json(content["network"]), content["tau"])
-        point = tuple(map(parse_number, content["input"]))
-        return cls(extraction, point, content["output"], Answers.from_json(content["answers"]))
+    def subjects(self) -> Sequence[Network]:
+        return [self.extraction.network]
 
     def _finding(self) -> str:
         name = self.extraction.network.outputs[self.output]

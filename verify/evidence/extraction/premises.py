@@ -1,22 +1,24 @@
 """A base read as a set of claims about a network's neurons, and the ways in which such a claim can fail."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import islice
-from typing import Self
+from typing import Annotated
 
 from verify.beliefs.base import BeliefBase
 from verify.beliefs.evaluate import decided
 from verify.beliefs.proposition import Kind, Proposition, any_of, atom
 from verify.errors import InputError, Rejected
-from verify.evidence.base import Evidence
-from verify.exact import Box, Rational, brief, number_text, parse_number
-from verify.extraction.logistic import tolerance
-from verify.formats.cl import parse_bases
-from verify.formats.cl_writer import base_text, conditional_text
-from verify.formats.network_json import network_from_json, network_to_json
+from verify.evidence.base import Evidence, Stated, require
+from verify.evidence.beliefs.consistency import StoredBase
+from verify.evidence.models import StoredNetwork
+from verify.evidence.tolerance import StoredTolerance, at_tolerance
+from verify.exact import Box, Rational, brief, number_text
+from verify.formats.cl_writer import conditional_text
+from verify.formats.stored import INLINE
 from verify.graph import postorder
 from verify.networks.network import Network
 from verify.networks.targets import Target, targets
@@ -39,9 +41,9 @@ class AuditedNeuron:
 class Audited:
     """A network and a base that is said to describe it. The signature lists the neurons layer by layer."""
 
-    network: Network
-    tau: Rational
-    base: BeliefBase
+    network: StoredNetwork
+    tau: StoredTolerance
+    base: StoredBase
 
     @cached_property
     def atoms(self) -> list[tuple[str, ...]]:
@@ -63,16 +65,6 @@ class Audited:
                 neurons[name] = AuditedNeuron(name, parents, wanted, stated)
         return neurons
 
-    def to_json(self) -> Json:
-        network, base = network_to_json(self.network), base_text(self.base)
-        return {"network": network, "tau": number_text(self.tau), "base": base}
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        return cls(
-            network_from_json(content["network"]), tolerance(content["tau"]), parse_bases(content["base"])[0]
-        )
-
     @cached_property
     def _targets(self) -> list[list[dict[bool, Target]]]:
         return targets(self.network, self.tau)
@@ -91,6 +83,17 @@ class Audited:
         return premises
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class AuditEvidence(Evidence):
+    audited: Annotated[Audited, INLINE]
+
+    def stated(self) -> Stated:
+        return at_tolerance(self.audited.network, self.audited.tau)
+
+    def subjects(self) -> Sequence[Network | BeliefBase]:
+        return self.audited.network, self.audited.base
+
+
 class Fault(StrEnum):
     INSUFFICIENT = "insufficient"
     """The states meet the premise, but allow values at which the neuron lacks the promised state."""
@@ -101,12 +104,11 @@ class Fault(StrEnum):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PremiseFault(Evidence):
+class PremiseFault(AuditEvidence):
     """States of one neuron's parents on which its premise is wrong."""
 
     kind = "extraction.premise"
 
-    audited: Audited
     fault: Fault
     neuron: str
     active: bool
@@ -135,6 +137,9 @@ class PremiseFault(Evidence):
                 return met and opposite_met
 
     def check(self) -> str:
+        neuron = self.audited.neurons.get(self.neuron)
+        require(neuron and self.states.keys() <= set(neuron.parents), "the states are of no neuron's parents")
+        require(self.fault is Fault.INSUFFICIENT or not self.values, "this fault has no values")
         if not self.stands:
             raise Rejected(f"these states show no fault in the premises of {self.neuron}")
         return self.lines()[0]
@@ -162,16 +167,6 @@ class PremiseFault(Evidence):
             "states": self.states,
         }
         return witness | {"values": [number_text(value) for value in self.values]}
-
-    def to_json(self) -> Json:
-        return self.audited.to_json() | self.summary()
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        fault = {str(each): each for each in Fault}[content["fault"]]
-        states = {name: bool(active) for name, active in content["states"].items()}
-        values = tuple(map(parse_number, content["values"]))
-        return cls(Audited.from_json(content), fault, content["neuron"], content["active"], states, values)
 
 
 def _some(parts: list[str]) -> str:

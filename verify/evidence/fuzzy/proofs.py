@@ -7,32 +7,32 @@ import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
-from typing import NamedTuple, Self
+from functools import partial
+from operator import attrgetter
+from typing import Annotated, NamedTuple
 
 from verify.encoders.fuzzy.direct import node_definition, symbol
 from verify.encoders.fuzzy.logarithms import LogarithmEncoding, has_logarithms
 from verify.encoders.smtlib import Script, below, within
 from verify.errors import Rejected
-from verify.evidence.base import Evidence
+from verify.evidence.base import StoredObligations
 from verify.evidence.discharge import discharge
-from verify.evidence.fuzzy.valuation import (
-    ValuationWitness,
-    question_from_json,
-    question_to_json,
-    valuation_from_json,
-    what_is_asked,
-)
+from verify.evidence.fuzzy.valuation import FuzzyEvidence, StoredValuation, ValuationWitness, what_is_asked
+from verify.evidence.terms import Sort, parse_term
 from verify.exact import ONE, UNIT
+from verify.formats.stored import Form
 from verify.fuzzy.algebraic import real_text
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.question import Question
 from verify.graph import building
 from verify.text import counted
-from verify.verdict import Json
 
 _SYMBOL = re.compile(r"\bn([0-9]+)\b")
-_WORD = re.compile(r"[()]|n[0-9]+|[0-9]+\.[0-9]+|[-+*/=]|[<>]=?|and|or|true|false")
+
+# Only the valuation is stored. `check` puts it to the proof's own question.
+_Nearest = Annotated[
+    ValuationWitness, Form(StoredValuation, attrgetter("valuation"), partial(ValuationWitness, Question(())))
+]
 
 
 class Lemma(NamedTuple):
@@ -44,18 +44,18 @@ class Lemma(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Proof(Evidence):
-    question: Question
+class Proof(FuzzyEvidence):
     core: Sequence[int]
     """The conjuncts of the premises that the proof uses."""
     lemmas: Sequence[Lemma] = ()
-    nearest: ValuationWitness | None = None
+    nearest: _Nearest | None = None
     """For a degree: a valuation that shows how good the bound is."""
-    stored: Sequence[str] | None = field(default=None, kw_only=True)
+    stored: StoredObligations = field(default=None, kw_only=True)
 
     @abstractmethod
     def _obligations(self, question: Question) -> list[str]: ...
 
+    @building()
     def obligations(self) -> list[str]:
         """SMT-LIB scripts. If all are unsatisfiable, the question has no answer."""
         return self._obligations(self.question.with_conjuncts(self.core))
@@ -68,26 +68,14 @@ class Proof(Evidence):
         shown = f"no valuation {what_is_asked(self.question)}, by {counted(len(scripts), 'obligation')}"
         if self.nearest is None:
             return shown
-        self.nearest.check()
-        return f"{shown}; one gives it {real_text(self.nearest.value)}"
+        nearest = ValuationWitness(self.question.at_most(ONE), self.nearest.valuation)
+        nearest.check()
+        if nearest.value is None:
+            raise Rejected("a valuation comes near a goal that the question doesn't have")
+        return f"{shown}; one gives it {real_text(nearest.value)}"
 
-    @building()
-    def to_json(self) -> Json:
-        return question_to_json(self.question) | {
-            "core": list(self.core),
-            "lemmas": [lemma._asdict() for lemma in self.lemmas],
-            "obligations": self.obligations(),
-            "nearest": self.nearest and self.nearest.summary()["valuation"],
-        }
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        question, nearest = question_from_json(content), None
-        if content["nearest"] is not None:
-            valuation = valuation_from_json(content["nearest"])
-            nearest = ValuationWitness(question.at_most(ONE), valuation)
-        lemmas = [Lemma(**lemma) for lemma in content["lemmas"]]
-        return cls(question, content["core"], lemmas, nearest, stored=list(content["obligations"]))
+    def is_vacuous(self) -> bool | None:
+        return False if self.nearest or self.question.goal is None or not self.question.premises else None
 
 
 class LogarithmProof(Proof):
@@ -110,14 +98,15 @@ class LemmaProof(Proof):
         if not self.lemmas or self.lemmas[-1].claim != "false":
             raise Rejected("the lemmas don't end in a contradiction")
         nodes = list(question.nodes)
-        return [self._obligation(question, nodes, index) for index in range(len(self.lemmas))]
+        claims = [parse_term(lemma.claim, Sort.BOOL).text for lemma in self.lemmas]
+        return [self._obligation(question, nodes, claims, index) for index in range(len(claims))]
 
-    def _obligation(self, question: Question, nodes: Sequence[Formula], index: int) -> str:
-        claim, defined, cites = self.lemmas[index]
-        if not _is_one_expression(claim) or not all(0 <= earlier < index for earlier in cites):
-            raise Rejected(f"lemma {index + 1} is malformed, or cites one that doesn't precede it")
+    def _obligation(self, question: Question, nodes: Sequence[Formula], claims: list[str], index: int) -> str:
+        claim, (_, defined, cites) = claims[index], self.lemmas[index]
+        if not all(0 <= earlier < index for earlier in cites):
+            raise Rejected(f"lemma {index + 1} cites one that doesn't precede it")
         facts = [node_definition(question, nodes[number]) for number in defined]
-        facts += [self.lemmas[earlier].claim for earlier in cites]
+        facts += [claims[earlier] for earlier in cites]
         if question.goal is not None and claim == "false":
             facts.append(below(symbol(question, question.goal), question.bound, question.strict))
         facts.append(f"(not {claim})")
@@ -128,10 +117,3 @@ class LemmaProof(Proof):
                 within(script.introduce(f"n{number}"), question.given_bounds.get(nodes[number], UNIT))
             )
         return script.asking(*facts)
-
-
-def _is_one_expression(claim: str) -> bool:
-    """A claim is pasted into scripts, so it must not be able to close its assertion and add another."""
-    words = claim.replace("(", " ( ").replace(")", " ) ").split()
-    depths = list(accumulate((word == "(") - (word == ")") for word in words))
-    return all(map(_WORD.fullmatch, words)) and depths[-1:] == [0] and all(depth > 0 for depth in depths[:-1])

@@ -1,44 +1,94 @@
 """A valuation as evidence, and the question that any fuzzy evidence is about."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, NamedTuple, Self
 
 from verify.errors import Rejected
-from verify.evidence.base import Evidence
-from verify.evidence.witness import SHOWN_INPUTS
-from verify.exact import brief, number_text, parse_number
+from verify.evidence.base import Evidence, Stated, domain_text, require
+from verify.evidence.witness import SHOWN_INPUTS, StoredReal
+from verify.exact import Box, Rational, brief
 from verify.formats.fuzzy_file import model_text, parse_fuzzy
-from verify.fuzzy.algebraic import Real, real_from_json, real_text, real_to_json
+from verify.formats.stored import INLINE, Form
+from verify.fuzzy.algebraic import Real, real_text, real_to_json
 from verify.fuzzy.evaluate import value
+from verify.fuzzy.formula import Formula, atom
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.notation import name_text
+from verify.fuzzy.printing import expression_text
 from verify.fuzzy.question import Question, Valuation
+from verify.fuzzy.vocabulary import Vocabulary
+from verify.graph import fold
 from verify.text import counted
 from verify.verdict import Json
 
 
-def question_to_json(question: Question) -> Json:
-    """The formulas are a `.fuzzy` file whose outputs are the premises, and then the goal if there is one."""
-    inputs = question.model.inputs if question.model else tuple(map(Input, question.ranges))
-    outputs = [Output(f"premise{index}", premise) for index, premise in enumerate(question.premises, 1)]
-    if question.goal is None:
-        return {"formulas": model_text(SymbolicModel(inputs, tuple(outputs))), "goal": None}
-    return {
-        "formulas": model_text(SymbolicModel(inputs, (*outputs, Output("goal", question.goal)))),
-        "goal": {"below": number_text(question.bound), "strictly": question.strict},
-    }
+class _Goal(NamedTuple):
+    below: Rational
+    strictly: bool
 
 
-def question_from_json(content: Json) -> Question:
-    model = parse_fuzzy(content["formulas"])
-    bodies = tuple(output.body for output in model.outputs)
-    if (goal := content["goal"]) is None:
-        return Question(bodies, model=model)
-    return Question(bodies[:-1], bodies[-1], parse_number(goal["below"]), bool(goal["strictly"]), model)
+_Formulas = Annotated[SymbolicModel[Formula], Form(str, model_text, parse_fuzzy)]
 
 
-def valuation_from_json(content: Json) -> Valuation:
-    return {name: real_from_json(each) for name, each in content.items()}
+class _StoredQuestion(NamedTuple):
+    formulas: _Formulas
+    """Its outputs are the premises, and then the goal if there is one."""
+    goal: _Goal | None
+    model: _Formulas | None = None
+    """The user's, if the formulas were stated about one."""
+
+    @classmethod
+    def of(cls, question: Question) -> Self:
+        model = question.model
+        inputs = model.inputs if model else tuple(map(Input, question.ranges))
+        outputs = [Output(f"premise{index}", premise) for index, premise in enumerate(question.premises, 1)]
+        outputs += [] if question.goal is None else [Output("goal", question.goal)]
+        goal = None if question.goal is None else _Goal(question.bound, question.strict)
+        return cls(SymbolicModel(inputs, tuple(outputs)), goal, model if model and model.outputs else None)
+
+    def question(self) -> Question:
+        model = self.model or SymbolicModel(self.formulas.inputs, ())
+        require(model.inputs == self.formulas.inputs, "the formulas don't have the model's inputs")
+        bodies = tuple(output.body for output in self.formulas.outputs)
+        if self.goal is None:
+            return Question(bodies, model=model)
+        return Question(bodies[:-1], bodies[-1], *self.goal, model)
+
+
+StoredValuation = Annotated[Valuation, Form(dict[str, StoredReal], dict, dict)]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FuzzyEvidence(Evidence):
+    question: Annotated[Question, INLINE, Form(_StoredQuestion, _StoredQuestion.of, _StoredQuestion.question)]
+
+    def stated(self) -> Stated:
+        """In the names of the model's outputs, which the question has unfolded."""
+        question, models = self.question, self.subjects()
+        names = {each.body: atom(each.name) for model in models for each in model.outputs if each.body.args}
+        folded = fold(
+            question.roots,
+            lambda node, parts: (
+                names[node] if node in names else Formula(node.op, tuple(parts), node.payload)
+            ),
+        )
+        roots = [folded[root] for root in question.roots]
+        texts = [expression_text(root, "ascii").replace("\n", "; ") for root in roots]
+        rescaled = [pair for model in models for pair in Vocabulary(model).rescalings(roots).items()]
+        return {
+            **(
+                {"formulas": texts}
+                if question.goal is None
+                else {"formula": texts[-1], "premises": texts[:-1]}
+            ),
+            "names": [f"{name_text(name)} is {meaning}" for name, meaning in rescaled],
+            "domain": domain_text(Box(question.ranges.values()), [*map(name_text, question.ranges)]),
+        }
+
+    def subjects(self) -> Sequence[SymbolicModel[Formula]]:
+        model = self.question.model
+        return [model] if model and model.outputs else []
 
 
 def what_is_asked(question: Question) -> str:
@@ -53,15 +103,15 @@ def what_is_asked(question: Question) -> str:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ValuationWitness(Evidence):
+class ValuationWitness(FuzzyEvidence):
     """An answer to a question. If the atoms are a model's inputs, it is also shown in the model's units."""
 
     kind = "fuzzy.valuation"
 
-    question: Question
-    valuation: Valuation
+    valuation: StoredValuation
 
     def check(self) -> str:
+        require(self.valuation.keys() == self.question.ranges.keys(), "the valuation is of other atoms")
         if not self.question.is_answered_by(self.valuation):
             raise Rejected(f"the valuation is not one within the ranges that {what_is_asked(self.question)}")
         return f"the valuation {what_is_asked(self.question)}"
@@ -92,13 +142,6 @@ class ValuationWitness(Evidence):
         if (reached := self.value) is not None:
             summary["value"] = real_to_json(reached)
         return summary
-
-    def to_json(self) -> Json:
-        return question_to_json(self.question) | {"valuation": self.summary()["valuation"]}
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        return cls(question_from_json(content), valuation_from_json(content["valuation"]))
 
 
 def _listed(valuation: Valuation) -> str:

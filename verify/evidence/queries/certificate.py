@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -11,24 +10,21 @@ from verify.encoders.questions.heads import pull_back
 from verify.encoders.questions.joining import join
 from verify.encoders.questions.question import Question
 from verify.errors import Rejected
-from verify.evidence.base import Evidence
 from verify.evidence.properties import PropertyCertificate
-from verify.evidence.queries.statements import Statement, statement_from_json
+from verify.evidence.queries.statements import Property, Rule, StatementEvidence
 from verify.exact import float_above, float_below
 from verify.formats.split_tree import LEAF, SplitTree
 from verify.networks.condition import Case
 from verify.networks.goal import Goal
 from verify.text import counted
-from verify.verdict import Json
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class QuestionCertificate(Evidence):
+class QuestionCertificate(StatementEvidence):
     """One split tree for each case."""
 
     kind = "query.certificate"
 
-    statement: Statement
     joined: bool
     """Whether the trees are about the networks joined into one, or are to be closed by affine arithmetic."""
     trees: Sequence[SplitTree | None]
@@ -50,20 +46,16 @@ class QuestionCertificate(Evidence):
         where = f"its cases lie within {box}" if box else "no input can meet its conditions"
         return f"the split trees prove that {widened.claim}; {where}"
 
-    def to_json(self) -> Json:
-        trees = [tree and tree.to_json() for tree in self.trees]
-        return {"question": self.statement.to_json(), "joined": self.joined, "trees": trees}
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        trees = [SplitTree.from_json(tree) if tree else None for tree in content["trees"]]
-        return cls(statement_from_json(content["question"]), bool(content["joined"]), trees)
+    def is_vacuous(self) -> bool | None:
+        return None if isinstance(self.statement, Rule | Property) else False
 
 
 def _check_boxes(question: Question, case: Case, tree: SplitTree) -> None:
     """The leaves must cover the box, and on the way to each, bounds must rule out every conjunction."""
     from verify.encoders.affine.enclosure import Enclosure
 
+    if not tree.fits([len(case.box)]):
+        raise Rejected("the split tree doesn't fit the box")
     enclosure = Enclosure(question, case.condition)
     members = Goal.of(case.condition, len(case.box), len(question.signals)).members
     ends = np.array([(float_below(low), float_above(high)) for low, high in case.box]).T

@@ -4,28 +4,28 @@ Evidence stores only the statement. The cases to rule out, and the words of the 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, ClassVar
+from typing import Annotated, ClassVar
 
 from verify.encoders.pairs import closeness, same_class
-from verify.encoders.questions.cases import split_cases
+from verify.encoders.questions.cases import hull, split_cases
 from verify.encoders.questions.classes import in_classes, is_multilabel
 from verify.encoders.questions.question import Question, output_stage, score_stage, signals_at
 from verify.encoders.questions.rewriting import merge_equal_inputs, within
-from verify.errors import InputError, Rejected
+from verify.errors import InputError
+from verify.evidence.base import Evidence, Stated, domain_text, require
+from verify.evidence.models import StoredCondition, StoredNetwork, require_box, require_paired, require_terms
 from verify.evidence.witness import Point
-from verify.exact import Box, Rational, number_text, parse_number
-from verify.formats.network_json import network_from_json, network_to_json
+from verify.exact import Box, Rational, number_text
+from verify.formats.stored import Form, Key, from_content, to_content
 from verify.networks.condition import (
     AllOf,
     Case,
     Condition,
-    comparisons,
-    condition_from_json,
-    condition_to_json,
+    condition_text,
     negate,
 )
 from verify.networks.network import Network
@@ -36,7 +36,7 @@ from verify.verdict import Json
 class Statement(ABC):
     form: ClassVar[str]
 
-    networks: Sequence[Network]
+    networks: Sequence[StoredNetwork]
 
     @abstractmethod
     def _ask(self) -> Question: ...
@@ -54,28 +54,47 @@ class Statement(ABC):
     def shown_input(self, point: Point) -> Point:
         return point
 
-    def to_json(self) -> Json:
-        given = {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
-        return {"form": self.form} | {name: _CODECS[name][0](value) for name, value in given.items()}
+    def stated(self) -> Stated:
+        return {}
+
+    def box_of(self, number: int) -> Box | None:
+        """All the inputs of one network that the statement covers."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)
-class Close(Statement):
-    form = "close"
+class _OnBox(Statement):
+    """All its networks take the same inputs."""
 
     box: Box
+
+    def __post_init__(self) -> None:
+        for network in self.networks:
+            require_box(self.box, network.shape[0])
+            require_paired(self.networks[0].inputs, network.inputs)
+
+    def stated(self) -> Stated:
+        return {"domain": domain_text(self.box, self.question.input_names)}
+
+    def box_of(self, number: int) -> Box:
+        return self.box
+
+
+@dataclass(frozen=True, eq=False)
+class Close(_OnBox):
+    form = "close"
+
     epsilon: Rational
 
     def _ask(self) -> Question:
         first, second = self.networks
+        require_paired(first.outputs, second.outputs)
         return closeness(first, second, self.box, self.epsilon)
 
 
 @dataclass(frozen=True, eq=False)
-class SameClass(Statement):
+class SameClass(_OnBox):
     form = "same-class"
-
-    box: Box
 
     def _ask(self) -> Question:
         first, second = self.networks
@@ -83,16 +102,17 @@ class SameClass(Statement):
 
 
 @dataclass(frozen=True, eq=False)
-class OneClass(Statement):
+class OneClass(_OnBox):
     """Throughout the box, the network gives these classes and no others."""
 
     form = "one-class"
 
-    box: Box
     classes: Sequence[bool]
 
     def _ask(self) -> Question:
         (network,) = self.networks
+        if len(self.classes) != network.shape[-1] or not (is_multilabel(network) or sum(self.classes) == 1):
+            raise InputError("the classes are not ones that the network can give")
         signals = signals_at(0, network, score_stage(network))
         cases = [Case(self.box, negate(in_classes(network, self.classes)))]
         return Question.on_same_inputs([network], signals, cases, f"the class is always {self.label}")
@@ -110,10 +130,9 @@ class OneClass(Statement):
 
 
 @dataclass(frozen=True, eq=False)
-class Rule(Statement):
+class Rule(_OnBox):
     form = "rule"
 
-    box: Box
     rule: str
     tau: Rational | None = None
 
@@ -123,6 +142,16 @@ class Rule(Statement):
         (network,) = self.networks
         return rule_question(network, self.rule, self.box, self.tau)
 
+    def stated(self) -> Stated:
+        from verify.evidence.queries.rules import read_rule
+
+        tau: Stated = {} if self.tau is None else {"tau": number_text(self.tau)}
+        return {
+            "rule": read_rule(self.networks[0], self.rule, self.tau).parsed.text,
+            **tau,
+            **super().stated(),
+        }
+
 
 @dataclass(frozen=True, eq=False)
 class Property(Statement):
@@ -131,16 +160,43 @@ class Property(Statement):
     form = "property"
 
     input_names: Sequence[str]
-    violation: Condition
+    violation: StoredCondition
     box: Box | None = None
 
-    def _ask(self) -> Question:
+    def __post_init__(self) -> None:
         inputs, outputs = (sum(network.shape[end] for network in self.networks) for end in (0, -1))
-        for part in comparisons(self.violation):
-            for terms, count in ((part.inputs, inputs), (part.scores, outputs)):
-                if not all(index in range(count) and factor for index, factor in terms):
-                    raise InputError("a comparison has a zero coefficient, or an index the network lacks")
-        return self._asked(*merge_equal_inputs(self._bounded(), inputs))
+        if not 0 < inputs == len(self.input_names) == len(set(self.input_names)):
+            raise InputError("each of the networks' inputs needs a name of its own")
+        if self.box is not None:
+            require_box(self.box, inputs)
+        require_terms(self.violation, inputs, outputs)
+
+    def _ask(self) -> Question:
+        return self._asked(*merge_equal_inputs(self._bounded(), len(self.input_names)))
+
+    def stated(self) -> Stated:
+        """By position, as in VNN-LIB, so that no name in the file can mislead.
+
+        A binary classifier's one output is the second column of its file.
+        """
+        owners = [f"model{place + 1}." * (len(self.networks) > 1) for place in range(len(self.networks))]
+        inputs, outputs = (
+            [
+                f"{owner}{letter}_{index + bool(end and each.classes)}"
+                for owner, each in zip(owners, self.networks)
+                for index in range(each.shape[end])
+            ]
+            for letter, end in (("X", 0), ("Y", -1))
+        )
+        covered = [side for number in range(len(owners)) for side in self.box_of(number)]
+        return {
+            "violation": condition_text(self.violation, inputs, outputs),
+            "domain": domain_text(Box(self.box or covered), inputs) if self.box or covered else "no input",
+        }
+
+    def box_of(self, number: int) -> Box:
+        covered = hull(self.shown.cases)
+        return Box(covered[index] for index in self.shown.wiring[number]) if covered else Box()
 
     @cached_property
     def shown(self) -> Question:
@@ -175,27 +231,36 @@ class Property(Statement):
 
 _FORMS = {each.form: each for each in (Close, SameClass, OneClass, Rule, Property)}
 
-_CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "networks": (lambda each: [*map(network_to_json, each)], lambda each: [*map(network_from_json, each)]),
-    "box": (Box.to_json, Box.from_json),
-    "epsilon": (number_text, parse_number),
-    "tau": (number_text, parse_number),
-    "rule": (str, str),
-    "classes": (list, list),
-    "input_names": (list, list),
-    "violation": (condition_to_json, condition_from_json),
-}
-"""How each field of a statement is written, and read."""
+
+def _content(statement: Statement) -> Json:
+    return {"form": statement.form} | to_content(type(statement), statement)
 
 
-def statement_from_json(content: Json) -> Statement:
-    try:
-        given = {name: _CODECS[name][1](value) for name, value in content.items() if name != "form"}
-        statement = _FORMS[content["form"]](**given)
-        question = statement.question
-    except InputError as error:
-        raise Rejected(f"the statement is malformed: {error}") from None
-    for box, _ in question.cases:
-        if len(box) != len(question.input_names) or min(side.width for side in box) < 0:
-            raise Rejected("the box is not one of the networks' inputs")
-    return statement
+def _statement(content: Json) -> Statement:
+    form = _FORMS[from_content(str, content.get("form"))]
+    require(
+        content.keys() <= {"form", *(each.name for each in fields(form))}, "the statement has unknown parts"
+    )
+    return from_content(form, content)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StatementEvidence(Evidence):
+    statement: Annotated[Statement, Key("question"), Form(dict, _content, _statement)]
+
+    def stated(self) -> Stated:
+        return self.statement.stated()
+
+    def subjects(self) -> Sequence[Network]:
+        return self.statement.networks
+
+    @property
+    def is_ordered(self) -> bool:
+        return isinstance(self.statement, Property)
+
+    @property
+    def compares_classes(self) -> bool:
+        return isinstance(self.statement, SameClass)
+
+    def rewritten_on(self, number: int) -> Box | None:
+        return self.statement.box_of(number)

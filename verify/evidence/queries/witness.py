@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 from verify.encoders.questions.heads import pull_back
 from verify.encoders.questions.question import Question
 from verify.errors import Rejected
-from verify.evidence.queries.statements import Statement, statement_from_json
-from verify.evidence.witness import InputWitness, Point
-from verify.exact import Box, Rational, brief, number_text, parse_number
+from verify.evidence.queries.statements import StatementEvidence
+from verify.evidence.witness import InputWitness, Point, StoredPoint
+from verify.exact import Box, Rational, brief, number_text
 from verify.networks.condition import AnyOf, holds
 from verify.networks.evaluate import enclose_outputs
 from verify.networks.network import Floats
@@ -32,11 +31,10 @@ def fails_at(question: Question, point: Point) -> bool:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class QuestionWitness(InputWitness):
+class QuestionWitness(StatementEvidence, InputWitness):
     kind = "query.counterexample"
 
-    statement: Statement
-    point: Point
+    point: StoredPoint
 
     @property
     def question(self) -> Question:
@@ -80,10 +78,3 @@ class QuestionWitness(InputWitness):
 
     def summary(self) -> Json:
         return super().summary() | {"outputs": [list(map(number_text, each)) for each in self.outputs]}
-
-    def to_json(self) -> Json:
-        return {"question": self.statement.to_json(), "input": list(map(number_text, self.point))}
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        return cls(statement_from_json(content["question"]), tuple(map(parse_number, content["input"])))

@@ -2,36 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from verify import deadline
 from verify.errors import Rejected
-from verify.evidence.base import Evidence
+from verify.evidence.base import Evidence, Stated, require
 from verify.evidence.soundness.claim import Claim, Classifier
 from verify.evidence.soundness.premises import literals_of
 from verify.evidence.soundness.region import Question, Region
-from verify.evidence.soundness.steps import Step, check_proof, read_defaults, step_from_json, step_to_json
+from verify.evidence.soundness.steps import StoredStep, check_proof, read_defaults
 from verify.exact import number_text
 from verify.extraction.states import input_states, network_states
 from verify.formats.rows import Rows, rows_in_memory
+from verify.formats.stored import INLINE, Form
+from verify.networks.network import Network
 from verify.text import counted
-from verify.verdict import Json
 
 
 class Proof(NamedTuple):
     """That a goal is never met `wrongly`, or else that it is never met at all."""
 
     wrongly: bool
-    steps: Sequence[Step]
+    steps: Sequence[StoredStep]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SoundnessCertificate(Evidence):
+class ClaimCertificate(Evidence):
+    claim: Annotated[Claim, INLINE]
+
+    def stated(self) -> Stated:
+        return self.claim.stated()
+
+    def subjects(self) -> Sequence[Network]:
+        return [self.claim.network]
+
+    def is_vacuous(self) -> bool | None:
+        return None if self.claim.goals else True
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SoundnessCertificate(ClaimCertificate):
     kind = "soundness.certificate"
 
-    claim: Claim
     proofs: Sequence[Proof]
     """One per goal of System Z. The cautious classifier needs none, as its premises are its proof."""
 
@@ -41,29 +55,26 @@ class SoundnessCertificate(Evidence):
         if len(self.proofs) != len(goals):
             raise Rejected(f"the claim takes {counted(len(goals), 'proof')}, not {len(self.proofs)}")
         for goal, (wrongly, steps) in zip(goals, self.proofs):
-            check_proof(Region.whole(Question(goal, bool(wrongly))), steps)
+            check_proof(Region.whole(Question(goal, wrongly)), steps)
         return str(self.claim)
 
-    def to_json(self) -> Json:
-        proofs = [
-            {"wrongly": wrongly, "steps": list(map(step_to_json, steps))} for wrongly, steps in self.proofs
-        ]
-        return self.claim.to_json() | {"proofs": proofs}
+    def is_vacuous(self) -> bool | None:
+        return True if self.proofs and not any(each.wrongly for each in self.proofs) else super().is_vacuous()
 
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        proofs = [
-            Proof(each["wrongly"], list(map(step_from_json, each["steps"]))) for each in content["proofs"]
-        ]
-        return cls(Claim.from_json(content), proofs)
+
+def _texts(rows: Rows) -> list[list[str]]:
+    return [list(map(number_text, rows.exact(row))) for row in range(len(rows))]
+
+
+def _rows(texts: list[list[str]]) -> Rows:
+    return rows_in_memory(texts, [f"x{column}" for column in range(len(texts[0]))])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class RowsCertificate(Evidence):
+class RowsCertificate(ClaimCertificate):
     kind = "soundness.rows"
 
-    claim: Claim
-    rows: Rows
+    rows: Annotated[Rows, Form(list[list[str]], _texts, _rows)]
     worlds: Sequence[Sequence[list[str]]]
     """For each goal, defaults. Each row where the network disagrees misses it in one of their worlds."""
 
@@ -72,6 +83,9 @@ class RowsCertificate(Evidence):
         _check_premises(claim)
         if len(self.worlds) != len(claim.goals):
             raise Rejected("the worlds are not those of this network's outputs")
+        require(
+            self.rows.floats.shape[1] == claim.network.shape[0], "the rows are not inputs of this network"
+        )
         literals = literals_of(input_states(claim.reading, self.rows))
         states = network_states(claim.reading, self.rows)
         for goal, worlds in zip(claim.goals, self.worlds):
@@ -83,14 +97,11 @@ class RowsCertificate(Evidence):
                 raise Rejected(f"on some row, no world keeps the classifier from deciding that {goal}")
         return f"{claim} on {counted(int(np.count_nonzero(claim.covers(self.rows))), 'row')}"
 
-    def to_json(self) -> Json:
-        rows = [list(map(number_text, self.rows.exact(row))) for row in range(len(self.rows))]
-        return self.claim.to_json() | {"rows": rows, "worlds": self.worlds}
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        claim = Claim.from_json(content)
-        return cls(claim, rows_in_memory(content["rows"], claim.network.inputs), content["worlds"])
+    def stated(self) -> Stated:
+        covered = int(np.count_nonzero(self.claim.covers(self.rows)))
+        return super().stated() | {
+            "rows": f"only the {covered:,} of its {len(self.rows):,} that lie in the domain"
+        }
 
 
 def _check_premises(claim: Claim) -> None:

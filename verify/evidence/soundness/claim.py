@@ -4,19 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from verify.errors import Rejected
+from verify.evidence.base import Stated
+from verify.evidence.models import StoredNetwork
 from verify.evidence.soundness.premises import Premises, negations
-from verify.exact import Rational, brief, number_text, parse_number
+from verify.evidence.tolerance import StoredTolerance, at_tolerance
+from verify.exact import Rational, brief
 from verify.extraction.margins import ACTIVE, INACTIVE, Flags
 from verify.extraction.states import outside
 from verify.extraction.sufficient import Extraction
-from verify.formats.network_json import network_from_json, network_to_json
 from verify.formats.rows import Rows
-from verify.networks.network import Head, Network
+from verify.networks.network import Head
 from verify.verdict import Json
 
 STATE_NAMES = {ACTIVE: "active", INACTIVE: "inactive"}
@@ -41,8 +43,8 @@ class Classifier(StrEnum):
 class Claim:
     """Whenever the classifier derives an output's state from these premises, the network is in that state."""
 
-    network: Network
-    tau: Rational
+    network: StoredNetwork
+    tau: StoredTolerance
     classifier: Classifier
     premises: tuple[Premises, ...]
     """One per layer, and none at τ = 0."""
@@ -105,22 +107,8 @@ class Claim:
                 return goal
         raise Rejected(f"nothing can be derived about output {output} being {state}")
 
-    def to_json(self) -> Json:
-        return {
-            "network": network_to_json(self.network),
-            "tau": number_text(self.tau),
-            "classifier": str(self.classifier),
-            "premises": [layer.to_json() for layer in self.premises],
-        }
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        return cls(
-            network_from_json(content["network"]),
-            parse_number(content["tau"]),
-            Classifier(content["classifier"]),
-            tuple(map(Premises.from_json, content["premises"])),
-        )
+    def stated(self) -> Stated:
+        return {"classifier": self.classifier.label} | at_tolerance(self.network, self.tau)
 
 
 class Derivation(NamedTuple):

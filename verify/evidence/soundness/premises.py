@@ -6,20 +6,21 @@ A layer's literals are one vector of flags: first "is active" for each neuron, t
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from verify import deadline
-from verify.exact import ZERO, Rational, at_least_log, number_text, parse_number
+from verify.exact import ZERO, Rational, at_least_log, number_text
 from verify.extraction.margins import ACTIVE, INACTIVE, Flags, Margins, States
 from verify.extraction.rounding import float_log, sum_error
-from verify.networks.network import Exact, Floats, Layer, nearest_floats
-from verify.verdict import Json
+from verify.formats.stored import Form
+from verify.networks.network import Exact, Floats, Layer, exact_array, nearest_floats
 
-_parse_all = np.frompyfunc(parse_number, 1, 1)
-_text_of_all = np.frompyfunc(number_text, 1, 1)
+
+def _as_texts(nested: Any) -> Form:
+    return Form(nested, np.frompyfunc(number_text, 1, 1), exact_array)
 
 
 def literals_of(states: States) -> Flags:
@@ -44,10 +45,10 @@ class Premises:
     The activating premises come first, so in a logistic layer premise k implies literal k.
     """
 
-    gains: Exact
+    gains: Annotated[Exact, _as_texts(list[list[str]])]
     """One row per premise. A positive gain is for an active parent, a negative one for an inactive one."""
-    floor: Exact
-    odds: Exact
+    floor: Annotated[Exact, _as_texts(list[str])]
+    odds: Annotated[Exact, _as_texts(list[str])]
 
     @classmethod
     def extracted(cls, margins: Sequence[Margins]) -> Self:
@@ -145,12 +146,3 @@ class Premises:
     @property
     def _parts(self) -> tuple[Exact, Exact, Exact]:
         return self.gains, self.floor, self.odds
-
-    def to_json(self) -> Json:
-        return {
-            key: _text_of_all(part).tolist() for key, part in zip(("gains", "floor", "odds"), self._parts)
-        }
-
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        return cls(*(_parse_all(np.array(content[key], dtype=object)) for key in ("gains", "floor", "odds")))

@@ -4,7 +4,7 @@ A proof is a tree of steps, listed with each step before the proofs of its parts
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from verify.evidence.soundness.claim import Classifier, Goal, Literals
 from verify.evidence.soundness.premises import literals_of, negations, states_of
 from verify.evidence.soundness.region import AMBIGUOUS_ROW, Region
 from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, Flags
+from verify.formats.stored import Form, from_content
 
 _SIGNS = {ACTIVE: "+", INACTIVE: "-", UNDECIDED: "?"}
 
@@ -64,8 +65,10 @@ class SplitState(NamedTuple):
     holds_first: bool
 
     def parts(self, region: Region) -> list[Region]:
-        first = bool(self.holds_first)
-        return [region.with_state(int(self.input), int(self.state), holds) for holds in (first, not first)]
+        if self.state > AMBIGUOUS_ROW:
+            raise Rejected("an input is split on no state")
+        first = self.holds_first
+        return [region.with_state(self.input, self.state, holds) for holds in (first, not first)]
 
 
 class SplitRange(NamedTuple):
@@ -112,12 +115,16 @@ _STEPS: dict[str, Any] = {
 _NAMES = {step: name for name, step in _STEPS.items()}
 
 
-def step_to_json(step: Step) -> list[Any]:
+def _listed(step: Step) -> list[Any]:
     return [_NAMES[type(step)], *step]
 
 
-def step_from_json(content: list[Any]) -> Step:
-    return _STEPS[content[0]](*content[1:])
+def _step(listed: list[Any]) -> Step:
+    kind = _STEPS[from_content(str, listed[0])]
+    return from_content(kind, dict(zip(kind._fields, listed[1:], strict=True)))
+
+
+StoredStep = Annotated[Step, Form(list, _listed, _step)]
 
 
 def check_proof(whole: Region, steps: Iterable[Step]) -> None:

@@ -4,21 +4,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from verify import deadline
 from verify.errors import Rejected
+from verify.evidence.base import Stated, require
 from verify.evidence.soundness.claim import STATE_NAMES, Claim, Classifier, Derivation, Goal
 from verify.evidence.soundness.premises import literals_of
-from verify.evidence.witness import SHOWN_INPUTS, InputWitness, Point
-from verify.exact import Box, parse_number
+from verify.evidence.witness import SHOWN_INPUTS, InputWitness, StoredPoint
+from verify.exact import Box
 from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, Flags, States
 from verify.extraction.states import input_states, input_states_at, network_states_at
 from verify.formats.rows import rows_in_memory
+from verify.formats.stored import INLINE, Form
 from verify.networks.evaluate import enclose_outputs, float_outputs
-from verify.networks.network import Floats
+from verify.networks.network import Floats, Network
 from verify.text import counted
 from verify.verdict import Json
 
@@ -28,15 +30,29 @@ Case = tuple[tuple[int, int], ...]
 """The assumed literals, each as its layer and index."""
 
 SHOWN_CASES = 8
+_UNFOUNDED = "the file's premises don't follow from the network's weights"
 _INPUT_STATES = STATE_NAMES | {UNDECIDED: "ambiguous"}
+
+
+class _StoredGoal(NamedTuple):
+    claim: Annotated[Claim, INLINE]
+    output: int
+    decided: str
+
+
+_GOAL = Form(
+    _StoredGoal,
+    lambda goal: (goal.claim, goal.output, STATE_NAMES[goal.state]),
+    lambda stored: Claim.goal(*stored),
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SoundnessWitness(InputWitness):
     kind = "soundness.counterexample"
 
-    goal: Goal
-    point: Point
+    goal: Annotated[Goal, INLINE, _GOAL]
+    point: StoredPoint
     splits: Splits
 
     @property
@@ -52,15 +68,19 @@ class SoundnessWitness(InputWitness):
         if not self.box.holds(self.point):
             raise Rejected("the input doesn't scale into [0, 1]")
         if claim.classifier is Classifier.Z and not claim.is_sufficient:
-            raise Rejected("the premises don't follow from the network's weights")
+            raise Rejected(_UNFOUNDED)
         if claim.classifier is Classifier.CAUTIOUS and any(self._cases()):
             raise Rejected("the cautious classifier doesn't reason by cases")
         if not self._met(literals_of(self._states)):
             raise Rejected(f"in one of the cases, the conditionals don't give that {goal}")
         if network_states_at(claim.reading, self.point)[goal.output] == goal.state:
             raise Rejected(f"the network agrees that {goal}")
-        source = "" if claim.is_sufficient else ", from premises that don't follow from the weights"
-        return f"{self._disagreement}{source}"
+        return (
+            self._disagreement if claim.is_sufficient else f"{_UNFOUNDED}; from those, {self._disagreement}"
+        )
+
+    def check_own(self) -> None:
+        require(self.goal.claim.is_sufficient, _UNFOUNDED)
 
     def _cases(self) -> Iterator[Case]:
         pending: list[Case] = [()]
@@ -73,7 +93,7 @@ class SoundnessWitness(InputWitness):
             if split is None:
                 yield case
                 continue
-            layer, atom = map(int, split)
+            layer, atom = split
             if not (0 <= layer < len(widths) and 0 <= atom < widths[layer]):
                 raise Rejected("the case split is on an atom that the base doesn't have")
             pending += [(*case, (layer, widths[layer] + atom)), (*case, (layer, atom))]
@@ -176,10 +196,8 @@ class SoundnessWitness(InputWitness):
             "cases": self._reasoning(),
         }
 
-    def to_json(self) -> Json:
-        return self.goal.claim.to_json() | self.goal.to_json() | super().summary() | {"splits": self.splits}
+    def stated(self) -> Stated:
+        return self.goal.claim.stated()
 
-    @classmethod
-    def from_json(cls, content: Json) -> Self:
-        goal = Claim.from_json(content).goal(content["output"], content["decided"])
-        return cls(goal, tuple(map(parse_number, content["input"])), content["splits"])
+    def subjects(self) -> Sequence[Network]:
+        return [self.goal.claim.network]
