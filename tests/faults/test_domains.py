@@ -194,6 +194,11 @@ def test_a_rule_is_shown_as_it_was_parsed():
     assert claim == "the rule (y0>=-1 | (x0 < 1, x1 < 1); !(x0 > 0)) holds"
 
 
+def test_a_query_is_shown_in_its_own_variables():
+    assert verify.check("binary_01.onnx", "first_column.vnnlib").claim == "no input has Y_0 >= 0.5"
+    assert "X_0 >= 1 and X_0 <= 0" in verify.check("identity.json", "inverted.vnnlib").claim
+
+
 def test_a_query_indexes_the_columns_of_the_file(cli):
     assert cli("check", "binary_01.onnx", "first_column.vnnlib", "--result", "r.txt").status == 1
     values = dict(line.strip("( )").split() for line in Path("r.txt").read_text().splitlines()[1:])

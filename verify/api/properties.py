@@ -18,9 +18,9 @@ from verify.checks.properties import ENGINES
 from verify.checks.questions import answer
 from verify.checks.vacuity import admits_no_input, is_never_met
 from verify.encoders.questions import encode_question
-from verify.encoders.questions.cases import hull
+from verify.encoders.questions.cases import hull, is_bound
 from verify.encoders.questions.question import Question
-from verify.encoders.questions.rewriting import within
+from verify.encoders.questions.rewriting import conjuncts, within
 from verify.errors import InputError, Undecided, unknown_name
 from verify.evidence.queries.rules import read_rule
 from verify.evidence.queries.statements import Property, Rule
@@ -30,9 +30,11 @@ from verify.formats import files
 from verify.formats.coverage import Coverage, Covering
 from verify.formats.models import Model
 from verify.formats.vnnlib import Query
-from verify.networks.condition import AllOf, AnyOf, Comparison, Condition
+from verify.networks.condition import AllOf, AnyOf, Comparison, Condition, condition_text
 from verify.networks.network import Network
 from verify.verdict import Verdict
+
+_SHOWN_CHARACTERS = 400
 
 
 @files.protecting_inputs()
@@ -73,8 +75,10 @@ def check(
         covered = statement.box if query is None else hull(statement.shown.cases)
         notes = _notes(statement.shown, covered, query)
         claim = statement.question.claim
+        if isinstance(statement, Property):
+            claim = f"no input has {_violation_text(statement, query, covered)}"
         if query and (floats := float_types(query)):
-            claim += " in real arithmetic"
+            claim += ", in real arithmetic"
             notes += (f"the query declares {floats}, whose rounding this verdict doesn't cover",)
         verdict = Verdict.decide(
             lambda: _decide(statement, engine), None, claim=claim, box=covered, notes=notes
@@ -163,6 +167,18 @@ def _statement(
     if not isinstance(property, Comparison | AllOf | AnyOf):
         raise InputError("a property is a VNN-LIB file, its text or a Condition")
     return Property([network], network.inputs, property, covered), coverage
+
+
+def _violation_text(statement: Property, query: Query | None, covered: Box | None) -> str:
+    """In the user's own variables, without the bounds that the verdict's box shows."""
+    condition, inputs, outputs = statement.violation, statement.input_names, [*statement.networks[0].outputs]
+    if query:
+        condition = query.condition
+        outputs = [name for each in query.networks for name in query.element_names(each.output)]
+    parts = conjuncts([condition])
+    beyond_box = [part for part in parts if not (covered and is_bound(part) and not part.strict)]
+    text = condition_text(AllOf(tuple(beyond_box or parts)), inputs, outputs)
+    return text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS)
 
 
 def _notes(question: Question, covered: Box | None, query: Query | None) -> tuple[str, ...]:

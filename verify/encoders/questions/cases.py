@@ -35,7 +35,7 @@ def split_cases(condition: Condition, names: Sequence[str], hidden: Container[in
             copied += _size(choice) + len(choice.parts) * _size(AllOf(tuple(rest)))
             pending.extend([*rest, option] for option in choice.parts)
         elif (box := _box(parts, names)) is not None:
-            rest = [part for part in parts if not (_is_bound(part) and not part.strict)]
+            rest = [part for part in parts if not (is_bound(part) and not part.strict)]
             cases.append(Case(box, rest[0] if len(rest) == 1 else AllOf(tuple(rest))))
     return tuple(cases)
 
@@ -52,17 +52,17 @@ def _size(condition: Condition) -> int:
     return sum(1 for _ in postorder(condition))
 
 
-def _is_bound(part: Condition) -> TypeGuard[Comparison]:
+def is_bound(part: Condition) -> TypeGuard[Comparison]:
     return isinstance(part, Comparison) and len(part.inputs) == 1 and not part.scores
 
 
 def _bounds_any(condition: Condition, hidden: Container[int]) -> bool:
     parts = (node for node in postorder(condition) if isinstance(node, Comparison))
-    return any(_is_bound(part) or any(index in hidden for index, _ in part.scores) for part in parts)
+    return any(is_bound(part) or any(index in hidden for index, _ in part.scores) for part in parts)
 
 
 def _ends(part: Comparison) -> Ends:
-    if not _is_bound(part):
+    if not is_bound(part):
         return {}
     ((index, factor),) = part.inputs
     return {(index, factor > 0): part.bound / abs(factor)}
