@@ -10,7 +10,6 @@ from operator import methodcaller
 from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from verify.errors import InputError, Rejected
-from verify.exact import Box, number_text
 from verify.formats import files
 from verify.formats.stored import Key, from_content, to_content
 from verify.text import counted
@@ -18,6 +17,7 @@ from verify.verdict import Json, Result
 
 if TYPE_CHECKING:
     from verify.beliefs.base import BeliefBase
+    from verify.exact import Box
     from verify.formats.models import Model
 
     Subject = Model | BeliefBase
@@ -86,7 +86,7 @@ class Evidence(Result, ABC):
         """Whether the order of each model's own outputs matters, as it decides ties."""
         return False
 
-    def rewritten_on(self, number: int) -> Box | None:
+    def rewritten_on(self, number: int) -> "Box | None":
         """Where a network among the subjects must equal formulas to stand for them. None if it can't.
 
         A box without sides leaves that to the formulas' own ranges.
@@ -162,8 +162,10 @@ def rejecting_malformed() -> Iterator[None]:
         raise Rejected(f"the evidence is malformed: {cause}") from None
 
 
-def domain_text(box: Box, names: Sequence[str]) -> list[str]:
+def domain_text(box: "Box", names: Sequence[str]) -> list[str]:
     """Every end exactly, and every side."""
+    from verify.exact import number_text
+
     sides = [f"[{number_text(low)}, {number_text(high)}]" for low, high in box]
     if len(sides) > 1 and len(set(sides)) == 1:
         return [f"{sides[0]} for each of {counted(len(sides), 'input')}"]

@@ -10,8 +10,6 @@ from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
-from verify.exact import Box, Interval, Rational, number_text, parse_number
-
 
 @dataclass(frozen=True)
 class Form:
@@ -34,17 +32,20 @@ class Key:
 INLINE = Key()
 
 
-def _interval(ends: tuple[Rational, Rational]) -> Interval:
-    if (side := Interval(*ends)).width < 0:
-        raise ValueError(f"the range {side} is empty")
-    return side
+@cache
+def _usual_forms() -> dict[Any, Form]:
+    from verify.exact import Box, Interval, Rational, number_text, parse_number  # a plain query needs no GMP
 
+    def interval(ends: tuple[Rational, Rational]) -> Interval:
+        if (side := Interval(*ends)).width < 0:
+            raise ValueError(f"the range {side} is empty")
+        return side
 
-_FORMS: dict[Any, Form] = {
-    Rational: Form(str, number_text, parse_number),
-    Interval: Form(tuple[Rational, Rational], tuple, _interval),
-    Box: Form(list[Interval], list, Box),
-}
+    return {
+        Rational: Form(str, number_text, parse_number),
+        Interval: Form(tuple[Rational, Rational], tuple, interval),
+        Box: Form(list[Interval], list, Box),
+    }
 
 
 def to_content(hint: Any, value: Any) -> Any:
@@ -70,7 +71,7 @@ def _marked(hint: Any, marker: type) -> Any:
 
 def _parts(hint: Any) -> tuple[Any, Form | None]:
     bare = hint.__origin__ if get_origin(hint) is Annotated else hint
-    return bare, _marked(hint, Form) or _FORMS.get(bare)
+    return bare, _marked(hint, Form) or _usual_forms().get(bare)
 
 
 @cache
