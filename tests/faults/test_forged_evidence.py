@@ -74,6 +74,7 @@ FALSE_CLAIMS = {
     "extraction.premise": (setting("tau", to="0.3"), "fault neuron active states values"),
     "fuzzy.lemmas": (replacing("formulas", "|", "&"), "core lemmas obligations nearest"),
     "fuzzy.logarithms": (replacing("formulas", "|", "&"), "core lemmas obligations nearest"),
+    "fuzzy.network": (replacing("formulas", "0.9", "0.1"), "rewriting trees"),
     "fuzzy.valuation": (replacing("formulas", "|", "(+)"), "valuation"),
     "property.certificate": (setting("cases", 0, "violation", 0, "bound", to="0.5"), "trees"),
     "property.witness": (setting("violation", 0, "bound", to="0.1"), "input"),

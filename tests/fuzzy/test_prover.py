@@ -181,7 +181,8 @@ def test_claims_about_a_network_agree_with_z3(logic, monkeypatch):
     below, above = (
         verify.prove(max(0, least + Rational(step, 1000)) >> atom("y0"), **about) for step in (-1, 1)
     )
-    assert below.proved and "branch and bound" in below.method and verify.replay(below)
+    assert below.proved and "branch and bound" in below.method
+    assert verify.replay(below, model=model).stated["formula"].endswith("-> y0")
     assert above.refuted and value(premise, above.counterexample.valuation) == 1
 
 

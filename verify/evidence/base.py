@@ -36,6 +36,7 @@ _TOPICS = {
     "equivalence": "verify.evidence.equivalence",
     "extraction": "verify.evidence.extraction",
     "fuzzy": "verify.evidence.fuzzy",
+    "fuzzy.network": "verify.evidence.fuzzy.network",  # the others need no NumPy
     "property": "verify.evidence.properties",
     "query": "verify.evidence.queries",
     "soundness": "verify.evidence.soundness",
@@ -137,7 +138,7 @@ def load_evidence(path: files.FileName) -> Evidence:
             f"{path}: has format version {document.get('version')}; this release reads {VERSION}"
         )
     kind = str(document.get("kind"))
-    if module := _TOPICS.get(kind.partition(".")[0]):
+    if module := _TOPICS.get(kind) or _TOPICS.get(kind.partition(".")[0]):
         import_module(module)
     if kind not in _KINDS:
         raise InputError(f"{path}: holds an unknown kind of evidence, {kind[:80]!r}")

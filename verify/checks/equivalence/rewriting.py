@@ -16,14 +16,16 @@ def check_rewriting(question: Question, engine: str = "normal-form") -> Verdict:
     return check_equivalent(question, engine) if verdict is None else verdict
 
 
-def confirm_rewriting(model: Model, network: Network, box: Box) -> None:
+def confirm_rewriting(model: Model, network: Network, box: Box) -> Verdict:
     """Raises `Undecided`, or `Rejected` for a fault in the rewriting."""
-    if network is not model and check_rewriting(Question(model, network, box)).refuted:
+    if (verdict := check_rewriting(Question(model, network, box))).refuted:
         raise Rejected("the network that the formulas were rewritten to differs from them")
+    return verdict
 
 
 def proved_network(model: Model, box: Box) -> Network:
     """The model itself, or a network that is proved equal to it on the box."""
     network = as_network(model, box)
-    confirm_rewriting(model, network, box)
+    if network is not model:
+        confirm_rewriting(model, network, box)
     return network

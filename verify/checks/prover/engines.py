@@ -30,11 +30,6 @@ class Outcome:
     network_proof: Callable[[], Savable] | None = None
     """Instead of the above, if the question was put to a network."""
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        about = "the certificate is about the ReLU network that the formulas were proved equal to"
-        return (about,) if self.network_proof else ()
-
     @building()
     def proof(self, question: Question) -> Savable:
         if self.network_proof:

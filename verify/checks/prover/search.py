@@ -5,7 +5,7 @@ A guess is never trusted. A valuation is evaluated exactly, and a set of premise
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
@@ -15,7 +15,6 @@ from verify.checks.prover.engines import Outcome, solve_exactly, solve_plainly
 from verify.encoders.fuzzy.grid import GridEncoding, coarsest_grid
 from verify.errors import Undecided
 from verify.exact import HALF, ONE, ZERO, Rational
-from verify.fuzzy.model import Input
 from verify.fuzzy.question import Question, Valuation
 
 T = TypeVar("T")
@@ -52,7 +51,7 @@ def briefly(seconds: float, attempt: Callable[[], T]) -> T | None:
 def _attempts(question: Question) -> Iterator[Outcome | None]:
     yield _sample(question)
     if question.model and question.size > _NETWORK_SIZE and not question.nonlinear_connectives:
-        yield from _attempts_on_network(question, question.model.inputs)
+        yield from _attempts_on_network(question)
     elif len(question.premises) >= _MANY_PREMISES:
         yield from _attempts_on_grids(question)
     yield solve_exactly(question)
@@ -75,13 +74,13 @@ def _simple_valuations(question: Question) -> Iterator[Valuation]:
         }
 
 
-def _attempts_on_network(question: Question, inputs: Sequence[Input]) -> Iterator[Outcome | None]:
+def _attempts_on_network(question: Question) -> Iterator[Outcome | None]:
     """Z3 is better at claims that hold with equality, and branch and bound at large networks."""
     if question.size < _LARGE_NETWORK_SIZE:
         yield briefly(_FIRST_TRY_SECONDS, lambda: solve_exactly(question))
     from verify.checks.prover.networks import solve_as_network
 
-    yield briefly(math.inf, lambda: solve_as_network(question, inputs))
+    yield briefly(math.inf, lambda: solve_as_network(question))
 
 
 def _attempts_on_grids(question: Question) -> Iterator[Outcome | None]:

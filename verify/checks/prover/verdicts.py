@@ -116,7 +116,7 @@ def check_follows(question: Question, engine: str) -> FuzzyVerdict:
         witness = _witness(question, _simplified(question, outcome.valuation))
         return FuzzyVerdict(Status.REFUTED, outcome.method, counterexample=witness)
     vacuous = _are_contradictory(question, max(_LEAST_SECONDS_ON_PREMISES, 2 * (time.monotonic() - start)))
-    notes = (_CONTRADICTORY, *outcome.notes) if vacuous else outcome.notes
+    notes = (_CONTRADICTORY,) if vacuous else ()
     certify = partial(outcome.proof, question)
     return FuzzyVerdict(Status.PROVED, outcome.method, vacuous=vacuous, notes=notes, certify=certify)
 
@@ -125,7 +125,7 @@ def check_satisfiable(question: Question, engine: str) -> Satisfiability:
     outcome = settle(question, engine)
     if outcome.valuation is None:
         certify = partial(outcome.proof, question)
-        return Satisfiability(Status.REFUTED, outcome.method, notes=outcome.notes, certify=certify)
+        return Satisfiability(Status.REFUTED, outcome.method, certify=certify)
     witness = _witness(question, _simplified(question, outcome.valuation))
     return Satisfiability(Status.PROVED, outcome.method, witness=witness, certify=lambda: witness)
 
