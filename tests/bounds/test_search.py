@@ -14,9 +14,10 @@ from verify.bounds import search
 from verify.checks.properties import check_cases, check_unreachable
 from verify.encoders.properties import encode_cases
 from verify.errors import InputError, Undecided
-from verify.exact import Box, Interval, Rational, enclose_sigmoid
+from verify.exact import Box, Interval, Rational
 from verify.networks.condition import AllOf, AnyOf, Case
 from verify.networks.network import Layer, Network
+from verify.networks.operators import SIGMOID
 from verify.verdict import Verdict
 
 SYMMETRIC = Box([Interval(Rational(-1), Rational(1))])
@@ -54,7 +55,7 @@ def test_no_tolerance_decides(bound, strict, proved):
 
 def test_a_sigmoid_is_decided_to_1e_9_and_a_tie_stays_unknown():
     network = Network((Layer.of([[3]], [0], "sigmoid"), Layer.of([[1]])))
-    least = enclose_sigmoid(Interval(Rational(-3), Rational(-3))).low
+    least = SIGMOID.enclose(Interval(Rational(-3), Rational(-3))).low
     assert check_unreachable(network, SYMMETRIC, at_most(least - Rational("1e-9"))).proved
     assert check_unreachable(network, SYMMETRIC, at_most(least + Rational("1e-12"))).refuted
     with pytest.raises(Undecided, match="less than bounds"):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from verify import exact
 from verify.errors import InputError
 from verify.exact import Interval, Rational
+from verify.networks.operators import SIGMOID
 
 PRECISE = Context(prec=120)
 rationals = st.fractions(-50, 50).map(exact.rational)
@@ -59,11 +60,11 @@ def test_enclosures_hold_what_decimal_arithmetic_gives(value):
     power = Fraction(PRECISE.exp(PRECISE.divide(int(value.numerator), int(value.denominator))))
     truths = {
         exact.enclose_exp: power,
-        exact.enclose_sigmoid: power / (1 + power),
+        SIGMOID.enclose: power / (1 + power),
         exact.enclose_tanh: (power**2 - 1) / (power**2 + 1),
     }
     for enclose, truth in truths.items():
-        enclosure = enclose(Interval(value, value))
+        enclosure = enclose(Interval(value, value), 64)
         assert enclosure.holds(truth)
         assert enclosure.width < max(1, truth) / 2**50
 

@@ -12,7 +12,8 @@ from verify.fuzzy.algebraic import Algebraic
 from verify.fuzzy.formula import atom, constant
 from verify.fuzzy.primitives import expand_model
 from verify.fuzzy.term import variable
-from verify.networks.network import Head, Layer, Network
+from verify.networks.network import Layer, Network
+from verify.networks.operators import Head
 
 NETWORK = relu_network("12-20-10-3", 1)
 x, y, z = map(atom, "xyz")

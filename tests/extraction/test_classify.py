@@ -13,7 +13,8 @@ from verify.checks.classification import system_z
 from verify.claims.families import case_split_network, sigmoid_network
 from verify.errors import OutOfTime
 from verify.exact import Interval, Rational, enclose_log
-from verify.networks.network import Scaler, exact_array
+from verify.exact.arrays import exact_array
+from verify.networks.network import Scaler
 
 AMBIGUOUS = DATA / "soundness" / "ambiguous_input.json"
 IRIS = EXPORTS / "iris_torch_sigmoid_4-4-3_dynamo.onnx"

@@ -11,9 +11,11 @@ from support import DATA, EXPORTS
 from verify import InputError, Layer, Network
 from verify.beliefs.proposition import TOP
 from verify.exact import Interval, Rational, enclose_log
+from verify.exact.arrays import exact_array
 from verify.extraction import softmax
 from verify.formats.cl import read_base
-from verify.networks.network import Head, Scaler, exact_array
+from verify.networks.network import Scaler
+from verify.networks.operators import Head
 
 AMBIGUOUS = DATA / "soundness" / "ambiguous_input.json"
 SIGMOID_EXPORTS = sorted(path for path in EXPORTS.glob("*.onnx") if "relu" not in path.name)

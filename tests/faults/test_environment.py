@@ -51,8 +51,9 @@ def test_two_outputs_cannot_be_one_file(cli, alias):
 
 def test_nor_in_python():
     refutation = verify.check("identity.json", rule="(y0 >= 0.5 | Top)", box=(0, 1))
+    Path("link.csv").symlink_to("both.svg")
     with pytest.raises(verify.InputError, match="another output"):
-        verify.replay(refutation, row="both.svg", plot="./both.svg")
+        verify.replay(refutation, row="link.csv", plot="./both.svg")
     with pytest.raises(verify.InputError, match="another output"):
         verify.extract("scaled.json", output="both.svg", svg="both.svg", tau=0.3)
     assert not Path("both.svg").exists()

@@ -14,7 +14,8 @@ from verify.evidence.translation import Link, Rounding, TranslationChain
 from verify.exact import Box, Interval, Rational
 from verify.formats.models import model_to_json, output_names
 from verify.fuzzy.formula import atom
-from verify.networks.network import Head, Layer, Network
+from verify.networks.network import Layer, Network
+from verify.networks.operators import Head
 
 FAULTS = DATA / "faults"
 THIRDS = made.model_of((atom("x") * "1/3" + atom("y") * "1/7") - "1/10", names="xy")

@@ -21,7 +21,7 @@ SMALL = {"hidden_layer_sizes": (5, 3), "max_iter": 2, "random_state": 0}
         ([], "relu", CLASSES, ("y0", "y1", "y2")),
         ([StandardScaler(with_mean=False)], "tanh", CLASSES + 5, ("class_5", "class_6", "class_7")),
         ([RobustScaler(), MinMaxScaler((-1, 1))], "logistic", np.where(CLASSES, "ill", "fit"), ("ill",)),
-        ([MaxAbsScaler(), "passthrough"], "identity", CLASSES > 0, ("y0",)),
+        ([MaxAbsScaler(), "passthrough"], "identity", CLASSES > 0, ("class_1",)),
         ([make_pipeline(StandardScaler())], "relu", X[:, :2] > 3, ("y0", "y1")),
     ],
 )

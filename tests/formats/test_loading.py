@@ -12,11 +12,11 @@ from verify import InputError, Layer, Network
 from verify.api.boxes import resolve_box
 from verify.api.loading import rounding_notes
 from verify.exact import Box, Rational
+from verify.exact.arrays import exact_array
 from verify.formats.fuzzy_file import parse_fuzzy, parse_term_file
 from verify.formats.models import model_from_json, model_to_json
-from verify.networks.assembly import Activate, Scale, assemble
+from verify.networks.assembly import Scale, assemble
 from verify.networks.evaluate import enclose_scores
-from verify.networks.network import Activation, exact_array
 from verify.networks.rounding import bound_text, score_drift
 
 PLAIN = Network((Layer.of([[1, 2]]),))
@@ -138,7 +138,7 @@ def test_the_batch_norm_bound_holds_and_is_not_far_off(seed):
             Scale(factor, shift - factor * mean),
         )
         layer = Layer.of(rng.normal(size=(2, 2)), rng.normal(size=2))
-        activate = Activate(Activation(activation), Rational(-3 * (activation == "leaky_relu")))
+        activate = Layer.of([[1]], [0], activation, -3).activation
         read += [rounded, layer, rounded, activate]
         precise += [true, layer, true, activate]
     network, reference = assemble(read, 2), assemble(precise, 2)

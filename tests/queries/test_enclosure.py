@@ -9,12 +9,12 @@ from support.queries import perturbed, small_network
 from verify import Network
 from verify.bounds.difference import QuestionSubject
 from verify.encoders.affine.enclosure import Enclosure
-from verify.encoders.affine.steps import Curve
+from verify.encoders.affine.steps import _band
 from verify.encoders.pairs import closeness
 from verify.encoders.questions.question import Question, signals_at
-from verify.exact import ONE, ZERO, Box, Interval, Rational, enclose_sigmoid, enclose_tanh
+from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.networks.condition import AllOf, AnyOf, Comparison, comparisons
-from verify.networks.network import Activation
+from verify.networks.operators import SIGMOID, TANH
 
 ACTIVATIONS = st.sampled_from(["relu", "leaky_relu", "sigmoid", "tanh"])
 HEADS = st.sampled_from([None, "sigmoid", "tanh", "softmax", "log_softmax"])
@@ -50,11 +50,11 @@ def test_bounds_hold_the_true_values(seed, activation, head, decades, distance):
                 assert bound <= part.excess(point, signals).high
 
 
-@pytest.mark.parametrize("activation", [Activation.SIGMOID, Activation.TANH])
-def test_a_band_holds_the_curve_between_its_samples(activation):
-    enclose = enclose_sigmoid if activation is Activation.SIGMOID else enclose_tanh
+@pytest.mark.parametrize("activation", [SIGMOID, TANH])
+def test_a_band_holds_the_curve(activation):
+    enclose = activation.enclose
     low, high = np.array([[[-1, -5, 0.3, -300, 20, 1]], [[2, 0.7, 4, 77, 50, 1 + 1e-9]]])
-    for start, end, *band in zip(low[0], high[0], *(each[0] for each in Curve(activation).band(low, high))):
+    for start, end, *band in zip(low[0], high[0], *(each[0] for each in _band(activation, low, high))):
         slope, offset, error = map(Rational, band)
         for point in map(Rational, np.linspace(start, end, 101)):
             assert all(

@@ -6,9 +6,10 @@ import verify
 from support import DATA, EXPORTS
 from support.queries import tampered
 from verify import InputError, Layer, Network
+from verify.exact.arrays import exact_array
 from verify.extraction.sufficient import Extraction
 from verify.formats.cl_writer import conditional_text
-from verify.networks.network import Scaler, exact_array
+from verify.networks.network import Scaler
 
 # The scores are 3 − length, length − 2 and width − 2.
 FLOWERS = Network(

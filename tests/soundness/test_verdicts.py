@@ -14,9 +14,10 @@ from verify.checks.soundness import check_soundness
 from verify.claims.families import case_split_network
 from verify.errors import OutOfTime
 from verify.evidence.soundness.claim import Classifier
-from verify.exact import Interval, Rational, enclose_log, enclose_sigmoid
+from verify.exact import Interval, Rational, enclose_log
 from verify.extraction.sufficient import Extraction
 from verify.networks.evaluate import float_outputs
+from verify.networks.operators import SIGMOID
 
 IRIS = EXPORTS / "iris_torch_sigmoid_4-4-3_dynamo.onnx"
 UNSOUND = ["ambiguous_input", "undetermined_hidden", "two_case_splits"]
@@ -132,7 +133,7 @@ def test_the_encoded_example_is_current():
 def test_no_tolerance_decides(excess, statuses):
     """The score is least at ½, where it is the threshold plus `excess`."""
     threshold = enclose_log(Interval(*[Rational(7, 3)] * 2), 128).low
-    least = 20 * enclose_sigmoid(Interval(*[Rational(-4)] * 2), 128).low
+    least = 20 * SIGMOID.enclose(Interval(*[Rational(-4)] * 2), 128).low
     assert verify.soundness(opposed(threshold - least + Fraction(excess)), tau=0.3).status in statuses
 
 

@@ -10,7 +10,7 @@ from verify.networks.evaluate import float_scores
 from verify.networks.network import Layer, Network
 
 KINKED = [("relu", 0), ("relu", 0), ("leaky_relu", "1/10"), ("leaky_relu", "-1/3"), ("leaky_relu", 2)]
-SMOOTH = [("sigmoid", 0), ("tanh", 0)]
+SMOOTH = [("sigmoid", 0), ("tanh", 0), ("softplus", 0)]
 
 
 def at_most(bound, scores=(ONE,), inputs=(), strict=False):

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from verify.exact import UNIT, ZERO, Rational
+from verify.exact.arrays import exact_array
 from verify.fuzzy.evaluate import exact_scores as symbolic_scores
 from verify.fuzzy.formula import Connective, Formula, atom, constant
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.term import number, relu, variable
 from verify.networks.evaluate import exact_scores as network_scores
-from verify.networks.network import Layer, Network, exact_array
+from verify.networks.network import Layer, Network
 
 BILLIONTH = Rational(1, 10**9)
 LOGICS = ("rpl-product", "rpl", "lpi", "lpi-constants")
@@ -59,7 +60,7 @@ def with_identity_layer(network, depth):
     layer = network.layers[depth]
     both = Layer.of(np.vstack([layer.weights, -layer.weights]), np.append(layer.bias, -layer.bias), "relu")
     identity = np.eye(len(layer.bias))
-    joining = Layer.of(np.hstack([identity, -identity]), None, layer.activation, layer.slope)
+    joining = Layer.of(np.hstack([identity, -identity]), None, layer.activation)
     return replace(network, layers=(*network.layers[:depth], both, joining, *network.layers[depth + 1 :]))
 
 

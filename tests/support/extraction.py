@@ -8,7 +8,8 @@ from scipy.optimize import linprog
 
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import all_of, any_of, atom
-from verify.networks.network import Head, Layer, Network
+from verify.networks.network import Layer, Network
+from verify.networks.operators import Head
 
 
 def logistic(value):

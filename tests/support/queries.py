@@ -65,7 +65,9 @@ def z3_scores(network, inputs):
             for row, bias in zip(layer.weights, layer.bias)
         ]
         if layer.activation != "linear":
-            values = [z3.If(value > 0, value, z3.RealVal(str(layer.slope)) * value) for value in values]
+            values = [
+                z3.If(value > 0, value, z3.RealVal(str(layer.activation.leak)) * value) for value in values
+            ]
     return values
 
 

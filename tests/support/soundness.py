@@ -7,8 +7,10 @@ import numpy as np
 
 from support.extraction import suffices
 from verify.claims.families import sigmoid_network
+from verify.exact.arrays import exact_array
 from verify.networks.evaluate import float_outputs
-from verify.networks.network import Head, Layer, Network, Scaler, exact_array
+from verify.networks.network import Layer, Network, Scaler
+from verify.networks.operators import Head
 
 
 def z_classes(network, tau):

@@ -7,6 +7,7 @@ from verify.api.boxes import BoxSource, resolve_domain
 from verify.api.loading import ModelSource, Reading, load, require_classes, rounding_notes
 from verify.api.pairing import pair_inputs, pair_outputs
 from verify.checks.equivalence.check import ENGINES, check_equivalent, encode_plainly, quick_proof
+from verify.checks.equivalence.rewriting import proved_network
 from verify.encoders.layering import as_network
 from verify.errors import InputError, Undecided, unknown_name
 from verify.evidence.equivalence.question import Question
@@ -120,7 +121,7 @@ def _compare(
     from verify.checks.closeness import check_close, check_same_class
 
     models = question.models if tolerance else (question.left, second)
-    left, right = (as_network(model, question.box) for model in models)
+    left, right = (proved_network(model, question.box) for model in models)
     bounding = "z3" if engine == "z3" else "auto"
     if tolerance:
         return check_close(left, right, question.box, tolerance, engine=bounding)

@@ -11,6 +11,7 @@ from verify.api.loading import ModelSource, Reading, RowSource, load, load_rows
 from verify.encoders.layering import as_network
 from verify.errors import InputError
 from verify.exact import brief
+from verify.exact.arrays import Floats, exact_array, nearest_floats
 from verify.formats import files
 from verify.formats.models import Model, output_names, reading_notes
 from verify.formats.rows import Rows
@@ -18,7 +19,6 @@ from verify.formats.table import csv_text
 from verify.fuzzy import evaluate as symbolic
 from verify.fuzzy.model import SymbolicModel
 from verify.networks.evaluate import apply_head, float_scores
-from verify.networks.network import Floats, exact_array, nearest_floats
 from verify.text import aligned, counted
 from verify.verdict import Json, Result
 
@@ -65,13 +65,15 @@ def evaluate(
     **reading: Unpack[Reading],
 ) -> Evaluation:
     """Run a model on rows of inputs in its own units, in floats. `output` is a CSV file to write them to."""
+    if output is not None:
+        files.check_ending(output, "CSV", ".csv")
     loaded = load(model, raw_units=raw_units, **reading)
     table = load_rows(rows, loaded, reading.get("ignore"))
     with np.errstate(all="ignore"):
         outputs = apply_head(loaded.head, _scores(loaded, table))
     for row, _ in np.argwhere(~np.isfinite(outputs))[:1]:
         raise InputError(f"{table.place(row)}: an output is beyond the range of floats")
-    result = Evaluation(outputs, output_names(loaded), (*table.notes, *reading_notes(loaded)))
+    result = Evaluation(outputs, output_names(loaded), reading_notes(loaded))
     if output is not None:
         files.write(output, csv_text([result.names, *outputs.tolist()]))
     return result

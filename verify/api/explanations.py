@@ -16,8 +16,8 @@ from verify.api.loading import (
     require_classes,
     rounding_notes,
 )
+from verify.checks.equivalence.rewriting import proved_network
 from verify.checks.explanation.verdict import Explanation, explain_row
-from verify.encoders.layering import as_network
 from verify.errors import InputError
 from verify.networks.network import Network
 from verify.text import counted
@@ -51,8 +51,8 @@ def explain(
             model = replace(model, input_names=table.names)
         named = named_rows(model, reading)
         covered = resolve_box(box, model, rows=[table] if named is None else [table, named], ignore=ignore)
-        explained = as_network(model, covered)
-        notes = (*table.notes, *rounding_notes(covered, model))
+        explained = proved_network(model, covered)
+        notes = rounding_notes(covered, model)
         return replace(explain_row(explained, table, row, covered), box=covered, notes=notes)
 
     return Explanation.decide(run, timeout)

@@ -63,6 +63,8 @@ def extract(
         coverage = named_coverage(extraction.box, extraction.network, reading)
         for path in filter(None, (output, svg)):
             files.check_writable(path)
+        if output:
+            files.check_ending(output, "a belief base", ".cl")
         result: ExtractedBase
         if kind == "sufficient":
             result = SufficientBase.of(
@@ -113,7 +115,7 @@ def tolerances(
         if not extractions:
             raise InputError("give at least one value of tau")
         table = load_rows(rows, model, reading.get("ignore"))
-        return compare(extractions, table, (*table.notes, *_notes(extractions[0])))
+        return compare(extractions, table, _notes(extractions[0]))
 
 
 def audit(

@@ -7,13 +7,14 @@ from typing import Any, Unpack
 from verify.api.loading import ModelSource, Reading, load, load_network
 from verify.errors import InputError
 from verify.exact import brief, number_text
+from verify.exact.arrays import nearest_floats
 from verify.formats import files
 from verify.formats.models import Model, input_names, output_names, reading_notes
 from verify.formats.network_json import network_text
 from verify.fuzzy.fragments import describe
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Term
-from verify.networks.network import Activation, Layer, Network, nearest_floats
+from verify.networks.network import Layer, Network
 from verify.networks.rounding import bound_text
 from verify.text import counted
 from verify.verdict import Json, Result
@@ -91,9 +92,9 @@ def _network_lines(network: Network) -> list[str]:
 
 
 def _layer_line(layer: Layer) -> str:
-    parts = [f"{layer.shape[1]} → {layer.shape[0]}", str(layer.activation)]
-    if layer.activation is Activation.LEAKY_RELU:
-        parts.append(f"slope {brief(layer.slope)}")
+    parts = [f"{layer.shape[1]} → {layer.shape[0]}", layer.activation.name]
+    if layer.activation.parameter is not None:
+        parts.append(f"{layer.activation.parameter_name} {brief(layer.activation.parameter)}")
     if layer.rounding:
         parts.append(f"BatchNorm multiplied in, to within {bound_text(layer.rounding)}")
     return ", ".join(parts)
@@ -101,8 +102,15 @@ def _layer_line(layer: Layer) -> str:
 
 def _network_json(network: Network) -> Json:
     layers = [
-        {"inputs": layer.shape[1], "neurons": layer.shape[0], "activation": layer.activation}
-        | {key: number_text(value) for key in ("slope", "rounding") if (value := getattr(layer, key))}
+        {"inputs": layer.shape[1], "neurons": layer.shape[0], "activation": layer.activation.name}
+        | {
+            key: number_text(value)
+            for key, value in (
+                (layer.activation.parameter_name, layer.activation.parameter),
+                ("rounding", layer.rounding),
+            )
+            if value
+        }
         for layer in network.layers
     ]
     scaler = network.scaler and {

@@ -11,7 +11,8 @@ from verify.formats import files
 from verify.formats.models import Model, input_names, read_model
 from verify.fuzzy.model import SymbolicModel
 from verify.networks.names import conflict, is_numbering, places_by_name, shares_names
-from verify.networks.network import Head, Network
+from verify.networks.network import Network
+from verify.networks.operators import Head
 from verify.networks.rounding import bound_text, score_drift
 
 if TYPE_CHECKING:

@@ -41,7 +41,7 @@ def soundness(
         claim=chosen.soundness(extraction.tau) + ("" if data is None else ", on these rows"),
         box=box if data is None else None,
         coverage=named_coverage(box, model, reading) if data is None else Coverage.of(box, data),
-        notes=(*rounding_notes(box, model), *(() if data is None else data.notes)),
+        notes=rounding_notes(box, model),
     )
 
 

@@ -177,7 +177,7 @@ class _Job:
         from verify.evidence.translation import Rounding
         from verify.formats.onnx.writer import rounded_to_floats
 
-        if any(layer.slope != float(np.float32(layer.slope)) for layer in exact.layers):
+        if any((leak := layer.activation.leak) != float(np.float32(leak)) for layer in exact.layers):
             exact = as_network(to_terms(exact, self.box), self.box)  # ONNX holds a slope only as float32
         rounded, change = rounded_to_floats(exact)
         if not change:

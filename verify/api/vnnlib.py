@@ -20,7 +20,8 @@ from verify.formats.models import Model, model_to_json
 from verify.formats.vnnlib import Declaration, Query, parse_vnnlib
 from verify.formats.vnnlib_result import RESULT_WORDS, assignment_lines, result_word
 from verify.networks.condition import AllOf, Comparison, Condition
-from verify.networks.network import Head, Network
+from verify.networks.network import Network
+from verify.networks.operators import Head
 from verify.text import counted
 from verify.verdict import Status, Verdict
 

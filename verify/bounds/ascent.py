@@ -1,4 +1,7 @@
-"""Gradient ascent on the free choices in a bound. It only gives advice, so it runs in single precision."""
+"""α,β-CROWN (Xu et al., 2021; Wang et al., 2021): gradient ascent on the free choices in a bound.
+
+It only gives advice, so it runs in single precision.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify import deadline
-from verify.bounds.boxes import dots
-from verify.bounds.propagation import Indices, Relaxed, Stage
-from verify.bounds.relaxation import Flags
+from verify.bounds.propagation import Relaxed, Stage
+from verify.exact.arrays import Flags, Indices
+from verify.exact.floats import dots
 from verify.networks.goal import Goal
 
 Singles = NDArray[Any]
 
-_TILT_RATE = 0.2
-_PUSH_RATE = 0.2
+_ALPHA_RATE = 0.2
+_BETA_RATE = 0.2
 _MIX_RATE = 0.7
 _MOMENTUM = 0.8
 _FINAL_PACE = 0.4
@@ -23,25 +26,25 @@ _FINAL_PACE = 0.4
 class Choice(NamedTuple):
     """Each row of these gives one valid bound."""
 
-    tilts: Singles
-    """By variable: where in its range a line's slope lies, from 0 to 1."""
-    pushes: Singles
-    """By variable: the Lagrange multiplier of a split."""
+    alphas: Singles
+    """α, by variable: where in its range a line's slope lies, from 0 to 1."""
+    betas: Singles
+    """β, by variable: the Lagrange multiplier of a split."""
     mix: Singles
     """By comparison: the logarithm of its weight, which is −∞ outside the row's conjunction."""
 
     @classmethod
-    def start(cls, tilts: Singles, pushes: Singles, mix: Singles, members: Flags) -> "Choice":
-        return cls(tilts, pushes, np.where(members, mix, -np.inf).astype(np.float32))
+    def start(cls, alphas: Singles, betas: Singles, mix: Singles, members: Flags) -> "Choice":
+        return cls(alphas, betas, np.where(members, mix, -np.inf).astype(np.float32))
 
 
-def usual_tilts(relaxed: Relaxed) -> Singles:
-    tilts = np.zeros(relaxed.low.shape, np.float32)
+def usual_alphas(relaxed: Relaxed) -> Singles:
+    alphas = np.zeros(relaxed.low.shape, np.float32)
     for stage in relaxed.stages:
         (first, last), _ = stage.slope_ranges
-        usual, _ = stage.curve.usual_slopes(stage.low, stage.high)
-        tilts[:, stage.columns] = np.where(first != last, (usual - first) / (last - first), 0.5).clip(0, 1)
-    return tilts
+        usual, _ = stage.operator.usual_slopes(stage.low, stage.high)
+        alphas[:, stage.columns] = np.where(first != last, (usual - first) / (last - first), 0.5).clip(0, 1)
+    return alphas
 
 
 def mixture(mix: Singles) -> Singles:
@@ -64,12 +67,12 @@ def ascend(
         if step == steps or ascent.best.min() > 0:
             break
         ascent.climb(pace=_FINAL_PACE ** (step / steps))
-    tilts, pushes, loads = start.tilts.copy(), np.zeros_like(start.pushes), np.zeros_like(start.tilts)
+    alphas, betas, loads = start.alphas.copy(), np.zeros_like(start.betas), np.zeros_like(start.alphas)
     for layer in ascent.layers:
-        tilts[:, layer.columns] = layer.tilts.best
+        alphas[:, layer.columns] = layer.alphas.best
         loads[:, layer.columns] = layer.loads
-        pushes[layer.split[0], layer.columns[layer.split[1]]] = layer.pushes.best
-    return Choice(tilts, pushes, ascent.mix.best), loads
+        betas[layer.split[0], layer.columns[layer.split[1]]] = layer.betas.best
+    return Choice(alphas, betas, ascent.mix.best), loads
 
 
 class _Parameters:
@@ -124,7 +127,7 @@ class _Ascent:
         distances = np.abs(self._bounds)
         rise = sum(layer.plan(pace, distances) for layer in self.layers)
         # Splits make the bound jagged. Polyak's rule damps that: aim no further than the target, zero.
-        # Rows that have reached it rest, since in an empty node the pushes would grow past any precision.
+        # Rows that have reached it rest, since in an empty node the β would grow past any precision.
         aim = (distances + np.abs(self.best)) / (np.abs(rise) + 1e-30)
         shares = np.minimum(aim, self.best <= 0) if self._has_splits else np.ones_like(aim)
         for layer in self.layers:
@@ -141,16 +144,16 @@ class _Layer:
         def by_row(values: Singles) -> Singles:
             return values.astype(np.float32).take(owners, axis=0)
 
-        self.columns, self._curve = stage.columns, stage.curve
+        self.columns, self._operator = stage.columns, stage.operator
         self._weights, self._bias = stage.weights.astype(np.float32), stage.bias.astype(np.float32)
         self._low, self._high = by_row(stage.low), by_row(stage.high)
         (first, last), (upper_first, upper_last) = stage.slope_ranges
         self._first, self._first_change = by_row(first), by_row(upper_first - first)
         self._span, self._span_change = by_row(last - first), by_row(upper_last - upper_first - last + first)
-        self.tilts = _Parameters(start.tilts.take(self.columns, axis=1))
+        self.alphas = _Parameters(start.alphas.take(self.columns, axis=1))
         self.loads = np.zeros_like(self._low)
         self.split = np.nonzero(split.take(self.columns, axis=1)[owners])
-        self.pushes = _Parameters(start.pushes[self.split[0], self.columns[self.split[1]]])
+        self.betas = _Parameters(start.betas[self.split[0], self.columns[self.split[1]]])
         self._ends, self._has_splits = (self._low[self.split], self._high[self.split]), len(self.split[0]) > 0
 
     def backward(self, gains: Singles) -> Singles:
@@ -160,45 +163,47 @@ class _Layer:
         self.loads *= 0.9
         self.loads += np.maximum(-gains, 0.2 * gains)
         self._freedom = self._span + self._upper * self._span_change
-        self._slopes = self._first + self._upper * self._first_change + self.tilts.now * self._freedom
+        self._slopes = self._first + self._upper * self._first_change + self.alphas.now * self._freedom
         multipliers = gains * self._slopes
         if self._has_splits:
-            multipliers[self.split] += self.pushes.now
+            multipliers[self.split] += self.betas.now
         return multipliers @ self._weights
 
     def forward(self, values: Singles, bounds: Singles) -> Singles:
         """Follow the chosen lines, and add what the splits contribute to `bounds`."""
         sums = values @ self._weights.T + self._bias
-        contact = self._curve.contact(self._slopes, self._upper, self._low, self._high)
+        contact = self._operator.contact(self._slopes, self._upper, self._low, self._high)
         self._beyond = sums - contact
         if self._has_splits:
-            (low, high), reached, pushes = self._ends, sums[self.split], self.pushes.now
-            walls = np.where(pushes > 0, high, np.where(pushes < 0, low, reached.clip(low, high)))
+            (low, high), reached, betas = self._ends, sums[self.split], self.betas.now
+            walls = np.where(betas > 0, high, np.where(betas < 0, low, reached.clip(low, high)))
             self._overshoot = reached - walls
-            bounds += np.bincount(self.split[0], pushes * self._overshoot, len(bounds))
-        return self._curve.value(contact) + self._slopes * self._beyond
+            bounds += np.bincount(self.split[0], betas * self._overshoot, len(bounds))
+        return self._operator.value(contact) + self._slopes * self._beyond
 
     def keep(self, improved: Flags) -> None:
-        self.tilts.best[improved] = self.tilts.now[improved]
+        self.alphas.best[improved] = self.alphas.now[improved]
         if self._has_splits:
-            np.copyto(self.pushes.best, self.pushes.now, where=improved[self.split[0]])
+            np.copyto(self.betas.best, self.betas.now, where=improved[self.split[0]])
 
     def plan(self, pace: float, distances: Singles) -> Singles:
         """Choose the next move, and return how much it would raise each bound if that were linear."""
         gradient: Singles = self._gains * self._freedom * self._beyond
-        tilts = self.tilts.now
-        self._tilt_change = (tilts + _TILT_RATE * pace * self.tilts.direction(gradient)).clip(0, 1) - tilts
-        rise = dots(gradient, self._tilt_change)
+        alphas = self.alphas.now
+        self._alpha_change = (alphas + _ALPHA_RATE * pace * self.alphas.direction(gradient)).clip(
+            0, 1
+        ) - alphas
+        rise = dots(gradient, self._alpha_change)
         if self._has_splits:
-            (low, high), rows, pushes = self._ends, self.split[0], self.pushes.now
-            # The first term lets a push start where the neuron has no other effect on the bound.
-            scale = 0.3 * distances[rows] / (high - low + 1e-20) + abs(self._gains[self.split]) + abs(pushes)
-            moved = pushes + _PUSH_RATE * pace * scale * self.pushes.direction(self._overshoot)
-            self._push_change = np.where(moved * pushes < 0, 0, moved) - pushes
-            rise += np.bincount(rows, self._overshoot * self._push_change, len(rise))
+            (low, high), rows, betas = self._ends, self.split[0], self.betas.now
+            # The first term lets a β start where the neuron has no other effect on the bound.
+            scale = 0.3 * distances[rows] / (high - low + 1e-20) + abs(self._gains[self.split]) + abs(betas)
+            moved = betas + _BETA_RATE * pace * scale * self.betas.direction(self._overshoot)
+            self._beta_change = np.where(moved * betas < 0, 0, moved) - betas
+            rise += np.bincount(rows, self._overshoot * self._beta_change, len(rise))
         return rise
 
     def move(self, shares: Singles) -> None:
-        self.tilts.now += self._tilt_change * shares[:, None]
+        self.alphas.now += self._alpha_change * shares[:, None]
         if self._has_splits:
-            self.pushes.now += self._push_change * shares[self.split[0]]
+            self.betas.now += self._beta_change * shares[self.split[0]]

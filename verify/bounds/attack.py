@@ -1,4 +1,4 @@
-"""Looking for a violation by projected gradient descent. A find counts once it is confirmed exactly."""
+"""Looking for a violation by PGD (Madry et al., 2018). A find counts once it is confirmed exactly."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from verify import deadline
-from verify.bounds.propagation import Indices
 from verify.bounds.subject import Function
 from verify.exact import Rational, float_above, float_below
+from verify.exact.arrays import Floats, Indices
 from verify.networks.condition import Case, holds
 from verify.networks.goal import Goal
-from verify.networks.network import Floats
 
 Point = tuple[Rational, ...]
 

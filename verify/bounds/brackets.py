@@ -11,9 +11,10 @@ from verify import deadline
 from verify.bounds.attack import Attack
 from verify.bounds.subject import FloatNetwork
 from verify.exact import Box
+from verify.exact.arrays import Floats
 from verify.formats.split_tree import Bracket, SplitTree
 from verify.networks.condition import Case
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
 
 _GAIN = 0.45
 """Of the way from the known bound to the furthest value that an attack reaches."""
@@ -31,11 +32,11 @@ def find_brackets(
     """Improve on the given bounds of all variables, until `prove` fails within its number of nodes."""
     second = network.layers[1]
     low, high = low[second.columns], high[second.columns]
-    bent = np.flatnonzero(second.curve.bends(low, high))
+    unstable = np.flatnonzero(second.operator.is_unstable(low, high))
     brackets = []
-    for start in range(0, len(bent), _NEURONS_AT_ONCE):
-        deadline.report(f"{start} of {len(bent)} neurons bounded more tightly")
-        neurons = bent[start : start + _NEURONS_AT_ONCE]
+    for start in range(0, len(unstable), _NEURONS_AT_ONCE):
+        deadline.report(f"{start} of {len(unstable)} neurons bounded more tightly")
+        neurons = unstable[start : start + _NEURONS_AT_ONCE]
         known = Bracket(neurons, low[neurons], high[neurons], SplitTree(False, [], []))
         front, case = known.escape(network.exact, box)
         below, above = np.split(_GAIN * Attack(FloatNetwork(front), case).least_misses(), 2)

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from verify.bounds.boxes import magnitude
 from verify.bounds.methods import Assessment, Method
 from verify.bounds.nodes import Nodes
-from verify.bounds.relaxation import Flags
+from verify.exact.arrays import Flags, Floats
+from verify.exact.floats import TINY, error, magnitude
 from verify.formats.split_tree import CONJUNCTION, LEAF, Sparse, Step
-from verify.networks.float_error import TINY, error
-from verify.networks.network import Floats
 
 _NOISE = 2.0**-38
 """A bound that misses zero by this share of its terms' size may be missing it by rounding alone."""
@@ -78,7 +76,7 @@ class Branching:
         return (self._high - self._low)[self.alive] / (widths + TINY)
 
     def _inherit(self) -> None:
-        nodes, (tilts, pushes, mix) = self._nodes, self._found.choice
-        nodes.tilts[self.alive], nodes.pushes[self.alive] = tilts[self._worst], pushes[self._worst]
+        nodes, (alphas, betas, mix) = self._nodes, self._found.choice
+        nodes.alphas[self.alive], nodes.betas[self.alive] = alphas[self._worst], betas[self._worst]
         mix = mix[self._rows] - mix[self._rows].max(axis=1, keepdims=True)
         nodes.mix[self.alive] = np.fmax(-self.least_by_node(-mix), _LEAST_MIX)

@@ -8,9 +8,8 @@ from verify.bounds.subject import FloatNetwork
 from verify.encoders.affine.enclosure import Enclosure
 from verify.encoders.questions.question import Question
 from verify.exact import Interval, Rational
+from verify.exact.arrays import Floats
 from verify.networks.condition import Condition
-from verify.networks.evaluate import apply_head
-from verify.networks.network import Floats, Head
 
 _WORTHWHILE_GAIN = 4
 
@@ -35,7 +34,7 @@ class QuestionSubject:
                 if signal[:2] == key:
                     own[:, signal.position] += column
             if head := source.exact.head:
-                own = _through_head(head, apply_head(head, source.scores(rows[:, wiring])), own)
+                own = head.gradient(source.scores(rows[:, wiring]), own)
             np.add.at(total.T, wiring, source.gradient(rows[:, wiring], own).T)
         return total
 
@@ -56,16 +55,3 @@ def pairing_pays(question: Question) -> bool:
     enclosures = [Enclosure(question, condition, paired=each) for each in (True, False)]
     paired, apart = (-each.bound(low, high).least.min(initial=0) for each in enclosures)
     return bool(_WORTHWHILE_GAIN * paired < apart)
-
-
-def _through_head(head: Head, outputs: Floats, weights: Floats) -> Floats:
-    """The gradient by the scores, given that by the outputs."""
-    match head:
-        case Head.SIGMOID:
-            return weights * outputs * (1 - outputs)
-        case Head.TANH:
-            return weights * (1 - outputs**2)
-        case Head.SOFTMAX:
-            return outputs * (weights - (weights * outputs).sum(axis=1, keepdims=True))
-        case Head.LOG_SOFTMAX:
-            return weights - np.exp(outputs) * weights.sum(axis=1, keepdims=True)

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.bounds.ascent import Choice, ascend, mixture, usual_tilts
-from verify.bounds.boxes import dots, least_on_box, magnitude
-from verify.bounds.propagation import Indices, Relaxed, Stage
+from verify.bounds.ascent import Choice, ascend, mixture, usual_alphas
+from verify.bounds.propagation import Relaxed, Stage
 from verify.bounds.subject import FloatNetwork
+from verify.exact.arrays import Floats, Indices
+from verify.exact.floats import TINY, dots, error, least_on_box, magnitude
 from verify.formats.split_tree import Lemmas, Sparse
-from verify.networks.float_error import TINY, error
 from verify.networks.goal import Goal
-from verify.networks.network import Floats
 
 _LEMMA_STEPS = 20
 _LEMMA_BLOCK = 64
@@ -38,10 +37,10 @@ def evaluate(relaxed: Relaxed, owners: Indices, goal: Goal, choice: Choice) -> D
         + np.abs(goal.bounds)
     )
     size, offsets, gains = dots(weights, sizes[owners]) + TINY, -weights @ goal.bounds, weights @ on_scores
-    all_multipliers = np.full(choice.tilts.shape, np.nan)
+    all_multipliers = np.full(choice.alphas.shape, np.nan)
     for stage in reversed(relaxed.stages):
         multipliers, unusual = _multipliers(stage, owners, gains, choice)
-        least = stage.curve.least(gains, multipliers, stage.low[owners], stage.high[owners])
+        least = stage.operator.least(gains, multipliers, stage.low[owners], stage.high[owners])
         offsets += least.sum(axis=1) + multipliers @ stage.bias
         size += np.abs(least).sum(axis=1) + dots(np.abs(multipliers), stage.reach[owners])
         all_multipliers[:, stage.columns] = np.where(unusual, multipliers, np.nan)
@@ -53,19 +52,23 @@ def evaluate(relaxed: Relaxed, owners: Indices, goal: Goal, choice: Choice) -> D
 def _multipliers(stage: Stage, owners: Indices, gains: Floats, choice: Choice) -> tuple[Floats, Floats]:
     upper, (lower_range, upper_range) = gains < 0, stage.slope_ranges
     first, last = (np.where(upper, up[owners], down[owners]) for down, up in zip(lower_range, upper_range))
-    tilts, pushes = (values.take(stage.columns, axis=1) for values in (choice.tilts, choice.pushes))
-    return gains * (first + tilts * (last - first)) + pushes, (first != last) | (pushes != 0)
+    alphas, betas = (values.take(stage.columns, axis=1) for values in (choice.alphas, choice.betas))
+    return gains * (first + alphas * (last - first)) + betas, (first != last) | (betas != 0)
 
 
 def refine(network: FloatNetwork, low: Floats, high: Floats) -> tuple[Relaxed, list[Lemmas]]:
-    """Relax one node, optimising each bound of each bent neuron by itself. The lemmas prove them."""
+    """Relax one node, optimising each bound of each unstable neuron by itself. The lemmas prove them."""
     relaxed, lemmas = Relaxed(network, low, high), []
     for _ in network.layers:
         stage = relaxed.extend()
-        relaxed.narrow(stage, *np.nonzero(stage.curve.bends(stage.low, stage.high)))
-        bent = np.flatnonzero(stage.curve.bends(stage.low, stage.high)) if relaxed.stages else np.arange(0)
-        for start in range(0, len(bent), _LEMMA_BLOCK):
-            lemmas.append(_optimise(relaxed, stage, bent[start : start + _LEMMA_BLOCK]))
+        relaxed.narrow(stage, *np.nonzero(stage.operator.is_unstable(stage.low, stage.high)))
+        unstable = (
+            np.flatnonzero(stage.operator.is_unstable(stage.low, stage.high))
+            if relaxed.stages
+            else np.arange(0)
+        )
+        for start in range(0, len(unstable), _LEMMA_BLOCK):
+            lemmas.append(_optimise(relaxed, stage, unstable[start : start + _LEMMA_BLOCK]))
         relaxed.append(stage)
     return relaxed, lemmas
 
@@ -75,8 +78,8 @@ def _optimise(relaxed: Relaxed, stage: Stage, neurons: Indices) -> Lemmas:
     signed = np.vstack([layer.weights[neurons], -layer.weights[neurons]])
     bounds = np.concatenate([-layer.bias[neurons], layer.bias[neurons]])
     goal = Goal(np.zeros((count, relaxed.network.inputs)), signed, bounds, np.eye(count, dtype=bool))
-    owners, tilts = np.zeros(count, np.intp), usual_tilts(relaxed).repeat(count, axis=0)
-    start = Choice.start(tilts, np.zeros_like(tilts), np.zeros(count), goal.members)
+    owners, alphas = np.zeros(count, np.intp), usual_alphas(relaxed).repeat(count, axis=0)
+    start = Choice.start(alphas, np.zeros_like(alphas), np.zeros(count), goal.members)
     choice, _ = ascend(relaxed, owners, goal, start, np.zeros(relaxed.low.shape, bool), _LEMMA_STEPS)
     dual = evaluate(relaxed, owners, goal, choice)
     low, negated_high = np.split(least_on_box(dual.slopes, dual.offsets, *relaxed.box), 2)

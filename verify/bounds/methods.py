@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.bounds.ascent import Choice, ascend, usual_tilts
-from verify.bounds.boxes import dots, least_on_box, magnitude
+from verify.bounds.ascent import Choice, ascend, usual_alphas
 from verify.bounds.dual import Dual, evaluate, refine
 from verify.bounds.nodes import Nodes
-from verify.bounds.propagation import Indices, Relaxed, propagate
+from verify.bounds.propagation import Relaxed, propagate
 from verify.bounds.subject import FloatNetwork, Subject
+from verify.exact.arrays import Floats, Indices
+from verify.exact.floats import TINY, dots, error, least_on_box, magnitude
 from verify.formats.split_tree import Lemmas
-from verify.networks.float_error import TINY, error
 from verify.networks.goal import Goal
-from verify.networks.network import Floats
 
 
 class Assessment(NamedTuple):
@@ -48,7 +47,7 @@ class Method(ABC):
 
     def _start(self, nodes: Nodes) -> Choice:
         owners, conjunctions = np.nonzero(nodes.open)
-        inherited = nodes.tilts[owners], nodes.pushes[owners], nodes.mix[owners]
+        inherited = nodes.alphas[owners], nodes.betas[owners], nodes.mix[owners]
         return Choice.start(*inherited, self.goal.members[conjunctions])
 
 
@@ -62,9 +61,9 @@ class _LinearBounds(Method):
     def _bound(self, relaxed: Relaxed, nodes: Nodes, steps: int) -> Assessment:
         """The merits say what each neuron's own relaxation can cost."""
         if nodes.is_root:
-            nodes.tilts[:] = usual_tilts(relaxed)
+            nodes.alphas[:] = usual_alphas(relaxed)
         owners, choice = np.nonzero(nodes.open)[0], self._start(nodes)
-        loads = np.zeros_like(choice.tilts)
+        loads = np.zeros_like(choice.alphas)
         if steps:
             choice, loads = ascend(relaxed, owners, self.goal, choice, nodes.split, steps)
         dual = evaluate(relaxed, owners, self.goal, choice)
@@ -112,7 +111,7 @@ class NeuronSplitting(_LinearBounds):
         found = self._bound(relaxed, nodes, steps=40)
         owners = np.nonzero(nodes.open)[0]
         _credit_earlier_layers(relaxed, owners, found.merits)
-        # Once no neuron bends, only the inputs are left to split.
+        # Once every neuron is stable, only the inputs are left to split.
         linear, (low, high) = ~found.merits.any(axis=1), relaxed.box
         found.merits[linear, : self.network.inputs] = (
             abs(found.dual.slopes[linear]) * (high - low)[owners[linear]]
@@ -123,7 +122,7 @@ class NeuronSplitting(_LinearBounds):
         cuts = super().cuts(low, high, variables)
         for layer in self.network.layers:
             own = (layer.columns.start <= variables) & (variables < layer.columns.stop)
-            cuts[own] = layer.curve.cut(low[own], high[own])
+            cuts[own] = layer.operator.cut(low[own], high[own])
         return cuts
 
 

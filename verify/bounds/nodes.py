@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.bounds.ascent import Singles
-from verify.bounds.propagation import Indices
-from verify.bounds.relaxation import Flags
+from verify.exact.arrays import Flags, Floats, Indices
 from verify.formats.split_tree import CONJUNCTION, Step
-from verify.networks.network import Floats
 
 
 class Nodes(NamedTuple):
@@ -22,8 +20,8 @@ class Nodes(NamedTuple):
     """The conjunctions that may still hold."""
     split: Flags
     """The neurons that an ancestor was split on."""
-    tilts: Singles
-    pushes: Singles
+    alphas: Singles
+    betas: Singles
     mix: Singles
     """With the last two, the parent's best `Choice`."""
     stalls: Indices
@@ -34,10 +32,10 @@ class Nodes(NamedTuple):
     @classmethod
     def root(cls, low: Floats, high: Floats, members: Flags) -> "Nodes":
         conjunctions, comparisons = members.shape
-        tilts, pushes, mix = (np.zeros((1, size), np.float32) for size in (low.size, low.size, comparisons))
+        alphas, betas, mix = (np.zeros((1, size), np.float32) for size in (low.size, low.size, comparisons))
         flags = np.ones((1, conjunctions), bool), np.zeros(low.shape, bool)
         # The root starts with a stall, as a tie there is no coincidence of where a cut fell.
-        return cls(np.array([0]), low, high, *flags, tilts, pushes, mix, np.array([1]), np.ones(1))
+        return cls(np.array([0]), low, high, *flags, alphas, betas, mix, np.array([1]), np.ones(1))
 
     @property
     def size(self) -> int:

@@ -1,19 +1,19 @@
-"""Bounds on every neuron over a batch of boxes, by substituting lines back to the inputs (CROWN)."""
+"""Bounds on every neuron over a batch of boxes, by substituting lines back to the inputs.
+
+This is CROWN (Zhang et al., 2018).
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from verify import deadline
-from verify.bounds.boxes import dots, least_on_box, magnitude
-from verify.bounds.relaxation import Curve, Lines, Span
 from verify.bounds.subject import FloatNetwork
-from verify.networks.float_error import HUGE, TINY, error
-from verify.networks.network import Floats, Network
-
-Indices = NDArray[np.intp]
+from verify.exact.arrays import Floats, Indices
+from verify.exact.floats import HUGE, Span, affine_image, dots, error, least_on_box, magnitude
+from verify.networks.network import Network
+from verify.networks.operators import Lines, Operator
 
 _CACHED_NUMBERS = 2**15
 """Rows are substituted in blocks that stay in the processor's cache."""
@@ -23,7 +23,7 @@ _CACHED_NUMBERS = 2**15
 class Stage:
     """A layer over a batch of nodes, without the neurons that are zero in all of them."""
 
-    curve: Curve
+    operator: Operator
     columns: Indices
     weights: Floats
     bias: Floats
@@ -35,16 +35,16 @@ class Stage:
 
     @cached_property
     def gaps(self) -> Floats:
-        return self.curve.gap(self.low, self.high)
+        return self.operator.gap(self.low, self.high)
 
     @cached_property
     def slope_ranges(self) -> tuple[Span, Span]:
-        return self.curve.slope_ranges(self.low, self.high)
+        return self.operator.slope_ranges(self.low, self.high)
 
     @cached_property
     def lines(self) -> Lines:
         """Moved apart so far that substituting them in floats gives a true bound."""
-        lower_slope, lower, upper_slope, upper = self.curve.lines(self.low, self.high)
+        lower_slope, lower, upper_slope, upper = self.operator.lines(self.low, self.high)
         size = magnitude(lower_slope, upper_slope) * self.reach + magnitude(lower, upper)
         room = error(self.terms, size)
         return Lines(lower_slope, lower - room, upper_slope, upper + room)
@@ -68,25 +68,21 @@ class Relaxed:
         """The next layer, whole, bounded by interval arithmetic. Narrow it further, then `append` it."""
         layer, (low, high) = self.network.layers[len(self.stages)], self.values
         weights = layer.weights if len(self.live) == layer.weights.shape[1] else layer.weights[:, self.live]
-        sizes = np.abs(weights).T
-        middle, radius = (low + high) / 2 @ weights.T + layer.bias, (high - low) / 2 @ sizes
-        passed = magnitude(low, high)
-        reach = passed @ sizes + (np.abs(layer.bias) + TINY)
-        if not (reach.max() < HUGE and passed.max(initial=0) < HUGE):
+        least, most, reach = affine_image(weights, layer.bias, low, high, self.network.terms)
+        if not (reach.max() < HUGE and magnitude(low, high).max(initial=0) < HUGE):
             raise OverflowError
-        radius += error(self.network.terms, reach)
         low, high = self.low[:, layer.columns], self.high[:, layer.columns]
-        np.maximum(low, middle - radius, out=low)
-        np.minimum(high, middle + radius, out=high)
+        np.maximum(low, least, out=low)
+        np.minimum(high, most, out=high)
         columns = np.arange(layer.columns.start, layer.columns.stop)
-        return Stage(layer.curve, columns, weights, layer.bias, low, high, reach, self.network.terms)
+        return Stage(layer.operator, columns, weights, layer.bias, low, high, reach, self.network.terms)
 
     def append(self, stage: Stage) -> None:
-        self.live = live = np.flatnonzero(~stage.curve.vanishes(stage.high).all(axis=0))
+        self.live = live = np.flatnonzero(~stage.operator.vanishes(stage.high).all(axis=0))
         low, high, reach = (values.take(live, axis=1) for values in (stage.low, stage.high, stage.reach))
         kept = stage.columns[live], stage.weights[live], stage.bias[live]
-        self.stages.append(Stage(stage.curve, *kept, low, high, reach, stage.terms))
-        self.values = stage.curve.image(low, high)
+        self.stages.append(Stage(stage.operator, *kept, low, high, reach, stage.terms))
+        self.values = stage.operator.image(low, high)
 
     def narrow(self, stage: Stage, owners: Indices, neurons: Indices) -> None:
         """Bound these neurons of these nodes from both sides, through the lines of all earlier stages."""
@@ -120,12 +116,12 @@ class Relaxed:
 
 
 def propagate(network: FloatNetwork, low: Floats, high: Floats, *, substitute: bool) -> Relaxed:
-    """Relax all layers. With `substitute`, neurons that interval arithmetic leaves bent are narrowed."""
+    """Relax all layers. With `substitute`, neurons that interval arithmetic leaves unstable are narrowed."""
     relaxed = Relaxed(network, low, high)
     for _ in network.layers:
         stage = relaxed.extend()
         if substitute:
-            relaxed.narrow(stage, *np.nonzero(stage.curve.bends(stage.low, stage.high)))
+            relaxed.narrow(stage, *np.nonzero(stage.operator.is_unstable(stage.low, stage.high)))
         relaxed.append(stage)
     return relaxed
 
@@ -142,6 +138,6 @@ def layer_bounds(network: Network, low: Floats, high: Floats) -> list[Span]:
     relaxed = Relaxed(floats, *unbounded(floats.variables, low, high))
     for _ in floats.layers:
         stage = relaxed.extend()
-        relaxed.narrow(stage, *np.nonzero(~stage.curve.vanishes(stage.high)))
+        relaxed.narrow(stage, *np.nonzero(~stage.operator.vanishes(stage.high)))
         relaxed.append(stage)
     return [(relaxed.low[:, layer.columns], relaxed.high[:, layer.columns]) for layer in floats.layers]

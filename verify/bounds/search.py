@@ -1,4 +1,4 @@
-"""Branch and bound: is there an input in a box at which a condition holds?"""
+"""Branch and bound (Bunel et al., 2020): is there an input in a box at which a condition holds?"""
 
 import math
 from collections.abc import Sequence

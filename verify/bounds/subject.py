@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
-from verify.bounds.relaxation import Curve, curve_of
 from verify.exact import Interval, Rational
+from verify.exact.arrays import Floats
+from verify.exact.floats import HUGE
 from verify.networks.evaluate import enclose_scores
-from verify.networks.float_error import HUGE
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
+from verify.networks.operators import Operator
 
 
 class Function(Protocol):
@@ -33,7 +34,7 @@ class Subject(Function, Protocol):
 class FloatLayer(NamedTuple):
     weights: Floats
     bias: Floats
-    curve: Curve
+    operator: Operator
     columns: slice
     """Its neurons among the variables, which are the inputs and then each neuron before its activation."""
 
@@ -46,32 +47,25 @@ class FloatNetwork:
         self.exact = network
         self.inputs, self.variables = ends[0], ends[-1]
         self.layers = [
-            FloatLayer(
-                layer.float_weights,
-                layer.float_bias,
-                curve_of(layer),
-                slice(*columns),
-            )
+            FloatLayer(layer.float_weights, layer.float_bias, layer.activation, slice(*columns))
             for layer, columns in zip(network.folded.layers, pairwise(ends))
         ]
-        for layer, exact in zip(self.layers, network.layers):
-            leak_fits = not exact.slope or 1 / HUGE < abs(exact.slope) < HUGE
-            if not (leak_fits and layer.weights.min() > -HUGE and layer.weights.max() < HUGE):
-                raise OverflowError
+        if not all(layer.weights.min() > -HUGE and layer.weights.max() < HUGE for layer in self.layers):
+            raise OverflowError
         self.terms = max(network.shape) + 4 * len(self.layers)
         """The most roundings that any summand of a bound goes through."""
 
     def scores(self, rows: Floats) -> Floats:
         for layer in self.layers:
-            rows = layer.curve.value(rows @ layer.weights.T + layer.bias)
+            rows = layer.operator.value(rows @ layer.weights.T + layer.bias)
         return rows
 
     def gradient(self, rows: Floats, weights: Floats) -> Floats:
         derivatives = []
         for layer in self.layers:
             sums = rows @ layer.weights.T + layer.bias
-            derivatives.append(layer.curve.derivative(sums))
-            rows = layer.curve.value(sums)
+            derivatives.append(layer.operator.derivative(sums))
+            rows = layer.operator.value(sums)
         for layer in reversed(self.layers):
             weights = (weights * derivatives.pop()) @ layer.weights
         return weights

@@ -8,8 +8,9 @@ from verify import deadline
 from verify.bounds.attack import Found
 from verify.bounds.nodes import Nodes
 from verify.errors import OutOfTime, Undecided
+from verify.exact.arrays import Floats
 from verify.networks.condition import Case
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
 
 _FIRST_SECONDS = 2.0
 _FEW_TIES = 3

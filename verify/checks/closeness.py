@@ -9,8 +9,9 @@ from verify.encoders.pairs import class_places
 from verify.encoders.questions.classes import is_multilabel
 from verify.evidence.queries.statements import Close, SameClass
 from verify.exact import Box, Rational
+from verify.exact.arrays import Floats
 from verify.networks.evaluate import float_scores
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
 from verify.verdict import Verdict
 
 _SEGMENTS = 128

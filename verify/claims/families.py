@@ -10,7 +10,9 @@ import numpy as np
 from verify import limits
 from verify.errors import InputError
 from verify.exact import HALF, Box, Interval, Rational
-from verify.networks.network import Activation, Floats, Head, Layer, Network, exact_array
+from verify.exact.arrays import Floats, exact_array
+from verify.networks.network import Layer, Network
+from verify.networks.operators import RELU, Head, Kinked
 
 Shape = tuple[int, ...]
 
@@ -99,7 +101,7 @@ def rearranged(network: Network, seed: int) -> Network:
         layer, following = layers[index : index + 2]
         order = rng.permutation(len(layer.bias))
         factors = exact_array(rng.integers(1, 9, len(order))) / exact_array(rng.integers(1, 9, len(order)))
-        if layer.activation.is_smooth:
+        if not isinstance(layer.activation, Kinked):
             factors /= factors
         weights, bias = layer.weights[order] * factors[:, None], layer.bias[order] * factors
         layers[index] = replace(layer, weights=weights, bias=bias)
@@ -110,7 +112,7 @@ def rearranged(network: Network, seed: int) -> Network:
 def with_needle(network: Network, side: Interval) -> Network:
     """The ReLU network plus a spike along its first input, a billionth of `side` wide."""
     first, *rest = network.folded.layers
-    if not rest or any(layer.activation is not Activation.RELU for layer in (first, *rest[:-1])):
+    if not rest or any(layer.activation != RELU for layer in (first, *rest[:-1])):
         raise InputError("a needle needs hidden ReLU layers")
     kinks = side.low + side.width * (Rational(1, 3) + exact_array([-1, 0, 1]) / (2 * 10**9))
     ramps = np.eye(1, first.shape[1], dtype=int).repeat(3, axis=0)

@@ -23,7 +23,8 @@ from verify.fuzzy.formula import atom
 from verify.fuzzy.model import Output, SymbolicModel
 from verify.fuzzy.term import relu, variable
 from verify.networks.evaluate import float_scores
-from verify.networks.network import Head, Network
+from verify.networks.network import Network
+from verify.networks.operators import Head
 from verify.verdict import Verdict
 
 MAX_CORNER_INPUTS = 12

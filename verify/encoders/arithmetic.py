@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from verify import deadline
-from verify.encoders.smtlib import Script, linear, real
+from verify.encoders.smtlib import Script, linear
 from verify.errors import Undecided
-from verify.networks.network import Activation, Layer, Network
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR
 
 
 def encode_network(script: Script, network: Network, inputs: Sequence[str]) -> list[str]:
     """Define every neuron from the symbols of the raw inputs, and return the symbols of the scores."""
     if not network.is_piecewise_linear:
-        raise Undecided("real arithmetic has no sigmoid or tanh, so Z3 can't take this network")
+        raise Undecided("real arithmetic has no sigmoid, tanh or other curve, so Z3 can't take this network")
     values = list(inputs)
     if scaler := network.scaler:
         scaled = zip(scaler.factor, values, scaler.offset)
@@ -24,7 +25,7 @@ def encode_network(script: Script, network: Network, inputs: Sequence[str]) -> l
 def _neuron(script: Script, layer: Layer, index: int, parents: list[str]) -> str:
     deadline.check()
     total = script.define(linear(zip(layer.weights[index], parents), layer.bias[index]), "z")
-    if layer.activation is Activation.LINEAR:
+    if layer.activation == LINEAR:
         return total
-    below = f"(* {real(layer.slope)} {total})" if layer.activation is Activation.LEAKY_RELU else "0.0"
+    below = linear([(layer.activation.leak, total)])
     return script.define(f"(ite (<= {total} 0.0) {below} {total})", "h")

@@ -13,7 +13,8 @@ from verify.encoders.normal_form import Kind, NormalForm
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.graph import building
-from verify.networks.network import Activation, Head, Layer, Network
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, RELU, Head, Operator
 
 _Row = Form
 """A coefficient for the constant and for each neuron of one layer, which are numbered from 1."""
@@ -55,9 +56,9 @@ def layered(graph: NormalForm, results: Sequence[Form]) -> Network:
         neurons, rows = _next_layer(graph, born[level + 1], carried, rows)
         if (size := size + width * len(neurons)) > limits.NETWORK_WEIGHTS:
             raise InputError(f"the network would have more than {limits.NETWORK_WEIGHTS:,} weights")
-        layers.append(_layer(neurons, width, Activation.RELU))
+        layers.append(_layer(neurons, width, RELU))
         width = len(neurons)
-    return Network((*layers, _layer([_row(form, rows) for form in results], width, Activation.LINEAR)))
+    return Network((*layers, _layer([_row(form, rows) for form in results], width, LINEAR)))
 
 
 def _schedule(
@@ -118,7 +119,7 @@ def _magnitude(row: _Row) -> Rational:
     return Rational(2) ** (largest.numerator.bit_length() - largest.denominator.bit_length())
 
 
-def _layer(neurons: list[_Row], width: int, activation: Activation) -> Layer:
+def _layer(neurons: list[_Row], width: int, activation: Operator) -> Layer:
     matrix = np.full((len(neurons), 1 + width), ZERO, dtype=object)
     for target, row in zip(matrix, neurons):
         target[list(row)] = list(row.values())

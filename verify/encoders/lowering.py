@@ -9,13 +9,14 @@ from verify import deadline
 from verify.encoders.forms import UNITY, Value, add, subtract, times
 from verify.encoders.normal_form import Log, NormalForm
 from verify.errors import InputError
-from verify.exact import ONE
+from verify.exact import ONE, Rational
 from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Operation
 from verify.fuzzy.weights import unweighted
 from verify.graph import building, postorder
-from verify.networks.network import Activation, Layer, Network
+from verify.networks.network import Network
+from verify.networks.operators import LINEAR, RELU, Head, Operator, SCurve
 
 Model = Network | SymbolicModel[Any]
 
@@ -41,11 +42,9 @@ class Lowering:
         inputs = [graph.value(index) for index, _ in enumerate(graph.box, start=1)]
         graph.take_log()
         scores = self._network(model, inputs) if isinstance(model, Network) else self._symbolic(model, inputs)
-        head = (
-            {"sigmoid": graph.sigmoid, "tanh": graph.tanh}[model.head] if with_head and model.head else None
-        )
+        curve = Head(model.head).curve if with_head and model.head else None
         self.results = [
-            self._cut(index, head(score) if head else score) for index, score in enumerate(scores)
+            self._cut(index, self._activate(curve or LINEAR, score)) for index, score in enumerate(scores)
         ]
 
     def _cut(self, place: Hashable, value: Value) -> Value:
@@ -62,24 +61,20 @@ class Lowering:
             for index, (row, bias) in enumerate(zip(layer.weights.tolist(), layer.bias)):
                 deadline.check()
                 parts = [(weight * factor, part) for weight, (factor, part) in zip(row, parents) if weight]
-                value = self._activate(layer, add([*parts, (bias, UNITY)]))
+                value = self._activate(layer.activation, add([*parts, (bias, UNITY)]))
                 is_cut = readers > 1 or self._graph.fetched
                 values.append(self._cut((depth, index), value) if is_cut else value)
         return values
 
-    def _activate(self, layer: Layer, total: Value) -> Value:
+    def _activate(self, operator: Operator, total: Value) -> Value:
         graph = self._graph
-        match layer.activation:
-            case Activation.LINEAR:
-                return total
-            case Activation.RELU:
-                return graph.relu(total)
-            case Activation.LEAKY_RELU:
-                return subtract(graph.relu(total), times(layer.slope, graph.relu(times(-ONE, total))))
-            case Activation.SIGMOID:
-                return graph.sigmoid(total)
-            case Activation.TANH:
-                return graph.tanh(total)
+        if isinstance(operator, SCurve):
+            scale = Rational(operator.scale)
+            return add([(1 - scale, UNITY), times(scale, graph.tanh(times(scale, total)))])
+        if operator == LINEAR:
+            return total
+        leak, rising = operator.leak, graph.relu(total)
+        return rising if operator == RELU else subtract(rising, times(leak, graph.relu(times(-ONE, total))))
 
     def _symbolic(self, model: SymbolicModel[Any], inputs: list[Value]) -> list[Value]:
         roots = [output.body for output in model.outputs]

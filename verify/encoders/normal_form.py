@@ -30,7 +30,7 @@ from verify.encoders.forms import (
     without,
 )
 from verify.errors import Undecided
-from verify.exact import HALF, ONE, ZERO, Box, Interval, Rational
+from verify.exact import ONE, ZERO, Box, Interval, Rational
 
 _SHORT_FORM = 4
 _BOUND_BITS = 512
@@ -116,9 +116,6 @@ class NormalForm:
         form = combine((sign, form))
         unit = self._fetch(frozenset(form.items()), Kind.TANH, (form,), Interval(-ONE, ONE))
         return times(sign, self.value(unit))
-
-    def sigmoid(self, value: Value) -> Value:
-        return add([(HALF, UNITY), times(HALF, self.tanh(times(HALF, value)))])
 
     def product(self, a: Value, b: Value) -> Value:
         """With a = αA + c and b = βB + d, the unit is AB, and ab = αβ·AB + d·a + c·b − cd.

@@ -6,8 +6,9 @@ from verify import deadline
 from verify.encoders.arithmetic import encode_network
 from verify.encoders.smtlib import Script, all_of, any_of, linear, real, within
 from verify.exact import ONE, ZERO, Interval, Rational
+from verify.exact.arrays import Exact, Floats
 from verify.networks.condition import Case, Comparison, Condition, fold
-from verify.networks.network import Exact, Floats, Network
+from verify.networks.network import Network
 
 
 def encode_condition(
@@ -48,7 +49,7 @@ def encode_node(network: Network, case: Case, low: Floats, high: Floats) -> str:
     ]
     values = inputs = list(map(script.bounded, spans))
     for layer in network.folded.layers:
-        leak = layer.leak
+        leak = layer.activation.leak
         neurons = []
         for row, bias, ends in zip(layer.weights, layer.bias, given):
             deadline.check()

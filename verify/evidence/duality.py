@@ -7,35 +7,24 @@ So multipliers need no checking: a poor choice only gives a poor bound.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from verify.evidence.balls import Ball
-from verify.networks.network import Activation, Floats, Layer
-
-Flags = NDArray[np.bool_]
+from verify.exact.arrays import Floats
+from verify.exact.balls import Ball
+from verify.exact.floats import FUNCTION_ERROR
+from verify.networks.network import Layer
+from verify.networks.operators import Kinked, Smooth
 
 
 class BallLayer:
+    """It takes values and slopes from the operator table, but no bound: those are the search's."""
+
     def __init__(self, layer: Layer, first_variable: int) -> None:
         self.weights, self.bias = Ball.rounded(layer.float_weights), Ball.rounded(layer.float_bias)
         self.columns = slice(first_variable, first_variable + len(layer.bias))
-        self._activation = layer.activation
-        self._leak = float(layer.leak)
-        self._scale = 0.5 if layer.activation is Activation.SIGMOID else 1.0
-
-    def bends(self, low: Floats, high: Floats) -> Flags:
-        return low < high if self._activation.is_smooth else (low < 0) & (high > 0) & (self._leak != 1)
+        self.operator = layer.activation
 
     def usual_multipliers(self, gains: Floats, low: Floats, high: Floats) -> Floats:
-        """The gain times the chord's slope or, on the outer side of a kink, the longer piece's."""
-        if self._activation.is_smooth:
-            low, high = low - 1e-7, high + 1e-7
-            rise = self._scale * (np.tanh(self._scale * high) - np.tanh(self._scale * low))
-            return gains * rise / np.maximum(high - low, 1e-7)
-        above = np.maximum(high, 0)
-        chord = above / np.maximum(above - np.minimum(low, 0), 2.0**-500)
-        share = np.where((gains > 0) == (self._leak <= 1), high + 1.0009765 * low > 0, chord)
-        return gains * (self._leak + (1 - self._leak) * share)
+        return gains * np.where(gains > 0, *self.operator.usual_slopes(low, high))
 
     def image(self, low: Floats, high: Floats) -> Ball:
         one, zero = np.ones_like(low), np.zeros_like(low)
@@ -43,40 +32,44 @@ class BallLayer:
 
     def envelope(self, low: Floats, high: Floats) -> Ball:
         """Holds f(z), coarsely."""
-        size = (
-            1.0 if self._activation.is_smooth else np.maximum(high, -low * Ball.rounded(abs(self._leak)).high)
-        )
+        if isinstance(self.operator, Kinked):
+            size = np.maximum(high, -low * Ball.rounded(abs(self.operator.float_leak)).high)
+        else:
+            size = 1 + np.maximum(-low, high)
         return Ball(np.zeros_like(low), np.abs(size) * 1.001)
 
     def least(self, gains: Floats, multipliers: Floats, low: Floats, high: Floats) -> Floats:
         """At most the minimum of g f(z) − m z on the interval."""
-        if self._activation.is_smooth:
-            return self._least_smooth(gains, multipliers, low, high)
-        above = Ball(gains) - Ball(multipliers)
-        below = Ball(gains) * Ball.rounded(self._leak) - Ball(multipliers)
-        ends = [
-            Ball(np.where(z > 0, above.middle, below.middle), np.where(z > 0, above.radius, below.radius))
-            * Ball(z)
-            for z in (low, high)
-        ]
-        return np.minimum(np.minimum(ends[0].low, ends[1].low), np.where((low < 0) & (high > 0), 0, np.inf))
+        if isinstance(self.operator, Kinked):
+            return _least_kinked(self.operator, Ball(gains), Ball(multipliers), low, high)
+        assert isinstance(self.operator, Smooth)
+        return _least_smooth(self.operator, Ball(gains), Ball(multipliers), low, high)
 
-    def _least_smooth(self, gains: Floats, multipliers: Floats, low: Floats, high: Floats) -> Floats:
-        """Mirrored so that the gain is positive, this is convex up to zero and concave from there."""
-        mirrored, scale, one = gains < 0, Ball(np.array(self._scale)), Ball(np.array(1.0))
-        first, last = np.where(mirrored, -high, low), np.where(mirrored, -low, high)
-        height, slope = Ball(np.abs(gains)) * scale, Ball(np.where(mirrored, -multipliers, multipliers))
 
-        def at(z: Floats) -> Ball:
-            return height * (scale * Ball(z)).tanh() - slope * Ball(z)
+def _least_kinked(operator: Kinked, gains: Ball, multipliers: Ball, low: Floats, high: Floats) -> Floats:
+    above, below = gains - multipliers, gains * Ball.rounded(operator.float_leak) - multipliers
+    ends = [
+        Ball(np.where(z > 0, above.middle, below.middle), np.where(z > 0, above.radius, below.radius))
+        * Ball(z)
+        for z in (low, high)
+    ]
+    return np.minimum(np.minimum(ends[0].low, ends[1].low), np.where((low < 0) & (high > 0), 0, np.inf))
 
-        turn = np.clip(0, first, last)
-        ratio = np.clip(np.nan_to_num(slope.middle / (height.middle * self._scale)), 1e-30, 1)
-        touch = np.clip(-np.arccosh(ratio**-0.5) / self._scale, first, turn)
-        value = (scale * Ball(touch)).tanh()
-        tilt, at_touch = height * scale * (one - value * value) - slope, at(touch)
-        candidates = [at(turn), at(last), *(at_touch + tilt * (Ball(z) - Ball(touch)) for z in (first, turn))]
-        return (Ball(np.minimum.reduce([each.low for each in candidates])) + Ball(gains) * (one - scale)).low
+
+def _least_smooth(operator: Smooth, gains: Ball, multipliers: Ball, low: Floats, high: Floats) -> Floats:
+    """A concave piece is least at an end, and a convex one lies above any of its tangents."""
+
+    def tangent(z: Floats) -> tuple[Ball, Ball]:
+        value, slope = operator.tangent(z)
+        height = gains * Ball(value, FUNCTION_ERROR * (1 + np.abs(z))) - multipliers * Ball(z)
+        return height, gains * Ball(slope, FUNCTION_ERROR) - multipliers
+
+    edges = operator.edges(low, high)
+    candidates = [tangent(edge)[0] for edge in edges]
+    for start, touch, end in operator.convex_pieces(gains.middle, multipliers.middle, edges):
+        height, rise = tangent(touch)
+        candidates += [height + rise * (Ball(z) - Ball(touch)) for z in (start, end)]
+    return np.minimum.reduce([each.low for each in candidates])
 
 
 def substitute(

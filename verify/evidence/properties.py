@@ -10,6 +10,7 @@ from verify.evidence.base import Evidence, Stated, domain_text, rejecting_malfor
 from verify.evidence.models import StoredCondition, StoredNetwork, require_box, require_terms
 from verify.evidence.witness import SHOWN_INPUTS, InputWitness, StoredPoint
 from verify.exact import Box, Interval, brief
+from verify.exact.arrays import Floats
 from verify.formats.split_tree import SplitTree
 from verify.formats.stored import Form, Key
 from verify.networks.condition import (
@@ -19,7 +20,7 @@ from verify.networks.condition import (
 )
 from verify.networks.evaluate import enclose_scores, float_scores
 from verify.networks.goal import Goal
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
 from verify.text import counted
 from verify.verdict import Json
 

@@ -8,13 +8,14 @@ import numpy as np
 from verify import deadline
 from verify.encoders.properties import encode_cases, encode_node
 from verify.errors import Rejected
-from verify.evidence.balls import Ball
-from verify.evidence.duality import BallLayer, Flags, least_on_box, substitute
+from verify.evidence.duality import BallLayer, least_on_box, substitute
 from verify.exact import float_above, float_below
+from verify.exact.arrays import Flags, Floats
+from verify.exact.balls import Ball
 from verify.formats.split_tree import CONJUNCTION, EXACT, Integers, SplitTree, Step
 from verify.networks.condition import Case
 from verify.networks.goal import Goal
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
 
 _BLOCK = 256
 
@@ -73,7 +74,7 @@ class _Checker:
             np.maximum(own_low, sums.low, out=own_low)
             np.minimum(own_high, sums.high, out=own_high)
             if depth and (at_root or self.tree.narrows_everywhere):
-                owners, neurons = np.nonzero(layer.bends(own_low, own_high))
+                owners, neurons = np.nonzero(layer.operator.is_unstable(own_low, own_high))
                 for start in range(0, len(owners), _BLOCK):
                     block = slice(start, start + _BLOCK)
                     self._narrow(depth, low, high, owners[block], neurons[block])

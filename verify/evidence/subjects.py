@@ -33,7 +33,10 @@ def _plain_text(subject: "Subject") -> str:
         return model_text(replace(subject, logic=None, definitions={}))
     scaler = subject.scaler
     rows = [(subject.head, *subject.shape), (*scaler.factor, *scaler.offset) if scaler else ()]
-    rows += [(each.activation, each.leak, *each.bias, *each.weights.flat) for each in subject.layers]
+    rows += [
+        (each.activation.name, each.activation.parameter, *each.bias, *each.weights.flat)
+        for each in subject.layers
+    ]
     return "\n".join(" ".join(map(str, row)) for row in rows)
 
 

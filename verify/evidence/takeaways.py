@@ -9,10 +9,10 @@ from verify.errors import InputError
 from verify.evidence.base import Evidence
 from verify.evidence.witness import InputWitness
 from verify.exact import number_text
+from verify.exact.arrays import Floats
 from verify.formats import files
 from verify.formats.table import csv_text
 from verify.fuzzy.algebraic import Algebraic, Real
-from verify.networks.network import Floats
 
 _FAILS, _HOLDS = "#c0392b", "#2c6fbb"
 _LABEL_WIDTH = 42
@@ -22,6 +22,7 @@ def write_takeaways(evidence: Evidence, row: files.FileName | None, plot: files.
     if not isinstance(evidence, InputWitness):
         raise InputError(f"only an input of a model makes a row or a plot, and this is a {evidence.kind}")
     if row:
+        files.check_ending(row, "CSV", ".csv")
         files.check_writable(row)
     if plot:
         _draw(evidence, plot)

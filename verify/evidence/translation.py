@@ -15,7 +15,7 @@ from verify.evidence.queries.statements import Close
 from verify.exact import ZERO, Box, Rational, brief
 from verify.formats.models import Model, model_to_json
 from verify.formats.stored import Form
-from verify.networks.network import Head
+from verify.networks.operators import Head
 from verify.networks.rounding import bound_text, score_drift
 from verify.text import counted
 
@@ -52,7 +52,7 @@ class Rounding:
         require(len(self.box) == exact.shape[0], "the box doesn't fit the rounded network")
         layers = []
         for old, new in zip(exact.layers, rounded.layers):
-            require((old.activation, old.slope) == (new.activation, new.slope), "rounding changes a neuron")
+            require(old.activation == new.activation, "rounding changes a neuron")
             moved = max(abs(old.weights - new.weights).max(), abs(old.bias - new.bias).max())
             layers.append(new.but(rounding=moved))
         return score_drift(replace(rounded, layers=tuple(layers)), self.box)

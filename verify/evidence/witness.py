@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from verify import deadline
 from verify.evidence.base import Evidence
 from verify.exact import ONE, Box, Interval, Rational, number_text, parse_number
+from verify.exact.arrays import Floats
 from verify.formats.stored import Form, Key, from_content
 from verify.fuzzy.algebraic import Algebraic, Real, real_text, real_to_json
 from verify.verdict import Json
 
 if TYPE_CHECKING:
-    from verify.networks.network import Floats
+    pass
 
 Point = tuple[Rational, ...]
 StoredPoint = Annotated[Point, Key("input")]

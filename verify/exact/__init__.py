@@ -4,7 +4,6 @@ from verify.exact.enclosures import (
     at_least_log,
     enclose_exp,
     enclose_log,
-    enclose_sigmoid,
     enclose_sqrt,
     enclose_tanh,
 )
@@ -39,7 +38,6 @@ __all__ = [
     "brief",
     "enclose_exp",
     "enclose_log",
-    "enclose_sigmoid",
     "enclose_sqrt",
     "enclose_tanh",
     "float_above",

@@ -31,12 +31,6 @@ def enclose_tanh(argument: Interval, bits: int = 64) -> Interval:
     return _enclose(gmpy2.tanh, argument, bits)
 
 
-def enclose_sigmoid(argument: Interval, bits: int = 64) -> Interval:
-    """Accurate to about 2^-bits in absolute terms, since σ(z) = (1 + tanh(z/2))/2."""
-    low, high = enclose_tanh(Interval(argument.low / 2, argument.high / 2), bits)
-    return Interval((1 + low) / 2, (1 + high) / 2)
-
-
 def enclose_exp(argument: Interval, bits: int = 64) -> Interval:
     """For arguments up to a few thousand. Far below zero, the enclosure is [0, 2^-bits] or tighter."""
     floor = mpq(-4 * bits)

@@ -16,8 +16,8 @@ import numpy as np
 from verify import deadline
 from verify.beliefs.proposition import Kind, Proposition
 from verify.exact import Rational
+from verify.exact.arrays import Floats
 from verify.extraction.minimal import Inequality, first_sets
-from verify.networks.network import Floats
 
 _DISTINCT_SUMS = 2**16
 _GRID_CELLS = 2**18

@@ -3,10 +3,11 @@
 from itertools import chain, islice
 
 from verify.errors import InputError
-from verify.exact import HALF, Box, Number, Rational, as_typed, brief
+from verify.exact import HALF, UNIT, Box, Number, Rational, as_typed, brief
 from verify.formats.cl_writer import plain_names
-from verify.networks.network import Activation, Head, Layer, Network
-from verify.networks.stages import has_softmax, sigmoid_stages
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, SIGMOID, Head
+from verify.networks.stages import has_softmax, sigmoid_stages, stage_curves
 
 Names = tuple[tuple[str, ...], ...]
 """One name per neuron, layer by layer: the inputs first, the outputs last."""
@@ -33,17 +34,15 @@ def to_logistic(network: Network) -> Network:
 
     A tanh neuron t becomes the logistic neuron (t + 1)/2, since tanh(z) = 2σ(2z) − 1.
     """
-    stages = sigmoid_stages(network)
-    layers, after_tanh = [], False
-    for number, stage in enumerate(stages, start=1):
-        is_last = number == len(stages)
-        weights, bias = stage.weights, stage.bias
-        if after_tanh:
-            weights, bias = 2 * weights, bias - weights.sum(axis=1)
-        after_tanh = network.head is Head.TANH if is_last else stage.activation is Activation.TANH
-        if after_tanh:
-            weights, bias = 2 * weights, 2 * bias
-        layers.append(Layer(weights, bias, Activation.LINEAR if is_last else Activation.SIGMOID))
+    stages, layers, parents = sigmoid_stages(network), [], UNIT
+    for stage, curve in zip(stages, stage_curves(network)):
+        weights, bias, span = stage.weights, stage.bias, curve.span if curve else UNIT
+        if parents != UNIT:
+            weights, bias = parents.width * weights, bias + parents.low * weights.sum(axis=1)
+        if span != UNIT:
+            weights, bias = span.width * weights, span.width * bias
+        layers.append(Layer(weights, bias, LINEAR if stage is stages[-1] else SIGMOID))
+        parents = span
     head = Head.SOFTMAX if has_softmax(network) else Head.SIGMOID
     return Network(
         tuple(layers), head, None, network.input_names, network.output_names, classes=network.classes

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from verify import deadline
 from verify.beliefs.proposition import BOTTOM, TOP, Proposition, Threshold, all_of, any_of, at_least
 from verify.exact import ZERO, Rational, at_least_log
-from verify.extraction.rounding import filter_floats, float_log, sum_error
-from verify.networks.network import Exact, Floats, Layer
+from verify.exact.arrays import Exact, Flags, Floats
+from verify.exact.floats import error
+from verify.extraction.rounding import filter_floats, float_log
+from verify.networks.network import Layer
 
 States = NDArray[np.int8]
 """One row per input and one column per neuron, each `ACTIVE`, `INACTIVE` or `UNDECIDED`."""
-Flags = NDArray[np.bool_]
 
 ACTIVE, INACTIVE, UNDECIDED = 1, -1, 0
 STATE_WORDS = ("undecided", "active", "inactive")
@@ -50,11 +51,11 @@ class Margins:
 
     def met(self, parents: States) -> Flags:
         """For each row of the parents' states, the neurons whose premise holds by those states alone."""
-        if_active, if_inactive, needed, error = self._floats
+        if_active, if_inactive, needed, doubt = self._floats
         with np.errstate(all="ignore"):
             surplus = (parents == ACTIVE) @ if_active + (parents == INACTIVE) @ if_inactive - needed
-        reached = surplus > error
-        for row, form in np.argwhere(~(abs(surplus) > error)):
+        reached = surplus > doubt
+        for row, form in np.argwhere(~(abs(surplus) > doubt)):
             deadline.check()
             gained = self.gains[form][parents[row] == self.helpful[form]].sum()
             reached[row, form] = at_least_log(self.floor[form] + gained, self.odds)
@@ -76,9 +77,9 @@ class Margins:
     def _floats(self) -> tuple[Floats, Floats, Floats, Floats]:
         gains, floor, log = filter_floats(self.gains), filter_floats(self.floor), float_log(self.odds)
         with np.errstate(all="ignore"):
-            error = sum_error(gains.sum(axis=1) + abs(floor) + log, gains.shape[1])
+            doubt = error(gains.shape[1], gains.sum(axis=1) + abs(floor) + log + 2)
         if_active, if_inactive = (np.where(self.helpful == state, gains, 0).T for state in (ACTIVE, INACTIVE))
-        return if_active, if_inactive, log - floor, error
+        return if_active, if_inactive, log - floor, doubt
 
 
 def layer_margins(layer: Layer, tau: Rational, *, softmax: bool) -> tuple[Margins, Margins]:

@@ -8,12 +8,14 @@ import numpy as np
 from verify import deadline
 from verify.errors import Undecided
 from verify.exact import Interval, Rational
-from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, Flags, States
+from verify.exact.arrays import Flags, exact_array
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
 from verify.extraction.rounding import outputs_with_error
 from verify.extraction.sufficient import Extraction
 from verify.formats.rows import Rows
 from verify.networks.evaluate import enclose_head, enclose_scores
-from verify.networks.network import Head, Network, exact_array
+from verify.networks.network import Network
+from verify.networks.operators import Head
 from verify.networks.stages import has_softmax
 
 _MOST_BITS = 2**14
@@ -91,11 +93,9 @@ def _centred(network: Network) -> Network:
 def _enclose_rescaled(network: Network, point: Sequence[Rational], bits: int) -> list[Interval]:
     """The outputs as values in [0, 1]."""
     scores = enclose_scores(network, point, bits)
-    if not has_softmax(network):
-        steepness = 2 if network.head is Head.TANH else 1
-        return enclose_head(
-            Head.SIGMOID, [Interval(steepness * low, steepness * high) for low, high in scores], bits
-        )
+    if network.head and (curve := network.head.curve):
+        outputs, span = network.head.enclose(scores, bits), curve.span
+        return [Interval(*((end - span.low) / span.width for end in output)) for output in outputs]
     if any(map(any, scores)):
         return enclose_head(Head.SOFTMAX, scores, bits)
     share = Rational(1, len(scores))  # the one rational value of a softmax, which can equal τ

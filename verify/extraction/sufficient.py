@@ -9,7 +9,8 @@ from verify.beliefs.proposition import BOTTOM, Kind, Proposition, atom
 from verify.exact import Box, Number, Rational
 from verify.extraction.logistic import Names, covered_box, name_atoms, name_neurons, to_logistic, tolerance
 from verify.extraction.margins import Margins, layer_margins
-from verify.networks.network import Head, Network
+from verify.networks.network import Network
+from verify.networks.operators import Head
 
 
 @dataclass(frozen=True)

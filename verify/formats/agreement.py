@@ -6,8 +6,10 @@ This is a second line of defence: a few inputs can show that a reading is wrong,
 import numpy as np
 
 from verify.errors import InputError
+from verify.exact.arrays import Floats, nearest_floats
 from verify.networks.evaluate import float_outputs
-from verify.networks.network import Floats, Head, Network, nearest_floats
+from verify.networks.network import Network
+from verify.networks.operators import Head
 
 _TOLERANCE = 1e-7
 _CANCELLATION = 1e-11

@@ -14,12 +14,14 @@ from typing import Any
 import numpy as np
 
 from verify.errors import InputError, located
+from verify.exact.arrays import Floats
 from verify.formats import tensors
 from verify.formats.agreement import check_agreement, sample_rows
 from verify.formats.network_json import network_from_json
 from verify.formats.onnx.reader import parse_onnx
-from verify.networks.assembly import Activate, Scale, Step, assemble, name_classes
-from verify.networks.network import Activation, Floats, Head, Layer, Network
+from verify.networks.assembly import Scale, Step, assemble, leaky, name_classes
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, Head, Operator, Softplus
 
 _EXPORT = "export it to ONNX instead, which records what it computes"
 _CHECKED_ROWS = 10
@@ -102,9 +104,9 @@ def _from_sklearn(model: Any) -> Network:
     width = len(final.coefs_[0])
     steps: list[Step] = [_sklearn_scale(scaler, width) for scaler in scalers]
     for weights, bias in zip(final.coefs_, final.intercepts_):
-        steps += [Layer.of(weights.T, bias), Activate(Activation.named(final.activation))]
+        steps += [Layer.of(weights.T, bias), Operator.kind_named(final.activation)()]
     ending = final.out_activation_
-    steps[-1] = Head.SOFTMAX if ending == "softmax" else Activate(Activation.named(ending))
+    steps[-1] = Head.SOFTMAX if ending == "softmax" else Operator.kind_named(ending)()
     network = assemble(steps, width)
     if _class_in("sklearn", final) == "MLPRegressor":
         network, run = replace(network, classes=()), model.predict
@@ -192,19 +194,23 @@ def _torch_step(module: Any, width: int) -> Step:
         case "Linear":
             return Layer.of(_array(module.weight), None if module.bias is None else _array(module.bias))
         case "ReLU" | "Sigmoid" | "Tanh" | "Identity":
-            return Activate(Activation.named(name))
+            return Operator.kind_named(name)()
+        case "Softplus" if (
+            module.beta == 1 and module.threshold >= 20
+        ):  # from there on, it is z to within 3e-9
+            return Softplus()
         case "LeakyReLU":
-            return Activate.leaky(module.negative_slope)
+            return leaky(module.negative_slope)
         case "PReLU":
-            return Activate.leaky(_array(module.weight))
+            return leaky(_array(module.weight))
         case "Flatten" if (module.start_dim, module.end_dim) == (1, -1):
-            return Activate(Activation.LINEAR)
+            return LINEAR
         case "Softmax" | "LogSoftmax" if module.dim in (1, -1, None):
             return Head.SOFTMAX if name == "Softmax" else Head.LOG_SOFTMAX
         case "Dropout" | "AlphaDropout" | "BatchNorm1d" if module.training:
             raise InputError("it is in training mode; call model.eval() first")
         case "Dropout" | "AlphaDropout":
-            return Activate(Activation.LINEAR)
+            return LINEAR
         case "BatchNorm1d" if module.running_mean is not None:
             gain = 1 if module.weight is None else _array(module.weight)
             shift = 0 if module.bias is None else _array(module.bias)

@@ -9,16 +9,18 @@ import numpy as np
 
 from verify import deadline
 from verify.errors import InputError, located, unknown_name
-from verify.exact import ZERO, Box, Interval, Rational, number_text, parse_number
+from verify.exact import Box, Interval, Rational, number_text, parse_number
+from verify.exact.arrays import Exact
 from verify.formats.table import is_number
 from verify.networks.assembly import check_size
-from verify.networks.network import Activation, Exact, Head, Layer, Network, Scaler
+from verify.networks.network import Layer, Network, Scaler
+from verify.networks.operators import Head, Operator
 from verify.verdict import Json
 
 _NETWORK_KEYS = ("layers", "head", "scaler", "inputs", "outputs", "ranges", "classes", "notes")
-_LAYER_KEYS = ("weights", "bias", "activation", "slope", "rounding")
+_PARAMETER_KEYS = {kind.parameter_name for kind in Operator.table.values()} - {""}
+_LAYER_KEYS = ("weights", "bias", "activation", *_PARAMETER_KEYS, "rounding")
 _FINAL_ONLY = (Head.SOFTMAX, Head.LOG_SOFTMAX)
-_USUAL_SLOPE = "0.01"
 
 
 def _float_text(value: float) -> str:
@@ -126,10 +128,10 @@ def _layer_to_json(layer: Layer) -> Json:
     content = {
         "weights": weights.tolist(),
         "bias": _texts(layer.bias).tolist(),
-        "activation": str(layer.activation),
+        "activation": layer.activation.name,
     }
-    if layer.activation is Activation.LEAKY_RELU:
-        content["slope"] = number_text(layer.slope)
+    if layer.activation.parameter is not None:
+        content[layer.activation.parameter_name] = number_text(layer.activation.parameter)
     if layer.rounding:
         content["rounding"] = number_text(layer.rounding)
     return content
@@ -148,12 +150,13 @@ def _layer_from_json(content: Any, weights_before: int) -> Layer:
     name = content.get("activation", "linear")
     if name in _FINAL_ONLY:
         raise InputError(f"only the last layer can end in {name}")
-    activation, slope = Activation.named(name), ZERO
-    if activation is Activation.LEAKY_RELU:
-        slope = _number(content.get("slope", _USUAL_SLOPE))
-    elif "slope" in content:
-        raise InputError(f"a {activation} layer has no slope")
-    return Layer(np.array(weights), bias, activation, slope, abs(_number(content.get("rounding", 0))))
+    kind = Operator.kind_named(name)
+    if stray := sorted(content.keys() & _PARAMETER_KEYS - {kind.parameter_name}):
+        raise InputError(f"a {kind.name} layer has no {stray[0]}")
+    activation = kind(
+        _number(content.get(kind.parameter_name, kind.usual_parameter)) if kind.parameter_name else None
+    )
+    return Layer(np.array(weights), bias, activation, abs(_number(content.get("rounding", 0))))
 
 
 def _scaler_from_json(content: Any, width: int) -> Scaler:
@@ -188,9 +191,12 @@ def _strings(content: Json, key: str) -> tuple[str, ...] | None:
 
 
 def _check_keys(content: Json, known: tuple[str, ...]) -> None:
-    """A misspelt key, or a foreign one with numbers, could change the function. Remarks are passed over."""
+    """A misspelt key, or a foreign one with a number or a function's name, could change the function."""
     for key in sorted(content.keys() - {*known, "version", "metadata"}):
-        is_remark = isinstance(content[key], str) and not is_number(content[key])
+        value = content[key]
+        is_remark = isinstance(value, str) and not (
+            is_number(value) or value.lower() in (*Operator.table, *Head)
+        )
         if not is_remark or get_close_matches(key.lower(), known, cutoff=0.75):
             raise unknown_name("key", key, known)
 

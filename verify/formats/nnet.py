@@ -14,8 +14,10 @@ import numpy as np
 from verify import deadline
 from verify.errors import InputError, located
 from verify.exact import Box, Interval, parse_number
+from verify.exact.arrays import Exact
 from verify.networks.assembly import Scale, assemble, check_size
-from verify.networks.network import Activation, Exact, Layer, Network
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, RELU
 
 _NORMALISED = (
     "inputs and outputs are in the .nnet file's normalised units, (value − mean) / range; "
@@ -56,7 +58,7 @@ def _layer(lines: Lines, number: int, sizes: list[int]) -> Layer:
     inputs, neurons = sizes[number - 1 : number + 1]
     weights = [_numbers(lines, f"the weights of a neuron of layer {number}", inputs) for _ in range(neurons)]
     bias = [_numbers(lines, f"a bias of layer {number}", 1) for _ in range(neurons)]
-    activation = Activation.RELU if number + 1 < len(sizes) else Activation.LINEAR
+    activation = RELU if number + 1 < len(sizes) else LINEAR
     return Layer(np.array(weights), np.concatenate(bias), activation)
 
 

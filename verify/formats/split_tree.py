@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.exact import ONE, Box, Rational
+from verify.exact.arrays import Floats
 from verify.formats.stored import Form
 from verify.networks.condition import AnyOf, Case, Comparison
-from verify.networks.network import Activation, Floats, Network
+from verify.networks.network import Network
+from verify.networks.operators import LINEAR
 
 
 def _in_base64(dtype: str) -> Form:
@@ -97,7 +99,7 @@ class Bracket(NamedTuple):
             for sign, ends in ((ONE, self.low), (-ONE, self.high))
             for neuron, end in zip(self.neurons.tolist(), ends.tolist(), strict=True)
         ]
-        return Network((first, second.but(activation=Activation.LINEAR))), Case(box, AnyOf(tuple(reached)))
+        return Network((first, second.but(activation=LINEAR))), Case(box, AnyOf(tuple(reached)))
 
     def apply(self, network: Network, low: Floats, high: Floats) -> None:
         """Narrow the bounds on all variables."""

@@ -12,8 +12,9 @@ import numpy as np
 
 from verify.errors import InputError, located
 from verify.formats.onnx.messages import from_bfloat16
-from verify.networks.assembly import Activate, assemble, check_size
-from verify.networks.network import Activation, Layer, Network
+from verify.networks.assembly import assemble, check_size
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, Operator
 
 Pairs = dict[str, tuple[Any, Any]]
 """Each layer's weights and its bias or None, by the name of the weights."""
@@ -99,7 +100,7 @@ def network_from_pairs(pairs: Pairs, activation: str | None) -> Network:
     return assemble(steps, steps[0].shape[1])
 
 
-def _activations(text: str | None, depth: int) -> list[Activate]:
+def _activations(text: str | None, depth: int) -> list[Operator]:
     """One name for all hidden layers, or a list with one for each; `leaky_relu:0.2` has a slope."""
     if text is None and depth > 1:
         raise InputError(
@@ -109,15 +110,13 @@ def _activations(text: str | None, depth: int) -> list[Activate]:
     steps = []
     for item in (text or "linear").split(","):
         name, _, slope = item.partition(":")
-        if (activation := Activation.named(name)) is not Activation.LEAKY_RELU and slope:
-            raise InputError(f"{activation} has no slope")
-        is_leaky = activation is Activation.LEAKY_RELU
-        steps.append(Activate.leaky(slope or "0.01") if is_leaky else Activate(activation))
+        kind = Operator.kind_named(name)
+        steps.append(kind(slope or kind.usual_parameter))
     if len(steps) == 1:
         steps *= depth - 1
     if len(steps) not in (depth - 1, depth):
         raise InputError(f"{len(steps)} activations for {depth} layers")
-    return [*steps, Activate(Activation.LINEAR)][:depth]
+    return [*steps, LINEAR][:depth]
 
 
 def _paired(tensors: Mapping[str, Any]) -> Pairs:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from verify.errors import InputError
-from verify.exact import Interval, Rational, brief, number_text, parse_number
+from verify.exact import Interval, Rational, brief, number_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,9 +131,3 @@ def real_to_json(value: Real) -> Any:
         "root": value.index,
         "enclosure": [number_text(end) for end in value.enclosure()],
     }
-
-
-def real_from_json(content: Any) -> Real:
-    if isinstance(content, str):
-        return parse_number(content)
-    return _real(Algebraic(tuple(map(parse_number, content["polynomial"])), content["root"])._numeral)

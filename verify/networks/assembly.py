@@ -12,16 +12,9 @@ import numpy as np
 from verify import deadline, limits
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Interval, Rational, enclose_sqrt, float_above
-from verify.networks.network import (
-    Activation,
-    Exact,
-    Head,
-    Layer,
-    Network,
-    Scaler,
-    exact_array,
-    nearest_floats,
-)
+from verify.exact.arrays import Exact, exact_array, nearest_floats
+from verify.networks.network import Layer, Network, Scaler
+from verify.networks.operators import LINEAR, Head, LeakyRelu, Operator
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,21 +52,15 @@ class Scale:
         return cls(factor, _each(shift, width) - factor * mean, error)
 
 
-@dataclass(frozen=True)
-class Activate:
-    activation: Activation
-    slope: Rational = ZERO
-
-    @classmethod
-    def leaky(cls, slopes: Any) -> "Activate":
-        """From one slope, or from each neuron's."""
-        slope, *others = set(exact_array(np.ravel(slopes)))
-        if others:
-            raise InputError("its neurons have different slopes; only one slope for a layer is supported")
-        return cls(Activation.LEAKY_RELU, slope)
+def leaky(slopes: Any) -> Operator:
+    """From one slope, or from each neuron's."""
+    slope, *others = set(exact_array(np.ravel(slopes)))
+    if others:
+        raise InputError("its neurons have different slopes; only one slope for a layer is supported")
+    return LeakyRelu(slope)
 
 
-Step = Layer | Scale | Activate | Head
+Step = Layer | Scale | Operator | Head
 
 
 def assemble(steps: Iterable[Step], width: int) -> Network:
@@ -95,7 +82,7 @@ def assemble(steps: Iterable[Step], width: int) -> Network:
 
     for step in steps:
         deadline.check()
-        is_open = bool(layers) and layers[-1].activation is Activation.LINEAR
+        is_open = bool(layers) and layers[-1].activation == LINEAR
         if head:
             raise InputError(f"{head} can only be the last step of a network")
         if isinstance(step, Layer):
@@ -106,10 +93,10 @@ def assemble(steps: Iterable[Step], width: int) -> Network:
             layers[-1] = _scale_outputs(layers[-1], step)
         elif isinstance(step, Scale):
             waiting += [] if _is_identity(step) else [step]
-        elif step.activation is not Activation.LINEAR:
+        elif step != LINEAR:
             if not is_open:
                 add(_identity(width))
-            layers[-1] = layers[-1].but(activation=step.activation, slope=step.slope)
+            layers[-1] = layers[-1].but(activation=step)
     if waiting or not layers:
         add(_identity(width))
     return Network(tuple(layers), head, scaler)

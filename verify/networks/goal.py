@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from verify.exact.arrays import Floats
 from verify.networks.condition import Coefficients, Condition, comparisons, conjunctions
-from verify.networks.network import Floats
 
 _MOST_ENTRIES = 2**24
 

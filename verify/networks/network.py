@@ -2,74 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from verify.errors import InputError, unknown_name
-from verify.exact import ONE, ZERO, Box, Interval, Number, Rational, rational
-
-Exact = NDArray[np.object_]
-"""An array of rationals."""
-Floats = NDArray[np.float64]
-
-
-def _is_finite_floats(values: Any) -> bool:
-    is_floats = isinstance(values, np.ndarray) and values.dtype.kind == "f" and values.itemsize <= 8
-    return is_floats and bool(np.isfinite(values).all())
-
-
-def exact_array(values: Any) -> Exact:
-    """The rationals that an array or nested list of numbers stores."""
-    if not _is_finite_floats(values):
-        return np.frompyfunc(rational, 1, 1)(np.asarray(values, dtype=object))
-    # An integer times a shared power of two is four times faster than gmpy2's own conversion.
-    fractions, exponents = np.frexp(values.astype(np.float64).ravel())
-    least, most = int(exponents.min(initial=0)), int(exponents.max(initial=0))
-    powers = np.array([Rational(2) ** (exponent - 53) for exponent in range(least, most + 1)], dtype=object)
-    integers = np.ldexp(fractions, 53).astype(np.int64).astype(object)
-    return (powers[exponents - least] * integers).reshape(values.shape)
-
-
-def nearest_floats(values: Exact | Floats) -> Floats:
-    try:
-        return np.asarray(values, dtype=np.float64)
-    except OverflowError:
-        raise InputError("a number is beyond the range of floats") from None
-
-
-class Activation(StrEnum):
-    LINEAR = "linear"
-    RELU = "relu"
-    LEAKY_RELU = "leaky_relu"
-    SIGMOID = "sigmoid"
-    TANH = "tanh"
-
-    @classmethod
-    def named(cls, name: str) -> "Activation":
-        """Also by the names that frameworks use."""
-        known = {"identity": cls.LINEAR, "logistic": cls.SIGMOID, "leakyrelu": cls.LEAKY_RELU}
-        known |= {str(each): each for each in cls}
-        if (spelling := str(name).strip().lower().replace("-", "_")) not in known:
-            raise unknown_name("activation", str(name), map(str, cls))
-        return known[spelling]
-
-    @property
-    def is_smooth(self) -> bool:
-        return self in (Activation.SIGMOID, Activation.TANH)
-
-
-class Head(StrEnum):
-    """The final function, which turns scores into outputs."""
-
-    SIGMOID = "sigmoid"
-    TANH = "tanh"
-    SOFTMAX = "softmax"
-    LOG_SOFTMAX = "log_softmax"
+from verify.errors import InputError
+from verify.exact import ZERO, Box, Interval, Number, Rational
+from verify.exact.arrays import Exact, Floats, exact_array, is_finite_floats, nearest_floats
+from verify.networks.operators import LINEAR, Head, Kinked, Operator
+from verify.settings import standard_arithmetic
 
 
 class _ExactOnDemand:
@@ -90,18 +33,22 @@ class Layer:
 
     weights: _ExactOnDemand = _ExactOnDemand()
     bias: Exact  # type: ignore[misc]  # mypy takes the descriptor above for a default
-    activation: Activation = Activation.LINEAR
-    slope: Rational = ZERO
-    """Of a leaky ReLU below zero."""
+    activation: Operator = LINEAR
     rounding: Rational = ZERO
     """How far any weight or bias may be from the file's own, where reading had to round (BatchNorm)."""
 
     @classmethod
-    def of(cls, weights: Any, bias: Any = None, activation: str = "linear", slope: Number = 0) -> "Layer":
-        """A layer from arrays or lists of any kind of number."""
-        matrix = weights.astype(np.float64) if _is_finite_floats(weights) else exact_array(weights)
+    @standard_arithmetic()
+    def of(
+        cls, weights: Any, bias: Any = None, activation: str | Operator = LINEAR, slope: Number = 0
+    ) -> "Layer":
+        """A layer from arrays or lists of any kind of number. `slope` is a leaky ReLU's."""
+        if isinstance(activation, str):
+            kind = Operator.kind_named(activation)
+            activation = kind(slope if kind.parameter_name else None)
+        matrix = weights.astype(np.float64) if is_finite_floats(weights) else exact_array(weights)
         offsets = exact_array([0] * len(np.atleast_1d(matrix)) if bias is None else bias)
-        return cls(matrix, offsets, Activation.named(activation), rational(slope))
+        return cls(matrix, offsets, activation)
 
     def __post_init__(self) -> None:
         if np.ndim(self._stored) != 2 or not self._stored.size:
@@ -125,11 +72,6 @@ class Layer:
     def shape(self) -> tuple[int, ...]:
         """The number of neurons, and of their inputs."""
         return self._stored.shape
-
-    @property
-    def leak(self) -> Rational:
-        """The slope below zero of a piecewise-linear activation, whose slope above zero is 1."""
-        return {Activation.LINEAR: ONE, Activation.RELU: ZERO}.get(self.activation, self.slope)
 
     @property
     def floats_are_exact(self) -> bool:
@@ -206,10 +148,10 @@ class Network:
                     f"but layer {number - 1} has {len(before.bias)} neurons"
                 )
         last = layers[-1]
-        if last.activation.is_smooth and self.head is None:
-            object.__setattr__(self, "head", Head(last.activation))
-            layers = (*layers[:-1], last.but(activation=Activation.LINEAR))
-        elif last.activation.is_smooth:
+        if self.head is None and (head := Head.of(last.activation)):
+            object.__setattr__(self, "head", head)
+            layers = (*layers[:-1], last.but(activation=LINEAR))
+        elif not isinstance(last.activation, Kinked):
             layers = (*layers, Layer.of(np.eye(len(last.bias))))
         object.__setattr__(self, "layers", layers)
         _check_names(self.input_names, self.shape[0], "input")
@@ -243,7 +185,7 @@ class Network:
     @property
     def is_piecewise_linear(self) -> bool:
         """Whether the scores are; the head doesn't count."""
-        return not any(layer.activation.is_smooth for layer in self.layers)
+        return all(isinstance(layer.activation, Kinked) for layer in self.layers)
 
     @cached_property
     def folded(self) -> "Network":
@@ -254,7 +196,7 @@ class Network:
         return replace(self, layers=(merged, *self.layers[1:]), scaler=None)
 
     def __repr__(self) -> str:
-        activations = dict.fromkeys(layer.activation for layer in self.layers[:-1])
+        activations = dict.fromkeys(layer.activation.name for layer in self.layers[:-1])
         parts = ["-".join(map(str, self.shape)), *activations, *([f"{self.head} head"] if self.head else [])]
         return f"<Network {', '.join(parts)}>"
 

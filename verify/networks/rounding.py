@@ -2,10 +2,9 @@
 
 from decimal import ROUND_CEILING, Context, Decimal
 
-import numpy as np
-
-from verify.exact import ONE, ZERO, Box, Rational
-from verify.networks.network import Activation, Network, exact_array
+from verify.exact import ZERO, Box, Interval, Rational
+from verify.exact.arrays import exact_array
+from verify.networks.network import Network
 
 
 def score_drift(network: Network, box: Box) -> Rational:
@@ -23,12 +22,11 @@ def score_drift(network: Network, box: Box) -> Rational:
     drift = size * ZERO
     for layer in network.layers:
         magnitudes = abs(layer.weights)
-        steepest = ONE / 4 if layer.activation is Activation.SIGMOID else max(ONE, abs(layer.slope))
+        steepest = layer.activation.steepest
         drift = steepest * (magnitudes @ drift + layer.rounding * ((size + drift).sum() + 1))
-        if layer.activation.is_smooth:
-            size = np.full(len(drift), ONE, dtype=object)
-        else:
-            size = steepest * (magnitudes @ size + abs(layer.bias))
+        reaches = magnitudes @ size + abs(layer.bias)
+        images = (layer.activation.enclose(Interval(-reach, reach), 64) for reach in reaches)
+        size = exact_array([max(-low, high) for low, high in images])
     return drift.max()
 
 

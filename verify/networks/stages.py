@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from verify.errors import InputError
-from verify.networks.network import Activation, Head, Layer, Network
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, SCurve
 
 
 def sigmoid_stages(network: Network) -> tuple[Layer, ...]:
@@ -13,13 +14,14 @@ def sigmoid_stages(network: Network) -> tuple[Layer, ...]:
     """
     stages: list[Layer] = []
     for number, layer in enumerate(network.layers, start=1):
-        if layer.activation in (Activation.RELU, Activation.LEAKY_RELU):
+        if layer.activation != LINEAR and not isinstance(layer.activation, SCurve):
             raise InputError(
-                f"layer {number} is a ReLU layer, and belief bases need sigmoid or tanh layers: a ReLU has "
-                "no upper bound, so it can outweigh any set of active or inactive parents. For this network, "
-                "`translate` gives an equivalent fuzzy formula, and `check --rule` proves or refutes a rule"
+                f"layer {number} is a {layer.activation.name} layer, and belief bases need sigmoid or tanh "
+                "layers: a ReLU or the like has no upper bound, so it can outweigh any set of states. "
+                "For this network, `translate` gives an equivalent fuzzy formula, "
+                "and `check --rule` proves or refutes a rule"
             )
-        if stages and stages[-1].activation is Activation.LINEAR:
+        if stages and stages[-1].activation == LINEAR:
             before = stages.pop()
             bias = layer.weights @ before.bias + layer.bias
             layer = replace(layer, weights=layer.weights @ before.weights, bias=bias)
@@ -35,4 +37,10 @@ def sigmoid_stages(network: Network) -> tuple[Layer, ...]:
 
 
 def has_softmax(network: Network) -> bool:
-    return network.head in (Head.SOFTMAX, Head.LOG_SOFTMAX)
+    return network.head is not None and network.head.curve is None
+
+
+def stage_curves(network: Network) -> list[SCurve | None]:
+    """The activation of each of `sigmoid_stages`. The last is the head's, and a softmax has none."""
+    hidden = [layer.activation for layer in network.layers if isinstance(layer.activation, SCurve)]
+    return [*hidden, network.head.curve if network.head else None]

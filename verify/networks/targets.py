@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from verify.exact import ONE, UNIT, Box, Interval, Rational, at_least_log
-from verify.networks.network import Activation, Exact, Head, Layer, Network, exact_array
-from verify.networks.stages import has_softmax, sigmoid_stages
+from verify.exact.arrays import Exact, exact_array
+from verify.networks.network import Layer, Network
+from verify.networks.operators import SCurve
+from verify.networks.stages import sigmoid_stages, stage_curves
 
 
 @dataclass(frozen=True)
@@ -63,30 +65,25 @@ class Target:
 
 def targets(network: Network, tau: Rational) -> list[list[dict[bool, Target]]]:
     """For each neuron of each layer after the inputs, what makes it active (True) and inactive (False)."""
-    *hidden, last = sigmoid_stages(network)
-    functions = [
-        *(stage.activation for stage in hidden),
-        Head.SOFTMAX if has_softmax(network) else network.head,
-    ]
     layers, parents = [], Parents(UNIT, tau)
-    for stage, function in zip((*hidden, last), map(str, functions)):
+    for stage, curve in zip(sigmoid_stages(network), stage_curves(network)):
         layers.append(
             [
-                {active: _target(parents, stage, function, position, active) for active in (True, False)}
+                {active: _target(parents, stage, curve, position, active) for active in (True, False)}
                 for position in range(len(stage.bias))
             ]
         )
-        parents = Parents(Interval(-ONE, ONE) if function == Activation.TANH else UNIT, tau)
+        parents = Parents(curve.span if curve else UNIT, tau)
     return layers
 
 
-def _target(parents: Parents, stage: Layer, function: str, position: int, active: bool) -> Target:
+def _target(parents: Parents, stage: Layer, curve: SCurve | None, position: int, active: bool) -> Target:
     if not parents.tau:  # no sigmoid is ever 0 or 1
         return Target(parents, stage.weights[:0], stage.bias[:0], ONE, needs_all=False)
     weights, bias, odds = stage.weights[[position]], stage.bias[[position]], 1 / parents.tau - 1
-    if function == Head.SOFTMAX:
+    if curve is None:
         weights = weights - np.delete(stage.weights, position, axis=0)
         bias = bias - np.delete(stage.bias, position)
         odds *= len(bias) if active else 1
-    factor = (1 if active else -1) * (2 if function == Activation.TANH else 1)  # tanh(z) = 2σ(2z) − 1
+    factor = (1 if active else -1) * (curve.span.width if curve else 1)  # tanh(z) = 2σ(2z) − 1
     return Target(parents, factor * weights, factor * bias, odds, needs_all=active)

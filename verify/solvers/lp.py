@@ -4,13 +4,11 @@ from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
-from numpy.typing import NDArray
 
 from verify import deadline
 from verify.errors import Undecided
-from verify.networks.network import Floats
-
-Indices = NDArray[np.intp]
+from verify.exact.arrays import Indices
+from verify.solvers.local_search import Floats
 
 # A program takes a few pivots from a given basis, so presolve, scaling and exact edge weights don't pay.
 _OPTIONS: dict[str, int | str] = {

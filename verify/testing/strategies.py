@@ -12,6 +12,7 @@ from verify.beliefs.proposition import Proposition
 from verify.exact import Box
 from verify.fuzzy.formula import Connective, Formula, atom, constant
 from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, SIGMOID, Operator, SCurve
 
 _LEAVES_AND_NOT = (Connective.ATOM, Connective.CONSTANT, Connective.NOT)
 _PRODUCTS = (Connective.PRODUCT, Connective.PRODUCT_IMPLIES)
@@ -24,9 +25,9 @@ def networks(
     """Up to `max_depth` hidden layers, on [0, 1]ⁿ. Outputs are linear, or logistic after smooth layers."""
     shape = draw(st.lists(st.integers(1, max_width), min_size=2, max_size=max_depth + 2))
     numbers = st.integers(-8 * max_weight, 8 * max_weight).map(lambda eighths: Fraction(eighths, 8))
-    last = "sigmoid" if activation in ("sigmoid", "tanh") else "linear"
+    last = SIGMOID if issubclass(Operator.kind_named(activation), SCurve) else LINEAR
     layers = []
-    for (fan_in, width), kind in zip(pairwise(shape), [activation] * (len(shape) - 2) + [last]):
+    for (fan_in, width), kind in zip(pairwise(shape), [*[activation] * (len(shape) - 2), last.name]):
         row = st.lists(numbers, min_size=fan_in, max_size=fan_in)
         weights = draw(st.lists(row, min_size=width, max_size=width))
         layers.append(Layer.of(weights, draw(st.lists(numbers, min_size=width, max_size=width)), kind))

@@ -15,7 +15,8 @@ from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Operation, Term, variable
 from verify.graph import postorder
-from verify.networks.network import Activation, Layer, Network
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, RELU
 
 _BOUND_BITS = 32
 _LONG_SPAN_BITS = 2048
@@ -130,7 +131,7 @@ def _round_up(value: Rational, bits: int) -> Rational:
 def _from_network(signals: Signals, network: Network) -> list[Affine]:
     if not network.is_piecewise_linear:
         raise InputError(
-            "no formula equals a network with sigmoid or tanh hidden layers; `extract` takes those networks"
+            "no formula equals a network with curved hidden layers; `extract` takes those of sigmoid or tanh"
         )
     values = signals.inputs
     *hidden, last = network.folded.layers
@@ -138,7 +139,7 @@ def _from_network(signals: Signals, network: Network) -> list[Affine]:
         neurons = enumerate(_totals(layer, values))
         values = [_activate(signals, layer, total, f"h{depth}_{index}") for index, total in neurons]
     totals = _totals(last, values)
-    if last.activation is Activation.LINEAR:
+    if last.activation == LINEAR:
         return totals
     return [_activate(signals, last, total, "").affine for total in totals]
 
@@ -153,10 +154,12 @@ def _totals(layer: Layer, parents: list[Shifted]) -> list[Affine]:
 
 
 def _activate(signals: Signals, layer: Layer, total: Affine, name: str) -> Shifted:
-    if layer.activation is Activation.RELU:
+    if layer.activation == RELU:
         return Shifted(signals.relu(total, name), ZERO)
-    if layer.activation is Activation.LEAKY_RELU:
-        total = Affine([(ONE, signals.relu(total)), (-layer.slope, signals.relu(total.times(-ONE)))], ZERO)
+    if layer.activation != LINEAR:
+        total = Affine(
+            [(ONE, signals.relu(total)), (-layer.activation.leak, signals.relu(total.times(-ONE)))], ZERO
+        )
     return signals.shifted(total, name)
 
 

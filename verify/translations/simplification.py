@@ -6,9 +6,9 @@ import numpy as np
 
 from verify import deadline
 from verify.bounds.propagation import layer_bounds
-from verify.bounds.relaxation import curve_of
 from verify.exact import ONE, ZERO, Box, Rational, simplest_between
-from verify.networks.network import Exact, Floats, Layer, Network, Scaler, exact_array
+from verify.exact.arrays import Exact, Floats, exact_array
+from verify.networks.network import Layer, Network, Scaler
 
 
 class Rounder:
@@ -23,7 +23,7 @@ class Rounder:
         self._scaler = Scaler(1 / widths, -lows / widths)
         ranges = [(np.zeros((1, len(box))), np.array([[float(side.width > 0) for side in box]]))]
         for layer, sums in zip(layers, layer_bounds(self._network, *ranges[0])):
-            ranges.append(curve_of(layer).image(*sums))
+            ranges.append(layer.activation.image(*sums))
         self._middles = [(low + high)[0] / 2 for low, high in ranges]
         self._reaches = [(high - low)[0] / 2 for low, high in ranges]
         # Roughly how much the scores move with each neuron. Not at all, if that never moves itself.
@@ -44,7 +44,7 @@ class Rounder:
             # The bias makes up for the change at the middle of the values' range.
             change = (layer.float_weights - weights.astype(np.float64)) @ self._middles[number]
             bias = _simplest(layer.float_bias + change, slack)
-            layers.insert(0, Layer(weights, bias, layer.activation, layer.slope))
+            layers.insert(0, Layer(weights, bias, layer.activation))
             used = np.count_nonzero(weights, axis=0) > 0
         return replace(self._network, layers=tuple(layers), scaler=self._scaler).folded
 

@@ -13,9 +13,9 @@ from verify.errors import Undecided
 from verify.evidence.beliefs import Answers
 from verify.evidence.extraction.disagreement import Disagreement, classifying_queries
 from verify.evidence.witness import Point
+from verify.exact.arrays import exact_array
 from verify.extraction.states import input_states_at
 from verify.extraction.sufficient import Extraction
-from verify.networks.network import exact_array
 from verify.text import counted
 
 _SAMPLES = 100

@@ -11,8 +11,9 @@ import numpy as np
 from verify.checks.classification.system_z import z_states
 from verify.errors import Undecided
 from verify.exact import Rational, brief, number_text
+from verify.exact.arrays import Flags
 from verify.extraction.cautious import cautious_states
-from verify.extraction.margins import STATE_WORDS, Flags, States
+from verify.extraction.margins import STATE_WORDS, States
 from verify.extraction.rounding import filter_floats
 from verify.extraction.states import input_states, network_states, outside
 from verify.extraction.sufficient import Extraction

@@ -8,22 +8,20 @@ splits, on many rows at once, then confirm each proposal or find a world without
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from verify import deadline
 from verify.beliefs.proposition import atom
+from verify.exact.arrays import Flags, Floats, Indices
 from verify.extraction.cautious import cautious_states, forced_states
-from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, Flags, States
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
 from verify.extraction.rounding import filter_floats
 from verify.extraction.sufficient import Extraction
-from verify.networks.network import Floats, Head
+from verify.networks.operators import Head
 from verify.text import counted
 
 _CASES_PER_QUESTION = 20_000
 _STATES_PER_BATCH = 2**18
 _STAKE_OF_ASSUMPTIONS = 4
-
-Indices = NDArray[np.intp]
 
 
 def z_states(extraction: Extraction, inputs: States) -> States:

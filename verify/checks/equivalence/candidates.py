@@ -12,7 +12,7 @@ from verify.checks.equivalence.stage import Stage
 from verify.encoders.forms import CONSTANT, Direction, Form, combine, without
 from verify.encoders.normal_form import Kind
 from verify.exact import ONE
-from verify.networks.network import Floats
+from verify.exact.arrays import Floats
 
 _TOLERANCE = 1e-7
 

@@ -88,7 +88,12 @@ def _by_plain_z3(question: Question) -> Verdict:
 
 @building()
 def _by_normal_form(question: Question) -> Verdict:
-    first, lowerings = Stage.first(question)
+    try:
+        first, lowerings = Stage.first(question)
+    except Undecided:  # the normal form doesn't know an activation
+        if (verdict := spot_check(question, _HEAD_TRIALS)) is None:
+            raise
+        return verdict
     try:
         stages = [first, *_settle(question, first)] if first.pairs else [first]
     except Differ as found:

@@ -11,8 +11,8 @@ from verify.evidence.equivalence.difference import Difference
 from verify.evidence.equivalence.question import Question
 from verify.evidence.witness import simplify_point
 from verify.exact import Box, Rational
+from verify.exact.arrays import Floats
 from verify.fuzzy.algebraic import Algebraic, Real
-from verify.networks.network import Floats
 
 _SAMPLES = 256
 _NEIGHBOURS = 48

@@ -11,8 +11,8 @@ from verify import deadline
 from verify.encoders.forms import CONSTANT, Form
 from verify.encoders.normal_form import Kind, NormalForm
 from verify.exact import ONE, ZERO, Box, Interval, Rational, enclose_tanh
+from verify.exact.arrays import Floats
 from verify.fuzzy.algebraic import Algebraic, Real
-from verify.networks.network import Floats
 
 _BLOCK = 256
 _NOISE = 2.0**-46

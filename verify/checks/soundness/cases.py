@@ -8,7 +8,7 @@ from verify import deadline
 from verify.evidence.soundness.claim import Classifier, Goal, Literals
 from verify.evidence.soundness.premises import negations
 from verify.evidence.soundness.witness import Splits
-from verify.extraction.margins import Flags
+from verify.exact.arrays import Flags
 
 
 class Met(NamedTuple):

@@ -9,10 +9,10 @@ from verify.evidence.soundness.claim import Goal
 from verify.evidence.soundness.premises import literals_of, states_of
 from verify.evidence.witness import Point, simplify_point
 from verify.exact import ONE, ZERO, Box, Interval, Rational
-from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, Flags
+from verify.exact.arrays import Flags, Floats
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED
 from verify.extraction.states import input_states_at, network_states_at
 from verify.networks.evaluate import float_outputs
-from verify.networks.network import Floats
 
 _TRIED_SHARES = np.linspace(0, 1, 17)
 _SNAP = 1e-9

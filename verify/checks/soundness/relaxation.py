@@ -12,8 +12,7 @@ import numpy as np
 from verify.errors import Undecided
 from verify.evidence.soundness.region import AMBIGUOUS_ROW, Question, Region
 from verify.evidence.soundness.steps import Bound
-from verify.extraction.margins import Flags
-from verify.networks.network import Floats
+from verify.exact.arrays import Flags, Floats
 from verify.solvers.lp import Program, Solver
 
 TOLERANCE = 1e-6

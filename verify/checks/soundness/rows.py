@@ -10,7 +10,8 @@ from verify.evidence.soundness import RowsCertificate
 from verify.evidence.soundness.claim import Claim, Goal, Literals
 from verify.evidence.soundness.premises import literals_of
 from verify.evidence.soundness.steps import defaults_text
-from verify.extraction.margins import Flags, States
+from verify.exact.arrays import Flags
+from verify.extraction.margins import States
 from verify.extraction.states import input_states, network_states
 from verify.formats.rows import Rows
 from verify.text import counted

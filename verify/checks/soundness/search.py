@@ -16,7 +16,7 @@ from verify.errors import Undecided
 from verify.evidence.soundness import SoundnessWitness
 from verify.evidence.soundness.region import Question, Region
 from verify.evidence.soundness.steps import Bound, NoGap, SplitState, Step, World
-from verify.extraction.margins import Flags
+from verify.exact.arrays import Flags
 
 NEARLY, BARELY = 2.0, 0.02
 """Within so many logits of failing, worlds and then states come before curves. That keeps the search from

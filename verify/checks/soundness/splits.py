@@ -6,8 +6,8 @@ from verify.checks.soundness.relaxation import TOLERANCE, Candidate
 from verify.evidence.soundness.failure import Failure
 from verify.evidence.soundness.region import AMBIGUOUS_ROW, Region
 from verify.evidence.soundness.steps import SplitRange, SplitState
+from verify.exact.arrays import Floats
 from verify.extraction.margins import ACTIVE
-from verify.networks.network import Floats
 
 BEND = 3.9
 """Ranges are halved on the scale tanh(z / BEND). A first split near 2.1 leaves σ close to its hull."""

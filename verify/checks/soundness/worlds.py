@@ -14,8 +14,8 @@ from verify.evidence.soundness.claim import Classifier, Goal, Literals
 from verify.evidence.soundness.premises import negations
 from verify.evidence.soundness.region import Region
 from verify.evidence.soundness.steps import World, defaults_text, possible_premises
-from verify.extraction.margins import ACTIVE, Flags
-from verify.networks.network import Floats
+from verify.exact.arrays import Flags, Floats
+from verify.extraction.margins import ACTIVE
 
 SPREAD = 3.0
 """How far below the nearest premise another one still counts."""

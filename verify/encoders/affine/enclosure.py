@@ -7,14 +7,16 @@ import numpy as np
 
 from verify import deadline
 from verify.encoders.affine.forms import Forms, Symbols
-from verify.encoders.affine.steps import Curve, Twin, apply
+from verify.encoders.affine.steps import Twin, apply
 from verify.encoders.questions.question import Question, score_stage
 from verify.encoders.questions.rewriting import conjuncts
 from verify.exact import float_above, float_below
+from verify.exact.arrays import Floats
+from verify.exact.floats import HUGE
 from verify.networks.condition import Comparison, Condition
-from verify.networks.float_error import HUGE
 from verify.networks.goal import Goal
-from verify.networks.network import Activation, Floats, Head, Layer, Network
+from verify.networks.network import Layer, Network
+from verify.networks.operators import Head, Operator
 
 _NUMBERS_AT_ONCE = 2**19
 
@@ -109,14 +111,9 @@ def _assumed_ends(question: Question, condition: Condition) -> dict[tuple[int, i
     return ends
 
 
-def _functions(network: Network) -> Iterator[Layer | Curve | Head]:
+def _functions(network: Network) -> Iterator[Layer | Operator | Head]:
     """One for each stage."""
     for layer in network.folded.layers:
-        yield layer
-        yield Curve(
-            layer.activation, float(layer.slope) if layer.activation is Activation.LEAKY_RELU else 0.0
-        )
-    if network.head in (Head.SIGMOID, Head.TANH):
-        yield Curve(Activation(network.head))
-    elif network.head:
-        yield network.head
+        yield from (layer, layer.activation)
+    if network.head:
+        yield network.head.curve or network.head

@@ -1,4 +1,4 @@
-"""Affine arithmetic in floats, on many boxes at once, with every rounding error accounted for.
+"""Affine arithmetic (Comba and Stolfi, 1993) on many boxes at once, with every rounding error accounted for.
 
 A value is a centre plus multiples of noise symbols in [−1, 1]. Values that share a symbol cancel when they
 are subtracted, which is what makes the difference of two similar networks small.
@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.networks.float_error import TINY
-from verify.networks.float_error import error as rounding_error
-from verify.networks.network import Floats
+from verify.exact.arrays import Floats
+from verify.exact.floats import TINY
+from verify.exact.floats import error as rounding_error
 
 
 @dataclass(frozen=True, eq=False)

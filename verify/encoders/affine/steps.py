@@ -1,73 +1,18 @@
 """Activations and heads in affine arithmetic.
 
 A neuron may be written as its twin in another network plus a multiple of the difference of their arguments.
-The error of that step shrinks with the difference, however wide the box is.
+The error of that step shrinks with the difference, however wide the box is (Paulsen et al., 2020).
 """
 
 from typing import NamedTuple
 
-import gmpy2
 import numpy as np
 
 from verify.encoders.affine.forms import Forms, Symbols, choose
-from verify.networks.float_error import error as rounding_error
-from verify.networks.float_tanh import TANH_ERROR, float_exp, float_tanh
-from verify.networks.network import Activation, Floats, Head
-
-Ends = tuple[Floats, Floats]
-
-_SAMPLES = np.linspace(0, 1, 9)[:, None, None]
-
-
-class Curve(NamedTuple):
-    """An activation, or a head that works on each score alone."""
-
-    activation: Activation
-    slope: float = 0.0
-
-    def __call__(self, values: Floats) -> Floats:
-        if self.activation is Activation.SIGMOID:
-            return (1 + float_tanh(values / 2)) / 2
-        if self.activation is Activation.TANH:
-            return float_tanh(values)
-        return np.where(values > 0, values, self.slope * values)
-
-    def error(self, reach: Floats) -> Floats:
-        """Of evaluating it at arguments up to this size."""
-        smooth = TANH_ERROR if self.activation.is_smooth else 0
-        return smooth + rounding_error(0, reach * max(1, abs(self.slope)))
-
-    def slopes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """The middle and the radius of its slopes between two arguments."""
-        if self.activation.is_smooth:
-            stretch = 0.5 if self.activation is Activation.SIGMOID else 1.0
-            ends = np.maximum(-low, high), np.clip(0, low, high)
-            first, last = (stretch**2 * (1 - float_tanh(stretch * end) ** 2) for end in ends)
-        else:
-            first, last = np.where(low < 0, self.slope, 1.0), np.where(high > 0, 1.0, self.slope)
-        return (first + last) / 2, abs(last - first) / 2 + 4 * self.error(np.ones(()))
-
-    def band(self, low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
-        """A slope, an offset, and how far the curve strays from that line between two arguments."""
-        width, reach = high - low, np.maximum(-low, high)
-        chord = (self(high) - self(low)) / np.where(width > 0, width, 1)
-        if self.activation.is_smooth:
-            chord, step = np.clip(chord, 0, 1), width / (len(_SAMPLES) - 1)
-            points = low + _SAMPLES * width
-            # Between two samples, the curve is held by its curvature, and by never falling.
-            curvature = 0.1 if self.activation is Activation.SIGMOID else 0.8
-            between = np.minimum(curvature * step**2 / 8, chord * step)
-        else:
-            points, between = np.stack([low, np.clip(0, low, high), high]), np.zeros(())
-        gaps = self(points) - chord * points
-        least, most = gaps.min(axis=0), gaps.max(axis=0)
-        rounding = 4 * self.error(reach) + rounding_error(8, abs(chord) * reach)
-        return chord, (least + most) / 2, (most - least) / 2 + between + rounding
-
-    def image(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        values = self(np.stack([low, np.clip(0, low, high), high]))
-        error = 2 * self.error(np.maximum(-low, high))
-        return values.min(axis=0) - error, values.max(axis=0) + error
+from verify.exact.arrays import Floats
+from verify.exact.floats import FUNCTION_ERROR, Span, exp_below_zero, log_above_one
+from verify.exact.floats import error as rounding_error
+from verify.networks.operators import LINEAR, Head, Operator
 
 
 class Twin(NamedTuple):
@@ -77,27 +22,37 @@ class Twin(NamedTuple):
     value: Forms
 
 
-def apply(function: Curve | Head, argument: Forms, twin: Twin | None, symbols: Symbols) -> Forms:
-    if isinstance(function, Curve):
+def apply(function: Operator | Head, argument: Forms, twin: Twin | None, symbols: Symbols) -> Forms:
+    if isinstance(function, Operator):
         return _activate(function, argument, twin, symbols)
     return _softmax(function, argument, twin, symbols)
 
 
-def _activate(curve: Curve, argument: Forms, twin: Twin | None, symbols: Symbols) -> Forms:
-    if curve.activation is Activation.LINEAR:
+def _activate(operator: Operator, argument: Forms, twin: Twin | None, symbols: Symbols) -> Forms:
+    if operator == LINEAR:
         return argument
     low, high = argument.low, np.maximum(argument.low, argument.high)
-    slope, offset, error = curve.band(low, high)
+    slope, offset, error = _band(operator, low, high)
     value = argument.scaled(slope, offset)
     if twin:
-        change = argument - twin.argument
-        slope, doubt = curve.slopes(np.minimum(low, twin.argument.low), np.maximum(high, twin.argument.high))
+        change, ends = argument - twin.argument, (twin.argument.low, twin.argument.high)
+        slope, doubt = _centred(*operator.slope_bounds(np.minimum(low, ends[0]), np.maximum(high, ends[1])))
         shared = doubt * np.maximum(-change.low, change.high)
         shared += rounding_error(0, shared)
-        closer = shared < error + curve.band(twin.argument.low, twin.argument.high)[2]
+        closer = shared < error + _band(operator, *ends)[2]
         value = choose(closer, twin.value + change.scaled(slope), value)
         error = np.where(closer, shared, error)
-    return symbols.add_noise(value, error).within(*curve.image(low, high))
+    return symbols.add_noise(value, error).within(*operator.image(low, high))
+
+
+def _band(operator: Operator, low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
+    """A slope, an offset, and how far the activation strays from that line between two arguments."""
+    chord = operator.chord(low, high)
+    return chord, *_centred(operator.least(1.0, chord, low, high), -operator.least(-1.0, -chord, low, high))
+
+
+def _centred(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    return (low + high) / 2, (high - low) / 2 + rounding_error(0, abs(low) + abs(high))
 
 
 def _softmax(head: Head, scores: Forms, twin: Twin | None, symbols: Symbols) -> Forms:
@@ -125,7 +80,7 @@ def _softmax(head: Head, scores: Forms, twin: Twin | None, symbols: Symbols) -> 
     return symbols.add_noise(value, error + rounding_error(len(identity), error)).within(*image(*after))
 
 
-def _gaps(scores: Forms) -> Ends:
+def _gaps(scores: Forms) -> Span:
     """The ends of score i − score j, at [box, i, j]."""
     count = scores.terms.shape[2]
     identity = np.eye(count)
@@ -137,22 +92,23 @@ def _gaps(scores: Forms) -> Ends:
 def _log_sum_exp(values: Floats) -> tuple[Floats, Floats, float]:
     """Along the last axis: the greatest value m, Σ exp(value − m), and that sum's relative error."""
     top = values.max(axis=2)
-    return top, float_exp(values - top[..., None]).sum(axis=2), 8 * values.shape[2] * TANH_ERROR
+    return top, exp_below_zero(values - top[..., None]).sum(axis=2), 8 * values.shape[2] * FUNCTION_ERROR
 
 
-def _probabilities(low: Floats, high: Floats) -> Ends:
+def _probabilities(low: Floats, high: Floats) -> Span:
     """From the ends of the gaps, since pᵢ = 1 / Σⱼ exp(−gapᵢⱼ)."""
     ends = []
     for gaps, side in ((low, -1), (high, 1)):
         top, total, error = _log_sum_exp(-gaps)
-        ends.append(np.clip(float_exp(-top) / total + side * 2 * error, 0, 1))
+        ends.append(np.clip(exp_below_zero(-top) / total + side * 2 * error, 0, 1))
     return ends[0], ends[1]
 
 
-def _log_probabilities(low: Floats, high: Floats) -> Ends:
+def _log_probabilities(low: Floats, high: Floats) -> Span:
     ends = []
     for gaps, side in ((low, -1), (high, 1)):
         top, total, error = _log_sum_exp(-gaps)
-        logarithm = np.frompyfunc(gmpy2.log, 1, 1)(total).astype(np.float64)
-        ends.append(-top - logarithm + side * (2 * error + rounding_error(0, abs(top))))
+        ends.append(
+            -top - log_above_one(np.maximum(total, 1)) + side * (2 * error + rounding_error(0, abs(top)))
+        )
     return ends[0], ends[1]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from verify.exact import ONE, ZERO
 from verify.networks.condition import AllOf, Comparison, Condition, negate
-from verify.networks.network import Head, Network
+from verify.networks.network import Network
 
 
 def is_multilabel(network: Network) -> bool:
     """Whether each output says yes or no on its own, so that the outputs don't compete."""
-    return network.head in (Head.SIGMOID, Head.TANH) or network.shape[-1] == 1
+    return bool(network.head and network.head.curve) or network.shape[-1] == 1
 
 
 def in_class(network: Network, index: int, first: int = 0) -> Condition:

@@ -9,7 +9,7 @@ from verify.encoders.questions.question import Question, Signal, score_stage
 from verify.encoders.questions.rewriting import substitute
 from verify.exact import ONE, ZERO, Interval, Rational, enclose_log
 from verify.networks.condition import Case, Comparison, Condition
-from verify.networks.network import Head
+from verify.networks.operators import Head
 
 Terms = list[tuple[Signal, Rational]]
 
@@ -36,7 +36,7 @@ def _function(question: Question, signal: Signal) -> Head | None:
     if signal.stage > score_stage(network):
         return network.head
     activation = network.layers[signal.stage // 2].activation
-    return Head(activation) if signal.stage % 2 and activation.is_smooth else None
+    return Head.of(activation) if signal.stage % 2 else None
 
 
 def _earlier(question: Question, terms: Terms, part: Comparison) -> tuple[Terms, Interval] | None:
@@ -65,8 +65,8 @@ def _threshold(
     sign = ONE if factor > 0 else -ONE
     level, terms = bound / factor, [(argument, sign)]
     classes = question.networks[argument.network].shape[-1]
-    if function is Head.TANH:
-        level, terms = (level + 1) / 2, [(argument, 2 * sign)]
+    if curve := function.curve:
+        level, terms = (level - curve.span.low) / curve.span.width, [(argument, curve.span.width * sign)]
     elif function is Head.SOFTMAX and classes == 1:
         return [], Interval(bound - factor, bound - factor)
     if not 0 < level < 1:

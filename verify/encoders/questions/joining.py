@@ -7,8 +7,10 @@ import numpy as np
 from verify.encoders.questions.question import Question, score_stage
 from verify.encoders.questions.rewriting import substitute
 from verify.exact import ZERO
+from verify.exact.arrays import Exact, exact_array
 from verify.networks.condition import Case, Comparison
-from verify.networks.network import Activation, Exact, Layer, Network, exact_array
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, RELU
 
 
 def join(question: Question) -> tuple[Network, list[Case]] | None:
@@ -35,7 +37,7 @@ def join(question: Question) -> tuple[Network, list[Case]] | None:
 
 def _aligned(networks: Sequence[Network]) -> list[Sequence[Layer]] | None:
     """The same functions by stacks of layers that agree in their activations."""
-    if len({tuple((layer.activation, layer.slope) for layer in each.layers) for each in networks}) == 1:
+    if len({tuple(layer.activation for layer in each.layers) for each in networks}) == 1:
         return [each.layers for each in networks]
     if not all(each.is_piecewise_linear for each in networks):
         return None
@@ -48,7 +50,7 @@ def _identity(width: int) -> Layer:
 
 
 def _ending_linearly(network: Network) -> list[Layer]:
-    linear = network.layers[-1].activation is Activation.LINEAR
+    linear = network.layers[-1].activation == LINEAR
     return [*network.layers, *([] if linear else [_identity(network.shape[-1])])]
 
 
@@ -61,10 +63,10 @@ def _with_relus(layers: list[Layer], depth: int) -> list[Layer]:
         if number == depth:
             result.append(Layer(weights, layer.bias))
             break
-        slope = layer.leak
+        slope = layer.activation.leak
         signs = (1, -1) if slope else (1,)
         bias = np.concatenate([sign * layer.bias for sign in signs])
-        result.append(Layer(np.vstack([sign * weights for sign in signs]), bias, Activation.RELU))
+        result.append(Layer(np.vstack([sign * weights for sign in signs]), bias, RELU))
     return result
 
 
@@ -73,7 +75,7 @@ def _side_by_side(stacks: list[Sequence[Layer]], wiring: Sequence[Sequence[int]]
     for group in zip(*stacks):
         weights = np.vstack([_spread(layer.weights, own, count) for layer, own in zip(group, wiring)])
         bias = exact_array(np.concatenate([layer.bias for layer in group]))
-        layers.append(Layer(weights, bias, group[0].activation, group[0].slope))
+        layers.append(Layer(weights, bias, group[0].activation))
         ends = np.cumsum([len(layer.bias) for layer in group])
         wiring, count = [range(end - len(layer.bias), end) for layer, end in zip(group, ends)], len(bias)
     return Network(tuple(layers))

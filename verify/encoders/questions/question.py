@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.exact import Interval, Rational
+from verify.exact.arrays import Floats
 from verify.networks.condition import Case, Condition
 from verify.networks.evaluate import enclose_outputs, float_outputs
 from verify.networks.goal import Goal
-from verify.networks.network import Activation, Floats, Network
+from verify.networks.network import Network
+from verify.networks.operators import LINEAR
 
 
 class Signal(NamedTuple):
@@ -44,7 +46,7 @@ def up_to(network: Network, stage: int) -> Network:
     if stage == output_stage(network):
         return network
     *before, last = network.layers[: stage // 2 + 1]
-    last = last if stage % 2 else last.but(activation=Activation.LINEAR)
+    last = last if stage % 2 else last.but(activation=LINEAR)
     return Network((*before, last), scaler=network.scaler)
 
 

@@ -18,6 +18,7 @@ from verify.fuzzy.term import Operation
 from verify.fuzzy.weights import unweighted
 from verify.graph import building, postorder
 from verify.networks.network import Network
+from verify.networks.operators import LINEAR, Head
 
 _CONNECTIVES: Mapping[Connective | Operation, Callable[..., str]] = {
     Connective.NOT: "(- 1.0 {})".format,
@@ -33,13 +34,6 @@ _CONNECTIVES: Mapping[Connective | Operation, Callable[..., str]] = {
     Operation.SUM: lambda *all_: total(all_),
     Operation.PRODUCT: "(* {} {})".format,
     Operation.RELU: "(relu {})".format,
-}
-_ACTIVATIONS = {
-    "linear": "{z}",
-    "relu": "(relu {z})",
-    "leaky_relu": "(- (relu {z}) (* {slope} (relu (- {z}))))",
-    "sigmoid": "(* 0.5 (+ 1.0 (squash (* 0.5 {z}))))",
-    "tanh": "(squash {z})",
 }
 
 
@@ -83,8 +77,8 @@ class Circuit:
     def _results(self, model: Model, inputs: list[str], with_head: bool) -> list[str]:
         self.wires.append({})
         scores = self._network(model, inputs) if isinstance(model, Network) else self._symbolic(model, inputs)
-        head = _ACTIVATIONS[model.head if with_head and model.head else "linear"]
-        results = [self._define(head.format(z=score)) for score in scores]
+        curve = Head(model.head).curve if with_head and model.head else None
+        results = [self._define((curve or LINEAR).term(score)) for score in scores]
         self.wires[-1] |= {index: Wire(ONE, symbol) for index, symbol in enumerate(results)}
         return results
 
@@ -95,8 +89,7 @@ class Circuit:
         for depth, layer in enumerate(network.layers):
             deadline.check()
             totals = [linear(zip(row, values), bias) for row, bias in zip(layer.weights, layer.bias)]
-            activation, slope = _ACTIVATIONS[layer.activation], real(layer.slope)
-            values = [self._define(activation.format(z=z, slope=slope)) for z in totals]
+            values = [self._define(layer.activation.term(z)) for z in totals]
             self.wires[-1] |= {(depth, index): Wire(ONE, symbol) for index, symbol in enumerate(values)}
         return values
 

@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
-import numpy as np
-
 from verify.errors import Rejected
 from verify.evidence.equivalence.question import PairEvidence
 from verify.evidence.witness import InputWitness, StoredReal
 from verify.exact import Box, Interval, brief
+from verify.exact.arrays import Floats
 from verify.formats.models import Model, input_names, output_names
 from verify.formats.stored import Key
 from verify.fuzzy import evaluate as symbolic
 from verify.fuzzy.algebraic import Algebraic, Real, real_to_json
 from verify.networks import evaluate as layered
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
 from verify.verdict import Json
 
 _PRECISIONS = (64, 512, 4096)
@@ -101,14 +100,7 @@ def _enclose_scores(model: Model, point: Sequence[Real], bits: int) -> list[Inte
     """A formula can jump, so it takes an irrational input exactly. A network is continuous."""
     if not isinstance(model, Network):
         return [_enclosure(score, bits) for score in symbolic.exact_scores(model, point)]
-    low, high = np.array([_enclosure(value, bits) for value in point], dtype=object).T
-    scores = layered.enclose_scores(model, list(low), bits)
-    slack = high - low
-    if not slack.any():
-        return scores
-    for layer in model.folded.layers:
-        slack = max(1, abs(layer.slope)) * (abs(layer.weights) @ slack)
-    return [Interval(score.low - each, score.high + each) for score, each in zip(scores, slack)]
+    return layered.enclose_on_box(model, [_enclosure(value, bits) for value in point], bits)
 
 
 def _enclosure(value: Real, bits: int) -> Interval:

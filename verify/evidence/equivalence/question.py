@@ -8,12 +8,14 @@ from verify.errors import InputError
 from verify.evidence.base import Evidence, Stated, domain_text
 from verify.evidence.models import StoredModel, require_box, require_paired
 from verify.exact import Box
+from verify.exact.arrays import Floats
 from verify.formats.models import Model, input_names, output_names
 from verify.formats.stored import INLINE
 from verify.fuzzy import evaluate as symbolic
 from verify.fuzzy.formula import Formula
 from verify.networks.evaluate import apply_head, float_scores
-from verify.networks.network import Floats, Head, Network
+from verify.networks.network import Network
+from verify.networks.operators import Head
 from verify.text import counted
 
 T = TypeVar("T")

@@ -15,13 +15,14 @@ from verify.evidence.models import StoredNetwork
 from verify.evidence.tolerance import at_tolerance
 from verify.evidence.witness import InputWitness, StoredPoint
 from verify.exact import ONE, ZERO, Box, Interval, Rational
+from verify.exact.arrays import Floats
 from verify.extraction.margins import ACTIVE, INACTIVE, STATE_WORDS, UNDECIDED, States
 from verify.extraction.states import input_states_at, network_states_at
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
 from verify.formats.stored import INLINE, Form
 from verify.networks.evaluate import float_outputs
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
 from verify.verdict import Json
 
 

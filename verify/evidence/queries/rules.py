@@ -9,14 +9,16 @@ from verify.encoders.questions.cases import split_cases
 from verify.encoders.questions.classes import in_class
 from verify.encoders.questions.question import Question, Signal, output_stage, score_stage, signals_at
 from verify.encoders.questions.rewriting import within
-from verify.exact import HALF, ONE, Box, Rational, brief
+from verify.exact import ONE, UNIT, Box, Rational, brief
 from verify.extraction.logistic import name_atoms, name_neurons, to_logistic, tolerance
 from verify.formats import linear
 from verify.formats.cl_writer import plain_names
 from verify.formats.linear import CONSTANT, INPUT, SIGNAL, Linear
 from verify.formats.rule import ParsedRule, Truth, Vocabulary, parse_rule, rule_name
 from verify.networks.condition import AllOf, Condition, comparisons
-from verify.networks.network import Activation, Head, Network
+from verify.networks.network import Network
+from verify.networks.operators import Head, SCurve
+from verify.networks.stages import stage_curves
 
 
 class NetworkRule(NamedTuple):
@@ -131,13 +133,18 @@ def _positions(names: Sequence[str], letter: str, first: int) -> list[tuple[str,
 def _states(network: Network, tau: Rational, places: dict[str, int]) -> tuple[dict[str, Truth], list[Signal]]:
     """The atoms of the extracted base, and the hidden signals that they read, which follow the outputs."""
     hidden_names = [name for layer in name_atoms(name_neurons(to_logistic(network)))[1:-1] for name in layer]
-    smooth = [(number, layer) for number, layer in enumerate(network.layers) if layer.activation.is_smooth]
+    smooth = [
+        (number, layer) for number, layer in enumerate(network.layers) if isinstance(layer.activation, SCurve)
+    ]
     hidden = [signal for number, _ in smooth for signal in signals_at(0, network, 2 * number + 1)]
-    tanh = [network.head is Head.TANH] * network.shape[-1]
-    tanh += [layer.activation is Activation.TANH for _, layer in smooth for _ in layer.bias]
+    *curves, head = stage_curves(network)
+    spans = [head.span if head else UNIT] * network.shape[-1]
+    spans += [curve.span for curve, (_, layer) in zip(curves, smooth) if curve for _ in layer.bias]
     levels = [*_scaled_inputs(network)]
-    for index, rescaled in enumerate(tanh, start=network.shape[-1]):
-        levels.append({(SIGNAL, index): HALF, CONSTANT: HALF} if rescaled else {(SIGNAL, index): ONE})
+    for index, span in enumerate(spans, start=network.shape[-1]):
+        levels.append(
+            linear.scale({(SIGNAL, index): ONE} | ({CONSTANT: -span.low} if span.low else {}), 1 / span.width)
+        )
     truths = [
         Truth(linear.compare(level, ">=", {CONSTANT: 1 - tau}), linear.compare(level, "<=", {CONSTANT: tau}))
         for level in levels

@@ -10,9 +10,9 @@ from verify.errors import Rejected
 from verify.evidence.queries.statements import StatementEvidence
 from verify.evidence.witness import InputWitness, Point, StoredPoint
 from verify.exact import Box, Rational, brief, number_text
+from verify.exact.arrays import Floats
 from verify.networks.condition import AnyOf, holds
 from verify.networks.evaluate import enclose_outputs
-from verify.networks.network import Floats
 from verify.verdict import Json
 
 _SHOWN_OUTPUTS = 10

@@ -14,11 +14,12 @@ from verify.evidence.models import StoredNetwork
 from verify.evidence.soundness.premises import Premises, negations
 from verify.evidence.tolerance import StoredTolerance, at_tolerance
 from verify.exact import Rational, brief
-from verify.extraction.margins import ACTIVE, INACTIVE, Flags
+from verify.exact.arrays import Flags
+from verify.extraction.margins import ACTIVE, INACTIVE
 from verify.extraction.states import outside
 from verify.extraction.sufficient import Extraction
 from verify.formats.rows import Rows
-from verify.networks.network import Head
+from verify.networks.operators import Head
 from verify.verdict import Json
 
 STATE_NAMES = {ACTIVE: "active", INACTIVE: "inactive"}

@@ -7,13 +7,34 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from verify.evidence.soundness.claim import Goal
-from verify.exact import HALF, Interval, Rational, enclose_log
-from verify.extraction.margins import ACTIVE, Flags
-from verify.extraction.rounding import sum_error
-from verify.networks.network import Exact, Floats, exact_array, nearest_floats
+from verify.exact import HALF, ONE, ZERO, Interval, Rational, enclose_exp, enclose_log
+from verify.exact.arrays import Exact, Flags, Floats, exact_array, nearest_floats
+from verify.exact.floats import affine_image, exp_below_zero
+from verify.extraction.margins import ACTIVE
+from verify.networks.operators import SIGMOID, Smooth
 
-CURVE_ERROR = 2.0**-44
-"""Far more than the error of a curve's value or slope, which are at most 1, in any NumPy."""
+
+class _CappedExp(Smooth):
+    """exp(min(z, 0)). Its corner has the first piece's slope, so the second is touched at its far end."""
+
+    inflections = (0.0,)
+    steepest = ONE
+
+    def enclose(self, argument: Interval, bits: int) -> Interval:
+        return enclose_exp(Interval(*(min(end, ZERO) for end in argument)), bits)
+
+    def value(self, points: Floats) -> Floats:
+        return np.exp(np.minimum(points, 0))
+
+    def tangent(self, points: Floats) -> tuple[Floats, Floats]:
+        value = exp_below_zero(np.minimum(points, 0))
+        return value, value * (points <= 0)
+
+    def where_slope_is(self, slope: Floats, piece: Floats | int) -> Floats:
+        return np.where(piece, np.inf, np.log(np.maximum(slope, 1e-300)))
+
+
+RIVAL = _CappedExp()
 
 
 class Stage(NamedTuple):
@@ -25,6 +46,7 @@ class Stage(NamedTuple):
     """The same units, counted without the inputs."""
     weights: Floats
     bias: Floats
+    curve: Smooth
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +94,12 @@ class Failure:
         cls, affine: list[tuple[Exact | Floats, Exact]], rivals: int, margin: Exact, offset: Rational
     ) -> Self:
         inputs = affine[0][0].shape[1] if affine else len(margin)
-        stages, parents = [], slice(0, inputs)
+        stages, parents = list[Stage](), slice(0, inputs)
         for weights, bias in affine:
             units = slice(parents.stop, parents.stop + len(bias))
             sums = slice(units.start - inputs, units.stop - inputs)
-            stages.append(Stage(parents, units, sums, nearest_floats(weights), nearest_floats(bias)))
+            curve = RIVAL if rivals and len(stages) == len(affine) - 1 else SIGMOID
+            stages.append(Stage(parents, units, sums, nearest_floats(weights), nearest_floats(bias), curve))
             parents = units
         is_rival = np.arange(inputs, parents.stop) >= parents.stop - rivals
         last = nearest_floats(np.append(margin, offset))
@@ -99,16 +122,15 @@ class Failure:
         """For each unit, more than its sum can be, since every value lies in [0, 1]."""
         return abs(self.weights).sum(axis=1) + abs(self.bias) + 1
 
-    def curves(self, sums: Floats, units: slice = slice(None)) -> Floats:
-        """The units' values for these sums, which run along the last axis."""
-        rising = np.exp(np.minimum(sums, 0))
-        return np.where(self.is_rival[units], rising, rising / (1 + np.exp(-abs(sums))))
+    def curves(self, sums: Floats) -> Floats:
+        """The units' values for these sums, which run along the last axis, in plain floats."""
+        return np.where(self.is_rival, RIVAL.value(sums), SIGMOID.value(sums))
 
     def values(self, inputs: Floats) -> Floats:
         """All values at one input, in plain floats."""
         values = [inputs]
         for stage in self.stages:
-            values.append(self.curves(stage.weights @ values[-1] + stage.bias, stage.sums))
+            values.append(stage.curve.value(stage.weights @ values[-1] + stage.bias))
         return np.concatenate(values)
 
     def shortfall(self, values: Floats) -> float:
@@ -122,33 +144,20 @@ class Failure:
 
     def narrow(self, low: Floats, high: Floats) -> None:
         """Tighten the ranges of the units' sums, which follow those of the inputs, by interval arithmetic."""
-        least, most = low[: self.inputs], high[: self.inputs]
+        values = low[: self.inputs], high[: self.inputs]
         for stage in self.stages:
-            units = stage.sums
-            middle = stage.weights @ ((least + most) / 2) + stage.bias
-            radius = abs(stage.weights) @ ((most - least) / 2) + sum_error(self.sizes[units], 2 * len(least))
-            low[stage.units] = np.fmax(low[stage.units], middle - radius)
-            high[stage.units] = np.fmin(high[stage.units], middle + radius)
-            least = self.curves(low[stage.units], units) - CURVE_ERROR
-            most = self.curves(high[stage.units], units) + CURVE_ERROR
+            least, most, _ = affine_image(stage.weights, stage.bias, *values, terms=len(values[0]))
+            low[stage.units], high[stage.units] = (
+                np.fmax(low[stage.units], least),
+                np.fmin(high[stage.units], most),
+            )
+            if stage is not self.stages[-1]:
+                values = stage.curve.image(low[stage.units], high[stage.units])
 
     def peaks(self, on_sum: Floats, on_value: Floats, low: Floats, high: Floats) -> Floats:
-        """For each unit, the most that on_sum · z + on_value · curve(z) can be in its range, unrounded.
-
-        On one side of 0 that function is convex, and peaks at an end. On the other it is concave, and lies
-        below its tangent at any point. The best point is where the tangent is flat.
-        """
-        above = on_value > 0
-        zero = np.clip(0, low, high)
-        start, end = np.where(above, zero, low), np.where(above, high, zero)
-        with np.errstate(all="ignore"):
-            flat = np.fmin(np.fmax(-on_sum / on_value, 1e-300), np.where(self.is_rival, 1, 0.25))
-        distance = -np.log(np.where(self.is_rival, flat, 4 * flat / (1 + np.sqrt(abs(1 - 4 * flat))) ** 2))
-        touch = np.clip(np.where(above, distance, -distance), start, end)
-        points = np.array([low, high, touch])
-        values = self.curves(points)
-        slope = np.where(self.is_rival, values[2] * ~above, values[2] * (1 - values[2]))
-        tangent = on_sum + on_value * slope
-        heights = on_sum * points + on_value * values
-        heights[2] += np.maximum(tangent * (start - touch), tangent * (end - touch))
-        return heights.max(axis=0)
+        """For each unit, at least the most that on_sum · z + on_value · curve(z) can be in its range."""
+        peaks, hidden = np.empty_like(low), len(low) - np.count_nonzero(self.is_rival)
+        for curve, units in ((SIGMOID, slice(0, hidden)), (RIVAL, slice(hidden, len(low)))):
+            if units.start < units.stop:
+                peaks[units] = -curve.least(-on_value[units], on_sum[units], low[units], high[units])
+        return peaks

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 
 from verify import deadline
 from verify.exact import ZERO, Rational, at_least_log, number_text
-from verify.extraction.margins import ACTIVE, INACTIVE, Flags, Margins, States
-from verify.extraction.rounding import float_log, sum_error
+from verify.exact.arrays import Exact, Flags, Floats, exact_array, nearest_floats
+from verify.exact.floats import error
+from verify.extraction.margins import ACTIVE, INACTIVE, Margins, States
+from verify.extraction.rounding import float_log
 from verify.formats.stored import Form
-from verify.networks.network import Exact, Floats, Layer, exact_array, nearest_floats
+from verify.networks.network import Layer
 
 
 def _as_texts(nested: Any) -> Form:
@@ -136,7 +138,7 @@ class Premises:
     def error(self) -> Floats:
         """Bounds the rounding in each premise's total gain less `needed`."""
         size = self.by_literal.sum(axis=0) + abs(self.needed) + 2 * abs(self._logs)
-        return sum_error(size, len(self.by_literal))
+        return error(len(self.by_literal), size + 2)
 
     @cached_property
     def _logs(self) -> Floats:

@@ -7,12 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from verify.evidence.soundness.claim import Goal
-from verify.evidence.soundness.failure import CURVE_ERROR, Failure
+from verify.evidence.soundness.failure import Failure
 from verify.evidence.soundness.premises import negations
 from verify.exact import float_above, float_below
-from verify.extraction.margins import Flags
-from verify.extraction.rounding import sum_error
-from verify.networks.network import Floats
+from verify.exact.arrays import Flags, Floats
+from verify.exact.floats import error
 
 ACTIVE_ROW, INACTIVE_ROW, AMBIGUOUS_ROW = range(3)
 
@@ -131,5 +130,5 @@ class Region:
             + on_margin * (abs(failure.offset) + 1)
             + on_demands @ (abs(demands.gains).sum(axis=1) + abs(demands.offsets))
         )
-        rounding = 4 * (sum_error(size, 2 * len(on_values) + len(on_demands)) + CURVE_ERROR * size)
+        rounding = 4 * error(2 * len(on_values) + len(on_demands), size + 2)
         return float(total + rounding + on_demands @ demands.errors)

@@ -13,7 +13,8 @@ from verify.errors import Rejected
 from verify.evidence.soundness.claim import Classifier, Goal, Literals
 from verify.evidence.soundness.premises import literals_of, negations, states_of
 from verify.evidence.soundness.region import AMBIGUOUS_ROW, Region
-from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, Flags
+from verify.exact.arrays import Flags
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED
 from verify.formats.stored import Form, from_content
 
 _SIGNS = {ACTIVE: "+", INACTIVE: "-", UNDECIDED: "?"}

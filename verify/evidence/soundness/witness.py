@@ -15,12 +15,13 @@ from verify.evidence.soundness.claim import STATE_NAMES, Claim, Classifier, Deri
 from verify.evidence.soundness.premises import literals_of
 from verify.evidence.witness import SHOWN_INPUTS, InputWitness, StoredPoint
 from verify.exact import Box
-from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, Flags, States
+from verify.exact.arrays import Flags, Floats
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
 from verify.extraction.states import input_states, input_states_at, network_states_at
 from verify.formats.rows import rows_in_memory
 from verify.formats.stored import INLINE, Form
 from verify.networks.evaluate import enclose_outputs, float_outputs
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
 from verify.text import counted
 from verify.verdict import Json
 

@@ -8,7 +8,8 @@ import numpy as np
 from verify.errors import InputError
 from verify.formats.onnx.messages import Array
 from verify.networks.assembly import Scale, Step, check_size
-from verify.networks.network import Head, Layer
+from verify.networks.network import Layer
+from verify.networks.operators import Head
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,11 +8,12 @@ import numpy as np
 
 from verify.errors import InputError
 from verify.exact import rational
+from verify.exact.arrays import exact_array
 from verify.formats.onnx.constants import flatten
 from verify.formats.onnx.flow import BothClasses, Flow, Trail
 from verify.formats.onnx.messages import FLOAT, Array
-from verify.networks.assembly import Activate, Scale
-from verify.networks.network import Activation, Head, exact_array
+from verify.networks.assembly import Scale, leaky
+from verify.networks.operators import RELU, SIGMOID, TANH, Head, Operator, Softplus
 
 # ONNX's defaults are float32 numbers, like all its float attributes.
 _DEFAULT_SLOPE, _DEFAULT_EPSILON = float(np.float32(0.01)), float(np.float32(1e-5))
@@ -99,18 +100,18 @@ def _gemm(
     return product.then(Scale.of(product.width, alpha, bias))
 
 
-def _activating(activation: Activation) -> Callable[[Flow], Flow]:
-    return lambda flow: flow.then(Activate(activation))
+def _activating(activation: Operator) -> Callable[[Flow], Flow]:
+    return lambda flow: flow.then(activation)
 
 
 def _leaky_relu(flow: Flow, alpha: Any = _DEFAULT_SLOPE) -> Flow:
-    return flow.then(Activate.leaky(flow.per_column(alpha)))
+    return flow.then(leaky(flow.per_column(alpha)))
 
 
 def _clip(flow: Flow, min: Any = None, max: Any = None) -> Flow:
     if min is None or np.any(min) or (max is not None and np.min(max) != np.inf):
         raise InputError("only clipping below at zero, which is a ReLU, is supported")
-    return flow.then(Activate(Activation.RELU))
+    return flow.then(RELU)
 
 
 def _max(left: Any, right: Any) -> Flow:
@@ -147,7 +148,7 @@ def both_classes(*parts: Any, axis: int) -> BothClasses | None:
             is_complement = before is positive.trail and (*scale.factor, *scale.offset) == (-1, 1)
             side_by_side = axis in (1, -1) and positive.cells.shape[1:] == (1,)
             side_by_side &= np.array_equal(negative.cells, positive.cells)
-            if is_complement and side_by_side and positive.trail.last == Activate(Activation.SIGMOID):
+            if is_complement and side_by_side and positive.trail.last == SIGMOID:
                 return BothClasses(positive)
     return None
 
@@ -167,13 +168,14 @@ OPERATORS: dict[str, Callable[..., Flow]] = {
     "Mul": _mul,
     "Neg": lambda flow: flow.then(Scale.of(flow.width, -1)),
     "PRelu": _leaky_relu,
-    "Relu": _activating(Activation.RELU),
+    "Relu": _activating(RELU),
     "Scaler": _scaler,
-    "Sigmoid": _activating(Activation.SIGMOID),
+    "Sigmoid": _activating(SIGMOID),
     "Softmax": _normalising(Head.SOFTMAX),
     "Sub": _sub,
     "Sum": _add,
-    "Tanh": _activating(Activation.TANH),
+    "Softplus": _activating(Softplus()),
+    "Tanh": _activating(TANH),
 }
 BEFORE_OPSET_13 = OPERATORS | {
     "LogSoftmax": _normalising(Head.LOG_SOFTMAX, old=True),

@@ -16,7 +16,8 @@ from verify.formats.onnx import constants, messages, operators
 from verify.formats.onnx.flow import BothClasses, Decision, Flow, Trail
 from verify.formats.onnx.messages import Array
 from verify.networks.assembly import assemble, check_size, name_classes
-from verify.networks.network import Head, Network
+from verify.networks.network import Network
+from verify.networks.operators import Head
 
 Value = Array | Flow | BothClasses | Decision | None
 

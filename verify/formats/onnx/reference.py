@@ -9,11 +9,12 @@ from onnx.reference import ReferenceEvaluator
 
 from verify import deadline
 from verify.errors import InputError, located
+from verify.exact.arrays import Floats
 from verify.formats.agreement import check_agreement, sample_rows
 from verify.formats.onnx.constants import MEASURES, flatten
 from verify.formats.onnx.messages import ELEMENTS, Array, Decoder, Opsets, node_place
 from verify.networks.assembly import check_size
-from verify.networks.network import Floats, Network
+from verify.networks.network import Network
 
 _UNPREDICTABLE = ("Random", "Bernoulli", "Multinomial", "Dropout", "Loop", "Scan", "Sequence")
 _SOFTMAXES = ("Softmax", "LogSoftmax", "Hardmax")

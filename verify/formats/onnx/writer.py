@@ -7,13 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from verify.exact import Rational, rational
+from verify.exact import Rational
+from verify.exact.arrays import Exact, exact_array, nearest_floats
 from verify.formats.onnx.messages import DOUBLE, ELEMENTS, FLOAT, NAME_KEYS, schema
-from verify.networks.network import Activation, Exact, Layer, Network, Scaler, exact_array, nearest_floats
+from verify.networks.network import Layer, Network, Scaler
+from verify.networks.operators import LINEAR
 
 _OPSET, _IR_VERSION = 17, 8
 _OPERATORS = {
     "relu": "Relu",
+    "leaky_relu": "LeakyRelu",
+    "softplus": "Softplus",
     "sigmoid": "Sigmoid",
     "tanh": "Tanh",
     "softmax": "Softmax",
@@ -27,7 +31,11 @@ def rounded_to_floats(network: Network) -> tuple[Network, Rational]:
     scaler = network.scaler and Scaler(_rounded(network.scaler.factor), _rounded(network.scaler.offset))
     result = replace(network, layers=layers, scaler=scaler)
     changes = [abs(old - new).max() for old, new in zip(_arrays(network), _arrays(result))]
-    changes += [abs(old.slope - new.slope) for old, new in zip(network.layers, layers)]
+    changes += [
+        abs(old.activation.parameter - new.activation.parameter)
+        for old, new in zip(network.layers, layers)
+        if old.activation.parameter
+    ]
     return result, max(changes)
 
 
@@ -74,10 +82,13 @@ def _nodes(network: Network) -> Iterator[tuple[str, list[Exact], list[dict[str, 
         yield "Add", [network.scaler.offset], []
     for layer in network.layers:
         yield "Gemm", [layer.weights, layer.bias], [{"name": "transB", "type": "INT", "i": 1}]
-        if layer.activation is Activation.LEAKY_RELU:
-            yield "LeakyRelu", [], [{"name": "alpha", "type": "FLOAT", "f": _float32(layer.slope)}]
-        elif layer.activation is not Activation.LINEAR:
-            yield _OPERATORS[layer.activation], [], []
+        if (activation := layer.activation) != LINEAR:
+            alphas = [] if activation.parameter is None else [_float32(activation.parameter)]
+            yield (
+                _OPERATORS[activation.name],
+                [],
+                [{"name": "alpha", "type": "FLOAT", "f": each} for each in alphas],
+            )
     if network.head:
         yield _OPERATORS[network.head], [], []
 
@@ -87,8 +98,10 @@ def _arrays(network: Network) -> list[Exact]:
 
 
 def _rounded_layer(layer: Layer) -> Layer:
-    slope = rational(_float32(layer.slope))
-    return layer.but(weights=layer.float_weights, bias=_rounded(layer.bias), slope=slope)
+    activation = layer.activation
+    if activation.parameter:
+        activation = type(activation)(_float32(activation.parameter))
+    return layer.but(weights=layer.float_weights, bias=_rounded(layer.bias), activation=activation)
 
 
 def _rounded(values: Exact) -> Exact:

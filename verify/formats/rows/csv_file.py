@@ -10,11 +10,11 @@ import numpy as np
 from verify import deadline
 from verify.errors import InputError, located
 from verify.exact import parse_number
+from verify.exact.arrays import Floats
 from verify.formats.rows.columns import check_no_summary, choose_columns, is_index, unheaded_columns
 from verify.formats.rows.header import check_first_row, find_header, is_value, names_in, split
 from verify.formats.rows.values import Rows, nearest_or_infinite
 from verify.formats.table import Record, find_delimiter, is_number, records
-from verify.networks.network import Floats
 from verify.text import counted
 
 _ROWS_AT_ONCE = 256

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from verify import deadline
 from verify.errors import InputError, located
 from verify.exact import Box, Interval, Number, Rational, rational
+from verify.exact.arrays import Floats, exact_array, nearest_floats
 from verify.formats.rows.columns import check_no_summary, choose_columns
-from verify.networks.network import Floats, exact_array, nearest_floats
 from verify.text import counted
 
 _ROWS_AT_ONCE = 4096
@@ -29,7 +29,6 @@ class Rows:
     names: tuple[str, ...] | None = None
     """What the header calls the columns."""
     lines: Sequence[int] = ()
-    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.floats)

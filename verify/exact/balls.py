@@ -1,12 +1,14 @@
-"""Ball arithmetic on arrays: each result holds the real result for all values that the operands hold."""
+"""Ball arithmetic on arrays: each result holds the real result for all values that the operands hold.
+
+This is the checker's own second arithmetic, so that a slip in the search's error bounds doesn't replay.
+"""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from verify.networks.float_tanh import TANH_ERROR, float_tanh
-from verify.networks.network import Floats
+from verify.exact.arrays import Floats
 
 _UNIT = 2.0**-53
 _UNDERFLOW = 2.0**-900
@@ -65,9 +67,6 @@ class Ball:
 
     def row_sums(self) -> "Ball":
         return self @ Ball(np.ones(self.middle.shape[-1]))
-
-    def tanh(self) -> "Ball":
-        return _result(float_tanh(self.middle), self.radius + TANH_ERROR)
 
     @property
     def _radii(self) -> Floats:

@@ -1,0 +1,39 @@
+"""Arrays of rationals and of floats, and the way from each to the other."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from verify.errors import InputError
+from verify.exact.rationals import Rational, rational
+
+Exact = NDArray[np.object_]
+"""An array of rationals."""
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+def is_finite_floats(values: Any) -> bool:
+    is_floats = isinstance(values, np.ndarray) and values.dtype.kind == "f" and values.itemsize <= 8
+    return is_floats and bool(np.isfinite(values).all())
+
+
+def exact_array(values: Any) -> Exact:
+    """The rationals that an array or nested list of numbers stores."""
+    if not is_finite_floats(values):
+        return np.frompyfunc(rational, 1, 1)(np.asarray(values, dtype=object))
+    # An integer times a shared power of two is four times faster than gmpy2's own conversion.
+    fractions, exponents = np.frexp(values.astype(np.float64).ravel())
+    least, most = int(exponents.min(initial=0)), int(exponents.max(initial=0))
+    powers = np.array([Rational(2) ** (exponent - 53) for exponent in range(least, most + 1)], dtype=object)
+    integers = np.ldexp(fractions, 53).astype(np.int64).astype(object)
+    return (powers[exponents - least] * integers).reshape(values.shape)
+
+
+def nearest_floats(values: Exact | Floats) -> Floats:
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except OverflowError:
+        raise InputError("a number is beyond the range of floats") from None

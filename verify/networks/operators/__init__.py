@@ -1,0 +1,21 @@
+"""The operator table. One class says all there is about an activation, and no other code names one."""
+
+from verify.networks.operators.base import Lines, Operator
+from verify.networks.operators.heads import Head
+from verify.networks.operators.kinked import LINEAR, RELU, Kinked, LeakyRelu
+from verify.networks.operators.smooth import SIGMOID, TANH, SCurve, Smooth, Softplus
+
+__all__ = [
+    "LINEAR",
+    "RELU",
+    "SIGMOID",
+    "TANH",
+    "Head",
+    "Kinked",
+    "LeakyRelu",
+    "Lines",
+    "Operator",
+    "SCurve",
+    "Smooth",
+    "Softplus",
+]
