@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import verify
-from verify.claims.families import rearranged, relu_network
+from verify.experiments.families import rearranged, relu_network
 from verify.formats.fuzzy_file import model_text
 from verify.formats.network_json import network_text
 from verify.formats.onnx.writer import onnx_bytes

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import verify
-from verify.claims.families import rearranged, relu_network, sigmoid_network
 from verify.cli.main import parse
+from verify.experiments.families import rearranged, relu_network, sigmoid_network
 from verify.formats.network_json import network_text
 from verify.formats.onnx.writer import onnx_bytes
 

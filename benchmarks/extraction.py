@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 import verify
-from verify.api.loading import load_rows
-from verify.claims.families import case_split_network
+from verify.experiments.families import case_split_network
 from verify.extraction.cautious import cautious_states
 from verify.extraction.states import input_states
+from verify.formats.loading import load_rows
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import EXPORTS

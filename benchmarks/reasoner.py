@@ -162,7 +162,7 @@ def large_bases(size):
 
 def alone():
     import verify
-    from verify.claims.families import sigmoid_network
+    from verify.experiments.families import sigmoid_network
 
     def row(name, base, **options):
         start = our_clock()

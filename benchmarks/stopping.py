@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from verify.claims.families import relu_network, sigmoid_network
+from verify.experiments.families import relu_network, sigmoid_network
 from verify.formats.onnx.writer import onnx_bytes
 
 DIGITS = Path(__file__).parents[1] / "tests/data/exports/digits_torch_sigmoid_64-32-16-10_legacy.onnx"

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from verify import InputError, limits
-from verify.formats import files
+from verify.core import files
 
 
 def test_an_input_is_never_written_over_even_by_another_name(tmp_path):

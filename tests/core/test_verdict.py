@@ -3,7 +3,8 @@ import math
 import pytest
 
 import verify
-from verify import Status, Undecided, Verdict, deadline
+from verify import Status, Undecided, Verdict
+from verify.core import deadline
 
 
 def search_forever():

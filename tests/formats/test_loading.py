@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 import verify
 from support import EXPORTS
 from verify import InputError, Layer, Network
-from verify.api.boxes import resolve_box
-from verify.api.loading import rounding_notes
 from verify.exact import Box, Rational
 from verify.exact.arrays import exact_array
+from verify.formats.domains import resolve_box
 from verify.formats.fuzzy_file import parse_fuzzy, parse_term_file
+from verify.formats.loading import rounding_notes
 from verify.formats.models import model_from_json, model_to_json
 from verify.networks.assembly import Scale, assemble
 from verify.networks.evaluate import enclose_scores

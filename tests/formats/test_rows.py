@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from verify import InputError
+from verify.domains.rows import rows_in_memory
 from verify.exact import Rational
-from verify.formats.rows import rows_in_memory
-from verify.formats.rows.csv_file import parse_names, parse_rows
+from verify.formats.csv_rows import parse_names, parse_rows
 from verify.formats.table import csv_text
 
 NAMED, NAMELESS = ("age", "net pay", "debt"), ("x0", "x1", "x2")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from support import fuzzy
 from verify import InputError, Undecided, limits
+from verify.core.graph import postorder
 from verify.exact import Rational
 from verify.formats.fuzzy_syntax import parse_formula, parse_term
 from verify.fuzzy.evaluate import float_values, value
@@ -16,7 +17,6 @@ from verify.fuzzy.formula import Connective, Formula, atom
 from verify.fuzzy.fragments import describe
 from verify.fuzzy.primitives import expand
 from verify.fuzzy.term import number, relu, term_sum, variable
-from verify.graph import postorder
 
 p, q, r = map(atom, "pqr")
 x, y = map(variable, "xy")

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import verify
-from verify.evidence.duality import BallLayer
-from verify.evidence.soundness.failure import RIVAL
+from verify.checks.properties.proof.duality import BallLayer
+from verify.checks.soundness.proof.failure import RIVAL
 from verify.exact import Interval, Rational
 from verify.exact.arrays import exact_array
 from verify.exact.floats import FUNCTION_ERROR, log_above_one

@@ -7,7 +7,7 @@ from functools import reduce
 
 from hypothesis import strategies as st
 
-from verify.evidence.base import digest
+from verify.core.evidence import digest
 
 # Each connective's value in Python, and in SMT-LIB over `a` and `b`.
 MEANINGS = {

@@ -5,11 +5,11 @@ from functools import partial
 from support import EXPORTS
 from verify.exact import ONE
 from verify.formats.cl import parse_bases
+from verify.formats.csv_rows import parse_rows
 from verify.formats.fuzzy_file import parse_fuzzy, parse_term_file
 from verify.formats.network_json import parse_network
 from verify.formats.nnet import parse_nnet
 from verify.formats.onnx.reader import parse_onnx
-from verify.formats.rows.csv_file import parse_rows
 from verify.formats.rule import Truth, Vocabulary, parse_rule
 from verify.formats.vnnlib import parse_vnnlib
 from verify.networks.condition import AllOf

@@ -9,7 +9,7 @@ import z3
 
 import verify
 from verify import Layer, Network
-from verify.evidence.base import digest
+from verify.core.evidence import digest
 
 IDENTITY = Network((Layer.of([[1], [-1]], activation="relu"), Layer.of([[1, -1]])))
 

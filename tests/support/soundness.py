@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from support.extraction import suffices
-from verify.claims.families import sigmoid_network
 from verify.exact.arrays import exact_array
+from verify.experiments.families import sigmoid_network
 from verify.networks.evaluate import float_outputs
 from verify.networks.network import Layer, Network, Scaler
 from verify.networks.operators import Head

@@ -6,9 +6,9 @@ from functools import reduce
 from itertools import compress
 from operator import and_, or_
 
-from verify import deadline
 from verify.beliefs.proposition import Kind, Proposition, Threshold
-from verify.graph import fold
+from verify.core import deadline
+from verify.core.graph import fold
 
 World = frozenset[str]
 """The atoms that are true."""

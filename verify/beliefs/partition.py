@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from verify import deadline
 from verify.beliefs.evaluate import World
+from verify.core import deadline
 
 Tolerance = Callable[[list[int]], dict[int, World]]
 """Finds all the conditionals that a set of them tolerates, each with a world that shows it."""

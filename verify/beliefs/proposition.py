@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from verify.graph import Node
+from verify.core.graph import Node
 
 if TYPE_CHECKING:
     from verify.exact import Rational

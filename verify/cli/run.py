@@ -6,11 +6,10 @@ import sys
 from typing import Any
 
 import verify
-from verify import deadline
 from verify.cli.progress import Progress
+from verify.core import deadline, files
+from verify.core.verdict import Result, Status, Verdict
 from verify.errors import InputError, Undecided
-from verify.formats import files
-from verify.verdict import Result, Status, Verdict
 
 BAD_INPUT, OUR_FAULT, INTERRUPTED, READER_LEFT = 2, 4, 130, 141
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify import deadline
 from verify.beliefs.proposition import Kind, Proposition
+from verify.core import deadline
 from verify.exact import Rational
 from verify.exact.arrays import Floats
 from verify.extraction.minimal import Inequality, first_sets

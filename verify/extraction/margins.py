@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from verify import deadline
 from verify.beliefs.proposition import BOTTOM, TOP, Proposition, Threshold, all_of, any_of, at_least
+from verify.core import deadline
 from verify.exact import ZERO, Rational, at_least_log
 from verify.exact.arrays import Exact, Flags, Floats
 from verify.exact.floats import error

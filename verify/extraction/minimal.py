@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, count, islice
 
-from verify import deadline
 from verify.beliefs.proposition import TOP, Kind, Proposition
 from verify.beliefs.threshold import whole_numbers
+from verify.core import deadline
 from verify.errors import Undecided
 
 Literals = tuple[Proposition, ...]

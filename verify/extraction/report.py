@@ -8,6 +8,9 @@ from typing import Self
 
 from verify.beliefs.base import BeliefBase
 from verify.beliefs.proposition import Proposition
+from verify.core.text import counted
+from verify.core.verdict import Json, Result
+from verify.domains.rows import Coverage
 from verify.errors import unknown_name
 from verify.exact import brief, number_text
 from verify.extraction.counting import Count, count_minimal
@@ -15,9 +18,6 @@ from verify.extraction.minimal import minimal_sets
 from verify.extraction.rules import Rulebook, Rules
 from verify.extraction.sufficient import Extraction
 from verify.formats.cl_writer import base_text, conditional_text
-from verify.formats.coverage import Coverage
-from verify.text import counted
-from verify.verdict import Json, Result
 
 _SHOWN_LINES, _SHOWN_RULES, _SHOWN_CONDITIONS = 28, 3, 6
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from verify import deadline
+from verify.core import deadline
 from verify.exact import Interval, Rational, enclose_log
 from verify.exact.arrays import Exact, Floats
 from verify.exact.floats import FUNCTION_ERROR, error, exp_below_zero

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import BOTTOM, Kind, Proposition, all_of, any_of
+from verify.core import deadline
 from verify.exact import Interval, Rational, number_text
 from verify.extraction.counting import Count, count_minimal
 from verify.extraction.minimal import first_sets

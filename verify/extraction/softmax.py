@@ -6,10 +6,10 @@ from contextlib import suppress
 import numpy as np
 
 from verify.beliefs.proposition import Kind, Proposition
+from verify.encoders.beliefs.worlds import Solver
 from verify.errors import Undecided
 from verify.exact import ZERO, Rational
 from verify.extraction.minimal import Inequality
-from verify.solvers.worlds import Solver
 
 _NARROW = 12
 """Up to this many parents, the SAT solver is quick on its own."""

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from verify import deadline
+from verify.core import deadline
+from verify.domains.rows import Rows
 from verify.errors import Undecided
 from verify.exact import Interval, Rational
 from verify.exact.arrays import Flags, exact_array
 from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
 from verify.extraction.rounding import outputs_with_error
 from verify.extraction.sufficient import Extraction
-from verify.formats.rows import Rows
 from verify.networks.evaluate import enclose_head, enclose_scores
 from verify.networks.network import Network
 from verify.networks.operators import Head

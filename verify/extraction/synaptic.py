@@ -4,9 +4,9 @@ from itertools import chain
 
 import numpy as np
 
-from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import atom
+from verify.core import deadline
 from verify.extraction.sufficient import Extraction
 
 DIRECTIONS = ("forward", "backward")

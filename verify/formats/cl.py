@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import Proposition, Threshold, at_least, atom
+from verify.core import deadline, files
+from verify.core.graph import building
 from verify.errors import InputError, located, unknown_name
-from verify.formats import files
 from verify.formats.connectives import BRACKETED, CONSTANTS, END, QUOTED, Reader, unquoted
-from verify.graph import building
 
 BARE_NAME = r"[\w-]++"
 KEYWORDS = ("signature", "conditionals")

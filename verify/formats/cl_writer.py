@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from verify import deadline
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import Kind, Proposition
+from verify.core import deadline
 from verify.errors import InputError
 from verify.formats.cl import BARE_NAME, KEYWORDS
 from verify.formats.connectives import CONSTANTS, quoted

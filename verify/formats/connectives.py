@@ -8,9 +8,10 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Self
 
-from verify import deadline, limits
+from verify import limits
 from verify.beliefs.base import Conditional
 from verify.beliefs.proposition import BOTTOM, TOP, Kind, Proposition
+from verify.core import deadline
 from verify.errors import InputError
 
 CONSTANTS = {"Top": TOP, "Bottom": BOTTOM}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Generic
 
+from verify.core.graph import building
 from verify.errors import InputError, located, unknown_name
 from verify.exact import UNIT, Interval, Rational, number_text, parse_number
 from verify.formats.fuzzy_syntax import FORMULAS, TERMS, Language, Parser, Tokens
@@ -13,7 +14,6 @@ from verify.fuzzy.model import Body, Input, Output, SymbolicModel
 from verify.fuzzy.notation import name_text
 from verify.fuzzy.printing import Printer, name_shared
 from verify.fuzzy.term import Term
-from verify.graph import building
 
 HEADS = ("sigmoid", "softmax", "tanh", "log_softmax")
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Generic, NamedTuple
 
-from verify import deadline, limits
+from verify import limits
+from verify.core import deadline
+from verify.core.graph import building
 from verify.errors import InputError, located
 from verify.exact import Rational, parse_number
 from verify.fuzzy.formula import Connective, Formula, atom, constant
 from verify.fuzzy.model import Body
 from verify.fuzzy.notation import BARE_NAME, INFIX, PREFIX_BINDING, Grouping, misreading, name_text
 from verify.fuzzy.term import Operation, Term, number, relu, variable
-from verify.graph import building
 
 # The letter of →L and →P belongs to the arrow only before an operand, so that Q→P can end in the atom P.
 _TOKEN = re.compile(

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from verify.core import files
+from verify.core.verdict import Json
 from verify.errors import InputError, located
-from verify.formats import files
 from verify.formats.network_json import network_from_json, network_to_json, parse_network
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Term
 from verify.networks.network import Network
-from verify.verdict import Json
 
 Model = Network | SymbolicModel[Any]
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from verify import deadline
+from verify.core import deadline
+from verify.core.verdict import Json
 from verify.errors import InputError, located, unknown_name
 from verify.exact import Box, Interval, Rational, number_text, parse_number
 from verify.exact.arrays import Exact
@@ -15,7 +16,6 @@ from verify.formats.table import is_number
 from verify.networks.assembly import check_size
 from verify.networks.network import Layer, Network, Scaler
 from verify.networks.operators import Head, Operator
-from verify.verdict import Json
 
 _NETWORK_KEYS = ("layers", "head", "scaler", "inputs", "outputs", "ranges", "classes", "notes")
 _PARAMETER_KEYS = {kind.parameter_name for kind in Operator.table.values()} - {""}

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from verify import deadline
+from verify.core import deadline
 from verify.errors import InputError, located
 from verify.exact import Box, Interval, parse_number
 from verify.exact.arrays import Exact

@@ -10,8 +10,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from verify.core import files
 from verify.errors import InputError
-from verify.formats import files
 
 _STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 

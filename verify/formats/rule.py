@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from verify import deadline
 from verify.beliefs.proposition import Kind, Proposition
 from verify.beliefs.threshold import whole_numbers
+from verify.core import deadline
+from verify.core.graph import fold
 from verify.errors import InputError, unknown_name
 from verify.exact import ONE, parse_number
 from verify.formats import linear
 from verify.formats.cl import parse_proposition
 from verify.formats.connectives import BRACKETED, CONSTANTS, QUOTED, Reader, quoted, unquoted
 from verify.formats.linear import CONSTANT, OPPOSITE, Linear
-from verify.graph import fold
 from verify.networks.condition import AllOf, AnyOf, Condition, negate
 
 THRESHOLD_STEPS = 50_000

@@ -8,7 +8,8 @@ from functools import reduce
 from itertools import islice, pairwise, product
 from typing import NamedTuple
 
-from verify import deadline, limits
+from verify import limits
+from verify.core import deadline
 from verify.errors import InputError, unknown_name
 from verify.exact import ONE, parse_number
 from verify.formats import linear

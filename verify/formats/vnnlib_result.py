@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from decimal import Decimal, localcontext
 from itertools import cycle
 
+from verify.core.verdict import Status
 from verify.exact import Rational
 from verify.formats.vnnlib import Query
-from verify.verdict import Status
 
 RESULT_WORDS = ("unsat", "sat", "unknown", "timeout", "timed-out")
 

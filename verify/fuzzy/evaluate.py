@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from verify import deadline
+from verify.core import deadline
+from verify.core.graph import fold, postorder
 from verify.errors import InputError, Undecided
 from verify.exact import ONE, ZERO
-from verify.fuzzy.algebraic import Algebraic, Real
+from verify.exact.algebraic import Algebraic, Real
 from verify.fuzzy.formula import Connective, Formula
 from verify.fuzzy.model import Body, SymbolicModel
 from verify.fuzzy.term import Operation, Term
-from verify.graph import fold, postorder
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from verify.graph import Node, Op, postorder
+from verify.core.graph import Node, Op, postorder
 
 Style = Literal["ascii", "unicode", "latex"]
 

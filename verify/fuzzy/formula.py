@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import TypeAlias
 
+from verify.core.graph import fold
 from verify.errors import InputError
 from verify.exact import Number, as_typed, brief
 from verify.fuzzy.expression import Expression
-from verify.graph import fold
 
 
 class Connective(Enum):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
+from verify.core.graph import building, postorder
 from verify.errors import InputError, unknown_name
 from verify.exact import HALF, Rational
 from verify.fuzzy.expression import Expression
@@ -15,7 +16,6 @@ from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Term
 from verify.fuzzy.weights import PRODUCTS, unweighted
-from verify.graph import building, postorder
 
 HIGHEST_DEGREE = 10**9
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 
+from verify.core.graph import building, fold
 from verify.fuzzy.formula import Connective, Formula, constant
 from verify.fuzzy.fragments import check_logic
 from verify.fuzzy.model import SymbolicModel
-from verify.graph import building, fold
 
 _FALSE = constant(0)
 

@@ -7,7 +7,9 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from verify import deadline
+from verify.core import deadline
+from verify.core.graph import building, fold, postorder
+from verify.core.text import counted
 from verify.errors import unknown_name
 from verify.exact import Rational, number_text
 from verify.fuzzy.expression import Expression, Style, names_in
@@ -15,8 +17,6 @@ from verify.fuzzy.formula import Connective
 from verify.fuzzy.notation import INFIX, PREFIX_BINDING, Grouping, name_text
 from verify.fuzzy.term import Operation, Term
 from verify.fuzzy.weights import NUMBERS, PRODUCTS, unweighted
-from verify.graph import building, fold, postorder
-from verify.text import counted
 
 _LONGEST_TREE = 200
 _LONGEST_LINE = 300

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from verify import deadline, limits
+from verify import limits
+from verify.core import deadline
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Interval, Rational, enclose_sqrt, float_above
 from verify.exact.arrays import Exact, exact_array, nearest_floats

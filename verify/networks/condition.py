@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, product
 from typing import NamedTuple, TypeVar
 
-from verify import deadline
+from verify.core import deadline
 from verify.exact import ONE, ZERO, Box, Interval, Rational, number_text
 
 T = TypeVar("T")

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from verify.core.settings import standard_arithmetic
 from verify.errors import InputError
 from verify.exact import ZERO, Box, Interval, Number, Rational
 from verify.exact.arrays import Exact, Floats, exact_array, is_finite_floats, nearest_floats
 from verify.networks.operators import LINEAR, Head, Kinked, Operator
-from verify.settings import standard_arithmetic
 
 
 class _ExactOnDemand:

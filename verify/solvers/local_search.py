@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from verify import deadline
-from verify.encoders.clauses import Clause
-from verify.encoders.thresholds import AtLeast
+from verify.core import deadline
+from verify.encoders.beliefs.clauses import Clause
+from verify.solvers.threshold_clauses import AtLeast
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import highspy
 import numpy as np
 
-from verify import deadline
+from verify.core import deadline
 from verify.errors import Undecided
 from verify.exact.arrays import Indices
 from verify.solvers.local_search import Floats

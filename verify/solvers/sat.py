@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import pysolvers  # type: ignore[import-not-found]
 from pysat.solvers import Minisat22
 
-from verify import deadline
-from verify.encoders.clauses import Clauses
+from verify.core import deadline
+from verify.encoders.beliefs.clauses import Clauses
 from verify.errors import Undecided
 
 Model = list[int]

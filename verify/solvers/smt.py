@@ -15,10 +15,10 @@ from pathlib import Path
 from threading import TIMEOUT_MAX, Timer
 from typing import Any
 
-from verify import deadline
+from verify.core import deadline
 from verify.errors import Undecided
 from verify.exact import ZERO, Rational
-from verify.fuzzy.algebraic import Algebraic
+from verify.exact.algebraic import Algebraic
 from verify.solvers.processes import python_command
 
 Options = Mapping[str, Any]

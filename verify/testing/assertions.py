@@ -11,16 +11,16 @@ from functools import partial
 from typing import Any, NoReturn
 
 import verify
-from verify import deadline
-from verify.api.boxes import resolve_box
-from verify.claims.catalogue import find_claim
-from verify.claims.claim import Claim, is_vacuous
-from verify.claims.families import Shape, parse_shape, shape_text, weight_count
-from verify.claims.shrink import shrink
+from verify.core import deadline
+from verify.core.verdict import Status, Verdict
 from verify.errors import InputError
+from verify.experiments.catalogue import find_claim
+from verify.experiments.claim import Claim, is_vacuous
+from verify.experiments.families import Shape, parse_shape, shape_text, weight_count
+from verify.experiments.shrink import shrink
+from verify.formats.domains import resolve_box
 from verify.networks.network import Network
 from verify.testing import ledger
-from verify.verdict import Status, Verdict
 
 __all__ = ["Claim", "assert_claim", "assert_proved", "assert_refuted", "assert_translator"]
 __tracebackhide__ = True

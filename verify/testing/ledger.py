@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from verify.text import aligned, counted
+from verify.core.text import aligned, counted
 
 Entry = dict[str, Any]
 """One verdict, as plain values, which can travel between processes."""

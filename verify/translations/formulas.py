@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import gmpy2
 
-from verify import deadline
+from verify.core import deadline
+from verify.core.graph import building
 from verify.errors import InputError, unknown_name
 from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.formats.models import input_names, output_names
 from verify.fuzzy.formula import Connective, Formula, atom, strong_or
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.term import Term
-from verify.graph import building
 from verify.networks.network import Network
 from verify.translations.constants import HalfConstants, set_bits
 from verify.translations.signals import Affine, Signal, Signals

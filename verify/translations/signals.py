@@ -9,12 +9,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from verify import deadline, limits
+from verify import limits
+from verify.core import deadline
+from verify.core.graph import postorder
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Operation, Term, variable
-from verify.graph import postorder
 from verify.networks.network import Layer, Network
 from verify.networks.operators import LINEAR, RELU
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from verify.encoders.layering import as_network
+from verify.core.files import FileName
+from verify.encoders.normal_form.layering import as_network
 from verify.errors import InputError, unknown_name
 from verify.exact import Box
-from verify.formats.files import FileName
 from verify.formats.fuzzy_file import model_text, parse_fuzzy, parse_term_file
 from verify.formats.models import Model
 from verify.formats.network_json import network_text, parse_network

@@ -1,15 +1,15 @@
 """Formulas and networks to terms, by reading the normal form back. The degree never rises."""
 
-from verify import deadline
-from verify.encoders.forms import CONSTANT, Form, flatten
-from verify.encoders.lowering import Lowering
-from verify.encoders.normal_form import Kind, NormalForm
+from verify.core import deadline
+from verify.core.graph import building
+from verify.encoders.normal_form.forms import CONSTANT, Form, flatten
+from verify.encoders.normal_form.lowering import Lowering
+from verify.encoders.normal_form.units import Kind, NormalForm
 from verify.errors import InputError
 from verify.exact import ONE, Box
 from verify.formats.models import Model, input_names, output_names
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.term import Term, number, relu, term_sum, variable
-from verify.graph import building
 
 _NO_TERM = {
     Kind.TANH: "no term equals a network with sigmoid or tanh hidden layers; `extract` takes those networks",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from support.bounds import KINKED, SMOOTH, random_case, random_network, random_shape, samples
-from verify.checks.properties import check_unreachable
+from verify.checks.properties.search.reachability import check_unreachable
 from verify.networks.condition import fold
 from verify.networks.evaluate import float_scores
 

@@ -8,9 +8,9 @@ import numpy as np
 
 import verify
 from support import equivalence as made
-from verify.api.equivalence import encode_equiv
-from verify.claims.families import rearranged, relu_network
+from verify.checks.equivalence.commands import encode_equiv
 from verify.exact import Interval, Rational
+from verify.experiments.families import rearranged, relu_network
 from verify.fuzzy.primitives import expand_model
 
 

@@ -9,7 +9,7 @@ from support.extraction import all_patterns, conjunction, minimal_states, paper_
 from support.worlds import Enumeration
 from verify.beliefs.base import Conditional
 from verify.beliefs.evaluate import decided
-from verify.claims.families import case_split_network
+from verify.experiments.families import case_split_network
 from verify.networks.evaluate import float_outputs
 
 TOLERANCES = (0.05, 0.1, 0.2, 0.3, 0.45)

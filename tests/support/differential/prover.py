@@ -8,7 +8,7 @@ import verify
 from support import fuzzy, fuzzy_families
 from support.equivalence import cvc5_answer
 from support.fuzzy import script, smtlib, text, value
-from verify.fuzzy.algebraic import Algebraic
+from verify.exact.algebraic import Algebraic
 
 
 def problem(seed, connectives, steps):

@@ -18,7 +18,7 @@ from support.queries import (
     z3_inputs,
     z3_scores,
 )
-from verify.checks.closeness import check_close, check_same_class
+from verify.checks.properties.search.closeness import check_close, check_same_class
 from verify.exact import Box, as_typed
 
 HEADS = [None, "sigmoid", "tanh", "softmax", "log_softmax"]

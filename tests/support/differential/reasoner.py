@@ -7,8 +7,8 @@ import verify
 from support.worlds import SYSTEMS, Enumeration, random_base, random_conditional, random_threshold
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import all_of, any_of, atom
+from verify.encoders.beliefs.worlds import Solver
 from verify.errors import InputError
-from verify.solvers.worlds import Solver
 
 
 def draw(seed):

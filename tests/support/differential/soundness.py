@@ -6,7 +6,7 @@ import z3
 import verify
 from support.extraction import small_network
 from support.soundness import cautious_class, contested_network, shortfalls, worst_on_grid, z_classes
-from verify.api.soundness import encode_soundness
+from verify.checks.soundness.commands import encode_soundness
 from verify.exact import as_typed
 
 TOLERANCES = (0.05, 0.1, 0.2, 0.3, 0.45)

@@ -12,8 +12,8 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
+from verify.core import files
 from verify.errors import InputError, located
-from verify.formats import files
 from verify.networks.assembly import check_size
 
 Array = NDArray[Any]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from verify import deadline
+from verify.core import deadline
 from verify.errors import InputError, located
 from verify.exact import Box
 from verify.formats.onnx import constants, messages, operators

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import ValueInfoProto, defs, helper, numpy_helper, shape_inference
 from onnx.reference import ReferenceEvaluator
 
-from verify import deadline
+from verify.core import deadline
 from verify.errors import InputError, located
 from verify.exact.arrays import Floats
 from verify.formats.agreement import check_agreement, sample_rows

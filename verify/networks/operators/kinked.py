@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from verify.encoders.smtlib import real
+from verify.core.smtlib import real
 from verify.exact import ONE, ZERO, Interval, Rational
 from verify.exact.arrays import Flags, Floats
 from verify.exact.floats import HUGE, TINY, Span, error, magnitude, nearest

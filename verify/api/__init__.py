@@ -1,1 +1,0 @@
-"""The functions that `verify` exports. They take files or in-memory models, and each is one command."""

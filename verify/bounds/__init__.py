@@ -1,1 +1,0 @@
-"""Rigorous branch-and-bound on networks."""

@@ -1,1 +1,0 @@
-"""What the network, System Z and the cautious classifier make of given rows."""

@@ -1,0 +1,71 @@
+"""A proof of equivalence as a chain of small SMT-LIB obligations. encodings/equivalence.md specifies it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from verify.checks.equivalence.problem import PairEvidence
+from verify.checks.equivalence.proof.circuit import Circuit
+from verify.checks.equivalence.proof.obligations import SYMBOL, ObligationWriter, assertions_of
+from verify.checks.equivalence.proof.sign import SignProof
+from verify.checks.equivalence.proof.terms import Sort, parse_term
+from verify.core.evidence import require
+from verify.core.stored import Form
+from verify.core.text import counted
+from verify.errors import Rejected
+from verify.solvers.discharge import discharge
+
+
+def _definitions(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    require(len(dict(pairs)) == len(pairs), "a symbol is defined twice")
+    return dict(pairs)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EquivalenceCertificate(PairEvidence):
+    kind = "equivalence.certificate"
+
+    definitions: Annotated[dict[str, str], Form(list[tuple[str, str]], dict.items, _definitions)]
+    """New symbols, each an expression in the inputs and the symbols before it."""
+    obligations: list[str]
+    """Each derives one claim from the models' equations, the definitions and the claims before it."""
+    signs: Sequence[SignProof] = ()
+    """Further networks. Their equations may be assumed too, and that their scores are never positive."""
+
+    def check(self) -> str:
+        self._require_paired()
+        circuit = Circuit(self.question, [sign.network for sign in self.signs])
+        writer = ObligationWriter()
+        known = {*circuit.facts.values(), *circuit.signs, *self._defining_equations(set(circuit.facts))}
+        scripts = []
+        for number, script in enumerate(self.obligations, start=1):
+            *premises, negation = assertions_of(script) or [""]
+            if not known.issuperset(premises):
+                raise Rejected(
+                    f"obligation {number} assumes what neither the models nor its forerunners give"
+                )
+            claim = parse_term(negation.removeprefix("(not ").removesuffix(")"), Sort.BOOL).text
+            scripts.append(writer(premises, claim))
+            require(
+                scripts[-1] == script, f"obligation {number} is not a list of premises and one negated claim"
+            )
+            known.add(claim)
+        if circuit.goal not in known:
+            raise Rejected("no obligation concludes that the models agree")
+        for sign in self.signs:
+            sign.check(self.question.box)
+        discharge(scripts, {"substitute": True})
+        count = counted(len(self.obligations), "obligation")
+        return f"the two models are equivalent on {self.question.box}, by {count} that Z3 accepts"
+
+    def _defining_equations(self, symbols: set[str]) -> Iterator[str]:
+        """A symbol that is new, and is defined from old ones only, can't exclude any input."""
+        for symbol, expression in self.definitions.items():
+            fault = f"{symbol[:40]!r} is not a new symbol that is defined from earlier ones"
+            try:
+                term = parse_term(expression, Sort.REAL)
+            except Rejected as cause:
+                raise Rejected(f"{fault}: {cause}") from None
+            require(SYMBOL.fullmatch(symbol) and symbol not in symbols and term.symbols <= symbols, fault)
+            symbols.add(symbol)
+            yield f"(= {symbol} {term.text})"

@@ -1,0 +1,70 @@
+"""The terms that a certificate may state. A solver gets them as printed here, and never the file's text."""
+
+import re
+from collections.abc import Container
+from enum import Enum
+from typing import NamedTuple
+
+from verify.checks.equivalence.proof.obligations import SYMBOL
+from verify.errors import Rejected
+
+
+class Sort(Enum):
+    REAL = "a number"
+    BOOL = "a condition"
+
+
+class _Operator(NamedTuple):
+    operands: Sort
+    result: Sort
+    counts: Container[int]
+
+
+class Term(NamedTuple):
+    text: str
+    symbols: set[str]
+
+
+_MANY = 2**62
+_REAL, _BOOL = Sort
+_OPERATORS = {
+    **dict.fromkeys(("+", "*"), _Operator(_REAL, _REAL, range(2, _MANY))),
+    "-": _Operator(_REAL, _REAL, range(1, _MANY)),
+    **dict.fromkeys(("/", "residuum"), _Operator(_REAL, _REAL, (2,))),
+    **dict.fromkeys(("relu", "cap", "squash"), _Operator(_REAL, _REAL, (1,))),
+    **dict.fromkeys(("=", "<", "<=", ">", ">="), _Operator(_REAL, _BOOL, range(2, _MANY))),
+    **dict.fromkeys(("and", "or"), _Operator(_BOOL, _BOOL, range(2, _MANY))),
+}
+_LEAF = re.compile(rf"(?P<number>(?:0|[1-9][0-9]*)\.[0-9]+)|(?P<symbol>{SYMBOL.pattern})|true|false")
+
+
+def parse_term(text: str, sort: Sort) -> Term:
+    """Exactly one well-sorted term, in which every symbol is a real. Otherwise raises `Rejected`."""
+    fault = Rejected(f"{text[:40]!r} is not {sort.value}, or has an unknown word")
+    words = iter(text.replace("(", " ( ").replace(")", " ) ").split())
+    # The operators that are open, each with the number of its operands before the one that is being read.
+    operator, count = _Operator(sort, sort, (1,)), 0
+    enclosing: list[tuple[_Operator, int]] = []
+    printed, symbols = [], set()
+    for word in words:
+        if word == "(" and (name := next(words, "")) in _OPERATORS:
+            enclosing.append((operator, count))
+            operator, count = _OPERATORS[name], 0
+            printed.append(f" ({name}")
+            continue
+        if word == ")" and enclosing and count in operator.counts:
+            found, (operator, count) = operator.result, enclosing.pop()
+            printed.append(")")
+        elif leaf := _LEAF.fullmatch(word):
+            found = _REAL if leaf.lastgroup else _BOOL
+            printed.append(f" {word}")
+            if leaf.lastgroup == "symbol":
+                symbols.add(word)
+        else:
+            raise fault
+        if found is not operator.operands:
+            raise fault
+        count += 1
+    if enclosing or count != 1:
+        raise fault
+    return Term("".join(printed)[1:], symbols)

@@ -1,0 +1,49 @@
+"""The units of a normal form in SMT-LIB, for lemmas and certificates."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from verify.checks.equivalence.proof.obligations import input_symbol
+from verify.core.smtlib import linear, within
+from verify.encoders.normal_form.forms import CONSTANT, Form
+from verify.encoders.normal_form.units import Kind, NormalForm
+from verify.exact import ZERO
+
+_TEMPLATES = {
+    Kind.SUM: "{}",
+    Kind.RELU: "(relu {})",
+    Kind.TANH: "(squash {})",
+    Kind.PRODUCT: "(* {} {})",
+    Kind.RESIDUUM: "(residuum {} {})",
+}
+
+
+class UnitText:
+    def __init__(self, graph: NormalForm, prefix: str) -> None:
+        self._units, self._prefix = graph.units, prefix
+        self.symbol, self.expression, self.range = map(cache, (self._symbol, self._expression, self._range))
+
+    def text(self, form: Form) -> str:
+        summands = ((factor, self.symbol(unit)) for unit, factor in form.items() if unit != CONSTANT)
+        return linear(summands, form.get(CONSTANT, ZERO))
+
+    def definition(self, unit: int) -> str:
+        return f"(= {self.symbol(unit)} {self.expression(unit)})"
+
+    def ranges(self, units: Iterable[int]) -> list[str]:
+        return [self.range(unit) for unit in sorted(units) if unit != CONSTANT]
+
+    def premises(self, window: list[int], form: Form) -> list[str]:
+        """The window's units by their definitions, and what they and the form read by its bounds alone."""
+        read = set(form).union(*(self._units[unit].parents for unit in window))
+        return [*map(self.definition, window), *self.ranges(read.difference(window))]
+
+    def _symbol(self, unit: int) -> str:
+        return f"{self._prefix}{unit}" if self._units[unit].arguments else input_symbol(unit - 1)
+
+    def _expression(self, unit: int) -> str:
+        kind, arguments, *_ = self._units[unit]
+        return _TEMPLATES[kind].format(*map(self.text, arguments))
+
+    def _range(self, unit: int) -> str:
+        return within(self.symbol(unit), self._units[unit].bounds)

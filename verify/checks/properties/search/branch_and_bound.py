@@ -1,0 +1,227 @@
+"""Branch and bound (Bunel et al., 2020): is there an input in a box at which a condition holds?"""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.checks.properties.proof.tree import EXACT, Bracket, SplitTree, Step
+from verify.checks.properties.search.attack import Attack, Found, Point
+from verify.checks.properties.search.brackets import find_brackets
+from verify.checks.properties.search.branching import Branching
+from verify.checks.properties.search.methods import (
+    Assessment,
+    ForeignBounds,
+    InputSplitting,
+    Method,
+    NeuronSplitting,
+)
+from verify.checks.properties.search.nodes import Frontier, Nodes
+from verify.checks.properties.search.propagation import unbounded
+from verify.checks.properties.search.subject import FloatNetwork, Subject
+from verify.checks.properties.search.ties import RootExcluded, TieBreaker, TooClose, require_unsatisfiable
+from verify.core import deadline
+from verify.core.text import counted
+from verify.core.workers import assessing, usable_cores
+from verify.errors import OutOfTime, Undecided
+from verify.exact import Box
+from verify.networks.condition import Case, Condition
+from verify.networks.network import Network
+
+_FEW_INPUTS = 8
+_BATCH_NUMBERS = 2**19
+_BATCH_ROWS = (16, 512)
+_SHORT_SEARCH = 500
+"""Nodes. Until then, neither more cores nor a solver would pay for their start."""
+_PAUSES = (3000, 6000)
+_MOST_STALLS = 2
+_KEPT_BYTES = 400_000_000
+
+
+class Outcome(NamedTuple):
+    point: Point | None
+    """At which the condition certainly holds. None if there is certainly no such point."""
+    method: str
+    tree: SplitTree | None = None
+    """The proof. There is none if Z3 had the plain encoding, or if it has `outgrown` memory."""
+    outgrown: bool = False
+
+
+def search(subject: Network | Subject, box: Box, violation: Condition) -> Outcome:
+    """Raises `Undecided`."""
+    case = Case(box, violation)
+    exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
+    try:
+        with np.errstate(all="ignore"):
+            return _search_in_rounds(subject, exact, case)
+    except Found as found:
+        return Outcome(found.point, found.method)
+    except (OverflowError, _WeakGoal):
+        if exact is None:
+            raise Undecided("the numbers are too large, or the alternatives too many, for bounds") from None
+        return solve_plainly(exact, case)
+
+
+def solve_plainly(network: Network, case: Case) -> Outcome:
+    """Hand the whole question to Z3."""
+    from verify.checks.properties.problem.encoding import encode_cases
+
+    method = "Z3 on the plain encoding"
+    try:
+        require_unsatisfiable(encode_cases(network, [case]), case)
+    except Found as found:
+        return Outcome(found.point, method)
+    return Outcome(None, method)
+
+
+def _search_in_rounds(subject: Network | Subject, exact: Network | None, case: Case) -> Outcome:
+    """A long search on neurons starts over whenever the second layer can be bounded more tightly."""
+    current, pauses = _Search(subject, exact, case), iter(_PAUSES)
+    while not (outcome := current.run(next(pauses, math.inf))):
+        if tighter := current.tighter_brackets():
+            current = _Search(subject, exact, case, [*current.brackets, *tighter])
+    return outcome
+
+
+def _prove_briefly(network: Network, case: Case, nodes: int) -> SplitTree | None:
+    with suppress(Found, TooClose):
+        if outcome := _Search(network, None, case).run(nodes):
+            return outcome.tree
+    return None
+
+
+class _WeakGoal(Exception):
+    """The goal leaves out a part of the condition, and that part matters."""
+
+
+class _Record:
+    """The steps so far, as long as they fit in memory."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.nodes, self.by_solver, self.size = 1, 0, 0
+
+    def add(self, step: Step) -> None:
+        self.nodes += 2 * len(step.parents)
+        self.by_solver += int((step.variables == EXACT).sum())
+        self.size += step.size
+        if self.size <= _KEPT_BYTES or not self.steps:
+            self.steps.append(step)
+        else:
+            del self.steps[1:]
+
+    def with_root_solved(self) -> "_Record":
+        record = _Record()
+        record.add(self.steps[0]._replace(variables=np.array([EXACT])))
+        return record
+
+    def outcome(self, method: Method, brackets: Sequence[Bracket]) -> Outcome:
+        nodes = self.nodes + sum(bracket.tree.nodes for bracket in brackets)
+        text = f"branch and bound on {method.name}, {counted(nodes, 'node')}"
+        text += f", {self.by_solver:,} closed by Z3" if self.by_solver else ""
+        if self.size > _KEPT_BYTES:
+            return Outcome(None, text, outgrown=True)
+        return Outcome(None, text, SplitTree(not method.separates, method.lemmas, self.steps, brackets))
+
+
+class _Search:
+    def __init__(
+        self, subject: Network | Subject, exact: Network | None, case: Case, brackets: Sequence[Bracket] = ()
+    ) -> None:
+        function = FloatNetwork(subject) if isinstance(subject, Network) else subject
+        self._attack = Attack(function, case)
+        goal, bounds = self._attack.goal, (self._attack.low.copy(), self._attack.high.copy())
+        self._method: Method
+        if isinstance(function, FloatNetwork):
+            few = sum(side.low < side.high for side in case.box) <= _FEW_INPUTS
+            self._method = (InputSplitting if few else NeuronSplitting)(function, goal)
+            bounds = unbounded(function.variables, *bounds)
+            for bracket in brackets:
+                bracket.apply(function.exact, bounds[0][0], bounds[1][0])
+        else:
+            self._method = ForeignBounds(function, goal)
+        self._root = Nodes.root(*bounds, goal.members)
+        self._ties = TieBreaker(exact, case, self._root)
+        self._frontier, self._record = Frontier(), _Record()
+        numbers_per_row = self._root.low.size + len(goal.bounds)
+        self._batch_rows = int(np.clip(_BATCH_NUMBERS // numbers_per_row, *_BATCH_ROWS))
+        self._box, self.brackets = case.box, brackets
+        self._swept_at, self._progress = 0, ""
+
+    def run(self, most_nodes: float) -> Outcome | None:
+        """Start or resume, and pause once the tree has more nodes."""
+        members = self._attack.goal.members
+        if not len(members):
+            return self._record.outcome(self._method, self.brackets)
+        if not members.any(axis=1).all():
+            self._attack.confirm(self._attack.low[0])
+            raise _WeakGoal
+        try:
+            self._explore(most_nodes)
+            if self._frontier:
+                return None
+        except RootExcluded:
+            self._record = self._record.with_root_solved()
+        except TooClose:
+            self._attack.sweep(self._batch_rows)
+            raise
+        except OutOfTime:
+            deadline.check(self._progress)
+            raise
+        return self._record.outcome(self._method, self.brackets)
+
+    def tighter_brackets(self) -> list[Bracket]:
+        if not isinstance(self._method, NeuronSplitting) or len(self._method.network.layers) < 3:
+            return []
+        known = self._root.low[0], self._root.high[0]
+        return find_brackets(self._method.network, self._box, *known, _prove_briefly)
+
+    def _explore(self, most_nodes: float) -> None:
+        if not self._record.steps:
+            self._attack.glance()
+            self._advance([self._root], [self._method.assess(self._root)])
+        while self._frontier and self._record.nodes < _SHORT_SEARCH:
+            nodes = self._frontier.pop(self._batch_rows)
+            self._advance([nodes], [self._method.assess(nodes)])
+        if not self._frontier:
+            return
+        self._ties.suspect_ties()
+        with assessing(self._method, cores := usable_cores()) as assess:
+            while self._frontier and self._record.nodes < most_nodes:
+                rows = min(self._batch_rows, max(64, self._frontier.rows // cores + 1))
+                batches = [self._frontier.pop(rows) for _ in range(cores) if self._frontier]
+                self._advance(batches, assess(batches))
+
+    def _advance(self, batches: list[Nodes], assessments: list[Assessment]) -> None:
+        # The first batch came from the top of the stack, and its children go back there.
+        for nodes, found in zip(reversed(batches), reversed(assessments)):
+            self._branch(nodes, found)
+        if not self._frontier:
+            return
+        count, share = self._record.nodes, min(max(1 - self._frontier.share, 0), 0.999)
+        self._progress = f"{share:.1%} of the search done, after {counted(count, 'node')}"
+        deadline.report(self._progress, share)
+        if self._attack.is_misled:
+            raise _WeakGoal
+        # The sweeps grow with the tree, and take a small share of the time.
+        if count > min(2 * self._swept_at, self._swept_at + 8192):
+            self._attack.sweep(min(max((count - self._swept_at) // 12, 32), self._batch_rows))
+            self._swept_at = count + 8
+        self._ties.try_root()
+
+    def _branch(self, nodes: Nodes, found: Assessment) -> None:
+        branching = Branching(self._method, nodes, found)
+        step, alive = branching.step, branching.alive
+        if len(alive):
+            misses = np.zeros(nodes.size)
+            by_row = self._attack.inspect(branching.corners(), branching.conjunctions)
+            misses[alive] = branching.least_by_node(by_row)
+            unsplittable = branching.split()
+            stalled = unsplittable | (nodes.stalls[alive] >= _MOST_STALLS)
+            for index, must in zip(alive[stalled], unsplittable[stalled]):
+                if self._ties.close(nodes.low[index], nodes.high[index], must=must):
+                    step.variables[index] = EXACT
+            self._frontier.push(nodes.children(step, self._record.nodes, self._attack.low.size, misses))
+        self._record.add(step)

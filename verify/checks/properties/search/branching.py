@@ -1,0 +1,82 @@
+"""What becomes of a batch of nodes once they are bounded: closed, shrunk, split, or stalled."""
+
+import numpy as np
+
+from verify.checks.properties.proof.tree import CONJUNCTION, LEAF, Sparse, Step
+from verify.checks.properties.search.methods import Assessment, Method
+from verify.checks.properties.search.nodes import Nodes
+from verify.exact.arrays import Flags, Floats
+from verify.exact.floats import TINY, error, magnitude
+
+_NOISE = 2.0**-38
+"""A bound that misses zero by this share of its terms' size may be missing it by rounding alone."""
+_LEAST_MIX = -4.0
+"""No comparison starts so light in a child that the ascent can't bring it back."""
+
+
+class Branching:
+    """Updates the nodes in place for their children, and fills in the `step` that records it."""
+
+    def __init__(self, method: Method, nodes: Nodes, found: Assessment) -> None:
+        self._method, self._nodes, self._found = method, nodes, found
+        inputs = method.goal.inputs.shape[1]
+        self._low, self._high = nodes.low[:, :inputs], nodes.high[:, :inputs]
+        owners, conjunctions = np.nonzero(nodes.open)
+        weights = np.where(found.dual.weights > 0, found.dual.weights, np.nan)
+        rows = owners, conjunctions, Sparse.of(weights), Sparse.of(found.dual.multipliers)
+        self.step = Step(nodes.numbers, np.full(nodes.size, LEAF), np.zeros(nodes.size), *rows)
+
+        closed = (found.bounds > 0) | ((nodes.low - nodes.high).max(axis=1) > 0)[owners]
+        nodes.open[owners[closed], conjunctions[closed]] = False
+        self._rows = np.flatnonzero(~closed)
+        self._owners, self.conjunctions = owners[self._rows], conjunctions[self._rows]
+        self._starts = np.flatnonzero(np.diff(self._owners, prepend=-1))
+        self.alive = self._owners[self._starts]
+        """The nodes with a conjunction still open."""
+        self._worst = self._rows[np.lexsort((found.bounds[self._rows], self._owners))[self._starts]]
+
+    def corners(self) -> Floats:
+        """For each open conjunction, the input at which its bound is weakest."""
+        rising = self._found.dual.slopes[self._rows] > 0
+        return np.where(rising, self._low[self._owners], self._high[self._owners])
+
+    def least_by_node(self, values: Floats) -> Floats:
+        return np.minimum.reduceat(values, self._starts)
+
+    def split(self) -> Flags:
+        """Choose each living node's cut. Returns which of them have none."""
+        nodes, alive, found = self._nodes, self.alive, self._found
+        merits = np.nan_to_num(found.merits[self._worst])
+        if self._method.clips:
+            merits[:, : self._low.shape[1]] *= self._clip()
+        self._inherit()
+        variables = merits.argmax(axis=1)
+        low, high = nodes.low[alive, variables], nodes.high[alive, variables]
+        cuts = self._method.cuts(low, high, variables)
+        unsplittable = ~((low < cuts) & (cuts < high))
+        futile = found.bounds[self._worst] > -_NOISE * found.dual.size[self._worst]
+        if self._method.separates:
+            futile |= variables < self._low.shape[1]
+            counts = np.diff(self._starts, append=len(self._rows))
+            variables[counts > 1], unsplittable[counts > 1] = CONJUNCTION, False
+            cuts[counts > 1] = self.conjunctions[self._starts + counts // 2][counts > 1]
+        nodes.stalls[alive] = (nodes.stalls[alive] + 1) * (futile | ~merits.any(axis=1))
+        self.step.variables[alive], self.step.cuts[alive] = variables, cuts
+        return unsplittable
+
+    def _clip(self) -> Floats:
+        """Shrink the boxes to where a linear bound can still be zero. Returns the share left of each side."""
+        slopes, bounds = self._found.dual.slopes[self._rows], self._found.bounds[self._rows]
+        low, high = self._low[self._owners], self._high[self._owners]
+        reach = -bounds[:, None] / np.abs(slopes)
+        reach += error(1, reach + magnitude(low, high))
+        widths = (high - low)[self._starts]
+        self._low[self.alive] = self.least_by_node(np.where(slopes < 0, np.fmax(low, high - reach), low))
+        self._high[self.alive] = -self.least_by_node(-np.where(slopes > 0, np.fmin(high, low + reach), high))
+        return (self._high - self._low)[self.alive] / (widths + TINY)
+
+    def _inherit(self) -> None:
+        nodes, (alphas, betas, mix) = self._nodes, self._found.choice
+        nodes.alphas[self.alive], nodes.betas[self.alive] = alphas[self._worst], betas[self._worst]
+        mix = mix[self._rows] - mix[self._rows].max(axis=1, keepdims=True)
+        nodes.mix[self.alive] = np.fmax(-self.least_by_node(-mix), _LEAST_MIX)

@@ -1,0 +1,157 @@
+"""Three ways to bound a batch of nodes, each with its own opinion on where to split them."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.checks.properties.problem.goal import Goal
+from verify.checks.properties.proof.tree import Lemmas
+from verify.checks.properties.search.ascent import Choice, ascend, usual_alphas
+from verify.checks.properties.search.dual import Dual, evaluate, refine
+from verify.checks.properties.search.nodes import Nodes
+from verify.checks.properties.search.propagation import Relaxed, propagate
+from verify.checks.properties.search.subject import FloatNetwork, Subject
+from verify.exact.arrays import Floats, Indices
+from verify.exact.floats import TINY, dots, error, least_on_box, magnitude
+
+
+class Assessment(NamedTuple):
+    """One row for each open conjunction of each node, in the order of `np.nonzero`."""
+
+    bounds: Floats
+    """A positive one shows that the conjunction holds nowhere in the node."""
+    dual: Dual
+    choice: Choice
+    merits: Floats
+    """By row and variable: how much of the bound's weakness splitting it should remove."""
+
+
+class Method(ABC):
+    name: str
+    clips = False
+    """Whether the dual's slopes are rigorous, so that boxes may shrink by them."""
+    separates = False
+    """Whether each conjunction gets a tree of its own."""
+
+    def __init__(self, goal: Goal) -> None:
+        self.goal = goal
+        self.lemmas: list[Lemmas] = []
+
+    @abstractmethod
+    def assess(self, nodes: Nodes) -> Assessment:
+        """This may narrow the nodes' bounds."""
+
+    def cuts(self, low: Floats, high: Floats, variables: Indices) -> Floats:
+        return (low + high) / 2
+
+    def _start(self, nodes: Nodes) -> Choice:
+        owners, conjunctions = np.nonzero(nodes.open)
+        inherited = nodes.alphas[owners], nodes.betas[owners], nodes.mix[owners]
+        return Choice.start(*inherited, self.goal.members[conjunctions])
+
+
+class _LinearBounds(Method):
+    clips = True
+
+    def __init__(self, network: FloatNetwork, goal: Goal) -> None:
+        super().__init__(goal)
+        self.network = network
+
+    def _bound(self, relaxed: Relaxed, nodes: Nodes, steps: int) -> Assessment:
+        """The merits say what each neuron's own relaxation can cost."""
+        if nodes.is_root:
+            nodes.alphas[:] = usual_alphas(relaxed)
+        owners, choice = np.nonzero(nodes.open)[0], self._start(nodes)
+        loads = np.zeros_like(choice.alphas)
+        if steps:
+            choice, loads = ascend(relaxed, owners, self.goal, choice, nodes.split, steps)
+        dual = evaluate(relaxed, owners, self.goal, choice)
+        bounds = least_on_box(dual.slopes, dual.offsets, *(side[owners] for side in relaxed.box))
+        merits = np.zeros(loads.shape)
+        for stage in relaxed.stages if not (bounds > 0).all() else ():
+            merits[:, stage.columns] = stage.gaps[owners] * (loads[:, stage.columns] + 1e-12)
+        return Assessment(bounds, dual, choice, merits)
+
+
+class InputSplitting(_LinearBounds):
+    """For few inputs: halve the box, and bound all neurons anew."""
+
+    name = "inputs"
+
+    def assess(self, nodes: Nodes) -> Assessment:
+        relaxed = propagate(self.network, nodes.low, nodes.high, substitute=True)
+        found = self._bound(relaxed, nodes, steps=7)
+        # Each neuron's merit goes to the inputs, in proportion to their part in its width.
+        widths, owners = relaxed.box[1] - relaxed.box[0], np.nonzero(nodes.open)[0]
+        free = np.flatnonzero((widths > error(1, magnitude(*relaxed.box))).any(axis=0))
+        blame = np.zeros((*nodes.low.shape, len(free)))
+        for holders, variables, steepness in relaxed.dependence:
+            parts = (steepness * widths[holders])[:, free]
+            blame[holders, variables] = parts / (parts.sum(axis=1, keepdims=True) + TINY)
+        merits = 0.05 * np.abs(found.dual.slopes) * widths[owners]
+        merits[:, free] += (found.merits[:, None] @ blame[owners])[:, 0]
+        return found._replace(merits=merits)
+
+
+class NeuronSplitting(_LinearBounds):
+    """For many inputs: bound the neurons once and well, then split them."""
+
+    name = "neurons"
+    separates = True
+
+    def assess(self, nodes: Nodes) -> Assessment:
+        if nodes.is_root:
+            rough = propagate(self.network, nodes.low.copy(), nodes.high.copy(), substitute=True)
+            if ((found := self._bound(rough, nodes, steps=0)).bounds > 0).all():
+                return found
+            relaxed, self.lemmas = refine(self.network, nodes.low, nodes.high)
+        else:
+            relaxed = propagate(self.network, nodes.low, nodes.high, substitute=False)
+        found = self._bound(relaxed, nodes, steps=40)
+        owners = np.nonzero(nodes.open)[0]
+        _credit_earlier_layers(relaxed, owners, found.merits)
+        # Once every neuron is stable, only the inputs are left to split.
+        linear, (low, high) = ~found.merits.any(axis=1), relaxed.box
+        found.merits[linear, : self.network.inputs] = (
+            abs(found.dual.slopes[linear]) * (high - low)[owners[linear]]
+        )
+        return found
+
+    def cuts(self, low: Floats, high: Floats, variables: Indices) -> Floats:
+        cuts = super().cuts(low, high, variables)
+        for layer in self.network.layers:
+            own = (layer.columns.start <= variables) & (variables < layer.columns.stop)
+            cuts[own] = layer.operator.cut(low[own], high[own])
+        return cuts
+
+
+def _credit_earlier_layers(relaxed: Relaxed, owners: Indices, merits: Floats) -> None:
+    """Splitting a neuron also narrows those after it, so it earns part of their merit."""
+    passed_back = np.zeros((len(owners), len(relaxed.live)))
+    for stage in reversed(relaxed.stages):
+        per_width = merits[:, stage.columns] / (stage.high - stage.low + TINY)[owners]
+        merits[:, stage.columns] += passed_back * stage.gaps[owners]
+        if stage is not relaxed.stages[0]:
+            slopes = np.abs(stage.slope_ranges[1][0])[owners]
+            passed_back = (per_width + 0.3 * slopes * passed_back) @ np.abs(stage.weights)
+
+
+class ForeignBounds(Method):
+    """Halve the box of a subject that bounds itself, and use the best comparison of each conjunction."""
+
+    name = "inputs"
+
+    def __init__(self, subject: Subject, goal: Goal) -> None:
+        super().__init__(goal)
+        self.subject = subject
+
+    def assess(self, nodes: Nodes) -> Assessment:
+        owners, conjunctions = np.nonzero(nodes.open)
+        least, hints = self.subject.bound(nodes.low, nodes.high)
+        ranks = np.maximum(least[owners], np.finfo(float).min)
+        best = np.where(self.goal.members[conjunctions], ranks, -np.inf).argmax(axis=1)
+        bounds, slopes, nothing = least[owners, best], hints[owners, best], np.zeros((len(owners), 0))
+        size = np.abs(self.goal.bounds[best]) + dots(np.abs(slopes), magnitude(nodes.low, nodes.high)[owners])
+        dual = Dual(slopes, bounds, nothing, nothing, size)
+        return Assessment(bounds, dual, self._start(nodes), np.abs(slopes) * (nodes.high - nodes.low)[owners])

@@ -1,0 +1,55 @@
+"""Is a claim about no input at all?"""
+
+from dataclasses import dataclass, replace
+
+from verify.checks.properties.problem.encoding import encode_condition
+from verify.checks.properties.problem.question import Question
+from verify.checks.properties.problem.rewriting import TRUE, propagate, substitute, within
+from verify.checks.properties.problem.statements import Statement
+from verify.checks.properties.search.answer import answer
+from verify.core import deadline
+from verify.core.smtlib import Script
+from verify.exact import Box
+from verify.networks.condition import AllOf, Condition, comparisons, holds
+from verify.solvers.smt import solve
+
+_SECONDS = 10.0
+"""For a premise on the network's own values, which can be far harder to meet than the claim was to prove."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Unreachable(Statement):
+    form = "unreachable"
+
+    asked: Question
+
+    def _ask(self) -> Question:
+        return self.asked
+
+
+def admits_no_input(condition: Condition, width: int, likely: Box | None) -> bool:
+    """Exactly: whether the condition fails everywhere, whatever is true of the outputs.
+
+    The centre of the `likely` box is tried before Z3 is started.
+    """
+    on_inputs = substitute(condition, lambda part: TRUE if part.scores else part)
+    if propagate([on_inputs]) is None:
+        return True
+    centre = [(low + high) / 2 for low, high in likely or ()]
+    if len(centre) == width and holds(on_inputs, centre, ()):
+        return False
+    script = Script()
+    inputs = [script.declare("x") for _ in range(width)]
+    return solve(script.asking(encode_condition(script, on_inputs, inputs, ()))) is None
+
+
+def is_never_met(premise: Question) -> bool:
+    """Whether none of its cases ever holds. Raises `Undecided`."""
+    possible = []
+    for case in premise.cases:
+        if not admits_no_input(AllOf((*within(case.box), case.condition)), len(case.box), case.box):
+            if not any(part.scores for part in comparisons(case.condition)):
+                return False
+            possible.append(case)
+    with deadline.limit(_SECONDS):
+        return answer(_Unreachable(premise.networks, replace(premise, cases=tuple(possible)))).proved

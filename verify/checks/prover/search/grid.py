@@ -1,0 +1,96 @@
+"""Clauses for a question whose truth values are restricted to 0, 1/k, …, 1.
+
+A node is a ladder of literals, of which the i-th says that its value is at least i/k. A solution is a real
+answer. That there is none proves nothing, but the premises to blame are worth showing to an exact solver.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import pairwise
+
+from verify.checks.prover.problem import Question
+from verify.checks.prover.proof.pieces import CAPPED_SUMS, MINIMA
+from verify.core import deadline
+from verify.encoders.beliefs.clauses import Clauses
+from verify.exact import Rational
+from verify.fuzzy.formula import Connective, Formula
+
+_TRUE = 1  # the first variable
+_Ladder = Sequence[int]
+"""Its first literal is true, and its last, which is one past the value 1, is false."""
+
+
+def coarsest_grid(question: Question) -> int | None:
+    """The least even k whose grid holds every constant. None if some connective leads off every grid."""
+    if question.connectives & {Connective.PRODUCT, Connective.PRODUCT_IMPLIES}:
+        return None
+    ends = [end for side in set(question.ranges.values()) for end in side]
+    numbers = [*question.constants.values(), *ends, question.bound]
+    return math.lcm(2, *{number.denominator for number in numbers})
+
+
+class GridEncoding:
+    """`selectors` has a literal for each conjunct of the premises, which says that its value is 1."""
+
+    def __init__(self, question: Question, steps: int) -> None:
+        self.clauses = Clauses()
+        self.clauses.add([self.clauses.fresh()])
+        self._question, self._steps = question, steps
+        self._reaching = [(i, j) for i in range(steps + 1) for j in range(steps + 1 - i) if i + j]
+        self._short = [(i, j) for i in range(steps) for j in range(steps - i)]
+        self._ladders: dict[Formula, _Ladder] = {}
+        for node in question.nodes:
+            self._ladders[node] = self._ladder(node)
+        self.selectors = [self._ladders[conjunct][steps] for conjunct in question.conjuncts]
+        if question.goal is not None:
+            too_high = int(question.bound * steps) + (not question.strict)
+            self.clauses.add([-self._ladders[question.goal][too_high]])
+
+    def valuation(self, true: set[int]) -> Mapping[str, Rational]:
+        rungs = {atom.payload: self._ladders[atom][1:-1] for atom in self._question.atoms}
+        return {
+            name: Rational(sum(map(true.__contains__, each)), self._steps) for name, each in rungs.items()
+        }
+
+    def _ladder(self, node: Formula) -> _Ladder:
+        if node.op is Connective.CONSTANT:
+            return [
+                _TRUE if rung <= node.payload * self._steps else -_TRUE for rung in range(self._steps + 2)
+            ]
+        if node.op is Connective.ATOM:
+            ladder, (low, high) = self._fresh(), self._question.ranges[node.payload]
+            self.clauses.pending += [[lower, -upper] for lower, upper in pairwise(ladder[1:-1])]
+            self.clauses.pending += [[ladder[int(low * self._steps)]], [-ladder[int(high * self._steps) + 1]]]
+            return ladder
+        arguments = [self._ladders[argument] for argument in node.args]
+        if node.op is Connective.NOT:
+            return _negated(arguments[0])
+        if node.op is Connective.IFF:
+            a, b = arguments
+            return self._minimum(self._capped_sum(_negated(a), b), self._capped_sum(a, _negated(b)))
+        family, join = (MINIMA, self._minimum) if node.op in MINIMA else (CAPPED_SUMS, self._capped_sum)
+        negated, signs = family[node.op]
+        ladder = reduce(join, [_negated(each) if sign else each for each, sign in zip(arguments, signs)])
+        return _negated(ladder) if negated else ladder
+
+    def _fresh(self) -> _Ladder:
+        deadline.check()
+        self.clauses.variables += self._steps
+        return [_TRUE, *range(self.clauses.variables - self._steps + 1, self.clauses.variables + 1), -_TRUE]
+
+    def _capped_sum(self, a: _Ladder, b: _Ladder) -> _Ladder:
+        total = self._fresh()
+        self.clauses.pending += [[-a[i], -b[j], total[i + j]] for i, j in self._reaching]
+        self.clauses.pending += [[a[i + 1], b[j + 1], -total[i + j + 1]] for i, j in self._short]
+        return total
+
+    def _minimum(self, a: _Ladder, b: _Ladder) -> _Ladder:
+        least = self._fresh()
+        for x, y, z in zip(a[1:-1], b[1:-1], least[1:-1]):
+            self.clauses.pending += [[x, -z], [y, -z], [-x, -y, z]]
+        return least
+
+
+def _negated(ladder: _Ladder) -> _Ladder:
+    return [-literal for literal in reversed(ladder)]

@@ -1,0 +1,233 @@
+"""Reason with a conditional belief base: its consistency, what it infers, and its ranks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Unpack
+
+from verify.beliefs.base import BeliefBase, Conditional
+from verify.beliefs.proposition import Kind, Proposition, all_of, atom
+from verify.checks.reasoning.search.consistency import Consistency, check_consistency
+from verify.checks.reasoning.search.inference import Inference, check_inference
+from verify.checks.reasoning.search.ranks import Ranks, rank_all
+from verify.core import deadline, files
+from verify.core.graph import postorder
+from verify.errors import InputError, located
+from verify.formats import cl
+from verify.formats.cl_writer import name_text, proposition_text
+
+if TYPE_CHECKING:
+    from verify.domains.rows import Coverage
+    from verify.exact import Box, Number
+    from verify.formats.loading import Reading
+
+BaseSource: TypeAlias = object
+"""A `.cl` file's name or text, a `BeliefBase`, or a network together with `tau`."""
+QuerySource: TypeAlias = files.FileName | Conditional | Iterable[str | Conditional]
+"""A conditional or several, as text such as "(f|b)" or as objects, or a file of them."""
+
+_NETWORK_SUFFIXES = (".onnx", ".json", ".nnet", ".npz", ".safetensors", ".pt", ".pth", ".pkl")
+
+
+def consistent(
+    base: BaseSource,
+    *,
+    engine: str = "sat",
+    base_name: str | None = None,
+    tau: Number | None = None,
+    kind: str | None = None,
+    timeout: float | None = None,
+    **reading: Unpack[Reading],
+) -> Consistency:
+    """Is the base consistent? The verdict has its Z-`partition`, or else a minimal inconsistent `core`.
+
+    `engine` is "sat" or the plain "z3". `base_name` picks one of a file's bases. For a network, the base is
+    that of `extract` with the same `tau`, `kind` and options for reading.
+    """
+
+    def search() -> Consistency:
+        loaded = _load(base, base_name, tau, kind, reading)
+        return replace(check_consistency(loaded.base, engine), box=loaded.box, notes=loaded.remarks)
+
+    return Consistency.decide(search, timeout)
+
+
+def query(
+    base: BaseSource,
+    query: QuerySource,
+    *,
+    system: str = "z",
+    base_name: str | None = None,
+    tau: Number | None = None,
+    kind: str | None = None,
+    timeout: float | None = None,
+    **reading: Unpack[Reading],
+) -> Inference:
+    """Does the base infer the conditionals? The verdict has the `answers`, each with its reason.
+
+    `system` is "z", "p", "w", "lex" or "c". The base must be at least weakly consistent. The other options
+    are those of `consistent`.
+    """
+
+    def search() -> Inference:
+        loaded = _load(base, base_name, tau, kind, reading)
+        verdict = check_inference(loaded.base, _queries(query, loaded.base), system)
+        return replace(
+            verdict, box=loaded.box, coverage=loaded.coverage, notes=(*verdict.notes, *loaded.notes)
+        )
+
+    return Inference.decide(search, timeout)
+
+
+def rank(
+    base: BaseSource,
+    formulas: str | Proposition | Iterable[str | Proposition] = (),
+    *,
+    worlds: str | Iterable[str | Iterable[str]] = (),
+    base_name: str | None = None,
+    tau: Number | None = None,
+    kind: str | None = None,
+    timeout: float | None = None,
+    **reading: Unpack[Reading],
+) -> Ranks:
+    """The System Z `ranks` of formulas such as "p,!f", then those of worlds. A time-out raises `Undecided`.
+
+    A world is given by its true atoms, as "p,b" or {"p", "b"}. The other options are those of `consistent`.
+    """
+    with deadline.limit(timeout):
+        loaded = _load(base, base_name, tau, kind, reading)
+        listed = [formulas] if isinstance(formulas, str | Proposition) else formulas
+        subjects = [_formula(each, loaded.base) for each in listed]
+        subjects += [_world(each, loaded.base) for each in ([worlds] if isinstance(worlds, str) else worlds)]
+        if not subjects:
+            raise InputError("give a formula, such as 'p,!f', or a world, such as --world p,b")
+        ranks = rank_all(loaded.base, subjects)
+        return replace(ranks, notes=(*ranks.notes, *loaded.remarks))
+
+
+def encode_consistent(
+    base: BaseSource,
+    *,
+    base_name: str | None = None,
+    tau: Number | None = None,
+    kind: str | None = None,
+    **reading: Unpack[Reading],
+) -> str:
+    """SMT-LIB that is satisfiable exactly if the base is consistent."""
+    from verify.encoders.beliefs.propositions import consistency_script
+
+    return consistency_script(_load(base, base_name, tau, kind, reading).base)
+
+
+def encode_query(
+    base: BaseSource,
+    query: QuerySource,
+    *,
+    system: str = "z",
+    base_name: str | None = None,
+    tau: Number | None = None,
+    kind: str | None = None,
+    **reading: Unpack[Reading],
+) -> str:
+    """SMT-LIB whose unsatisfiability confirms the answers that its heading lists.
+
+    Inference is not one satisfiability question, so the queries are answered first.
+    """
+    loaded = _load(base, base_name, tau, kind, reading).base
+    return check_inference(loaded, _queries(query, loaded), system).encoding()
+
+
+class _Loaded(NamedTuple):
+    base: BeliefBase
+    box: Box | None = None
+    notes: tuple[str, ...] = ()
+    coverage: Coverage | None = None
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """For a result that has no place for the coverage but its notes."""
+        return (*self.notes, *([f"the box {self.coverage}"] if self.coverage else []))
+
+
+def _load(
+    source: BaseSource,
+    base_name: str | None,
+    tau: Number | None,
+    kind: str | None,
+    reading: Reading,
+) -> _Loaded:
+    suffix = Path(source).suffix.lower() if isinstance(source, str | os.PathLike) else None
+    if isinstance(source, BeliefBase) or (suffix is not None and suffix not in _NETWORK_SUFFIXES):
+        for name, value in {"tau": tau, "kind": kind, **reading}.items():
+            if value is not None:
+                raise InputError(f"--{name} is not an option for bases; --tau and its like are for networks")
+        return _Loaded(_read_base(source, base_name))
+    if base_name is not None:
+        raise InputError("--base picks a base from a .cl file; a network has only one")
+    from verify.extraction.commands import extract
+
+    result = extract(source, tau=tau, kind=kind or "sufficient", **reading)
+    return _Loaded(result.base, result.extraction.box, result.notes, result.coverage)
+
+
+def _read_base(source: BaseSource, name: str | None) -> BeliefBase:
+    if isinstance(source, BeliefBase):
+        return cl.pick_base([source], name)
+    if isinstance(source, str) and "{" in source and "signature" in source and not _is_file(source):
+        return cl.pick_base(cl.parse_bases(source), name)
+    assert isinstance(source, str | os.PathLike)
+    return cl.read_base(source, name)
+
+
+def _queries(source: QuerySource, base: BeliefBase) -> Sequence[Conditional]:
+    if isinstance(source, Conditional):
+        return [source]
+    if not isinstance(source, str | os.PathLike):
+        queries = [query for each in source for query in _queries(each, base)]
+    else:
+        typed = isinstance(source, str) and not set(source).isdisjoint("(|") and not _is_file(source)
+        text = str(source) if typed else files.read_text(source)
+        with located("the query" if typed else source):
+            queries = _parse_batch(text, base)
+    if not queries:
+        raise InputError("there is no query; give a conditional such as '(b|a)', or a file of them")
+    return queries
+
+
+def _parse_batch(text: str, base: BeliefBase) -> list[Conditional]:
+    """A query with an undeclared atom is kept, so that the others can be answered."""
+    try:
+        return cl.parse_queries(text, base.signature)
+    except InputError:
+        if len(queries := cl.parse_queries(text)) == 1:
+            raise
+        return queries
+
+
+def _formula(source: str | Proposition, base: BeliefBase) -> tuple[str, Proposition]:
+    if isinstance(source, Proposition):
+        _check_declared([source], base)
+        return proposition_text(source), source
+    with located("the formula"):
+        return source, cl.parse_proposition(source, base.signature)
+
+
+def _world(source: str | Iterable[str], base: BeliefBase) -> tuple[str, Proposition]:
+    with located("the world"):
+        true = set(cl.parse_names(source) if isinstance(source, str) else source)
+        _check_declared(map(atom, true), base)
+    listed = ", ".join(name_text(name) for name in base.signature if name in true)
+    return f"world {{{listed}}}", all_of(
+        atom(name) if name in true else ~atom(name) for name in base.signature
+    )
+
+
+def _check_declared(propositions: Iterable[Proposition], base: BeliefBase) -> None:
+    base.check_declared(node.payload for node in postorder(propositions) if node.op is Kind.ATOM)
+
+
+def _is_file(text: str) -> bool:
+    return os.path.isfile(text)  # noqa: PTH113 (pathlib raises on a text that is too long for a name)

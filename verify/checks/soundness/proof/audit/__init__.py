@@ -1,0 +1,1 @@
+"""Evidence on whether a belief base describes a network."""

@@ -1,0 +1,15 @@
+"""What all evidence about a network at a tolerance τ shares."""
+
+from typing import Annotated
+
+from verify.core.evidence import Stated, domain_text
+from verify.core.stored import Form
+from verify.exact import Rational, number_text
+from verify.extraction.logistic import covered_box, tolerance
+from verify.networks.network import Network
+
+StoredTolerance = Annotated[Rational, Form(str, number_text, tolerance)]
+
+
+def at_tolerance(network: Network, tau: Rational) -> Stated:
+    return {"tau": number_text(tau), "domain": domain_text(covered_box(network), network.inputs)}

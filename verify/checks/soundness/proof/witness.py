@@ -1,0 +1,204 @@
+"""An input at which a classifier decides an output against the network, with the reasoning behind it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from verify.checks.soundness.problem.claim import STATE_NAMES, Claim, Classifier, Derivation, Goal
+from verify.checks.soundness.problem.premises import literals_of
+from verify.core import deadline
+from verify.core.evidence import Stated, require
+from verify.core.stored import INLINE, Form
+from verify.core.text import counted
+from verify.core.verdict import Json
+from verify.domains.rows import rows_in_memory
+from verify.domains.witness import SHOWN_INPUTS, InputWitness, StoredPoint
+from verify.errors import Rejected
+from verify.exact import Box
+from verify.exact.arrays import Flags, Floats
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
+from verify.extraction.states import input_states, input_states_at, network_states_at
+from verify.networks.evaluate import enclose_outputs, float_outputs
+from verify.networks.network import Network
+
+Splits = Sequence[tuple[int, int] | None]
+"""A tree of cases: an atom's layer and index, then its active and its inactive case. None ends a case."""
+Case = tuple[tuple[int, int], ...]
+"""The assumed literals, each as its layer and index."""
+
+SHOWN_CASES = 8
+_UNFOUNDED = "the file's premises don't follow from the network's weights"
+_INPUT_STATES = STATE_NAMES | {UNDECIDED: "ambiguous"}
+
+
+class _StoredGoal(NamedTuple):
+    claim: Annotated[Claim, INLINE]
+    output: int
+    decided: str
+
+
+_GOAL = Form(
+    _StoredGoal,
+    lambda goal: (goal.claim, goal.output, STATE_NAMES[goal.state]),
+    lambda stored: Claim.goal(*stored),
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SoundnessWitness(InputWitness):
+    kind = "soundness.counterexample"
+
+    goal: Annotated[Goal, INLINE, _GOAL]
+    point: StoredPoint
+    splits: Splits
+
+    @property
+    def box(self) -> Box:  # type: ignore[override]
+        return self.goal.claim.reading.box
+
+    @property
+    def input_names(self) -> Sequence[str]:
+        return self.goal.claim.network.inputs
+
+    def check(self) -> str:
+        goal, claim = self.goal, self.goal.claim
+        if not self.box.holds(self.point):
+            raise Rejected("the input doesn't scale into [0, 1]")
+        if claim.classifier is Classifier.Z and not claim.is_sufficient:
+            raise Rejected(_UNFOUNDED)
+        if claim.classifier is Classifier.CAUTIOUS and any(self._cases()):
+            raise Rejected("the cautious classifier doesn't reason by cases")
+        if not self._met(literals_of(self._states)):
+            raise Rejected(f"in one of the cases, the conditionals don't give that {goal}")
+        if network_states_at(claim.reading, self.point)[goal.output] == goal.state:
+            raise Rejected(f"the network agrees that {goal}")
+        return (
+            self._disagreement if claim.is_sufficient else f"{_UNFOUNDED}; from those, {self._disagreement}"
+        )
+
+    def check_own(self) -> None:
+        require(self.goal.claim.is_sufficient, _UNFOUNDED)
+
+    def _cases(self) -> Iterator[Case]:
+        pending: list[Case] = [()]
+        widths = self.goal.claim.reading.logistic.shape[:-1]
+        for split in self.splits:
+            deadline.check()
+            if not pending:
+                raise Rejected("the case split goes on after its last case")
+            case = pending.pop()
+            if split is None:
+                yield case
+                continue
+            layer, atom = split
+            if not (0 <= layer < len(widths) and 0 <= atom < widths[layer]):
+                raise Rejected("the case split is on an atom that the base doesn't have")
+            pending += [(*case, (layer, widths[layer] + atom)), (*case, (layer, atom))]
+        if pending:
+            raise Rejected("the case split leaves out a case")
+
+    def _derive(self, inputs: Flags, case: Case) -> Derivation:
+        assumed = self.goal.only_inputs(inputs.copy())
+        for layer, literal in case:
+            assumed[layer][..., literal] = True
+        return self.goal.derive(assumed)
+
+    def _met(self, inputs: Flags) -> Flags:
+        """Whether every case leads to the goal, for each row of input literals."""
+        met = [self.goal.met_by(self._derive(inputs, case).held[-1]) for case in self._cases()]
+        return np.logical_and.reduce(met)
+
+    @cached_property
+    def _states(self) -> States:
+        return input_states_at(self.goal.claim.reading, self.point)
+
+    @cached_property
+    def _output(self) -> float:
+        return float(enclose_outputs(self.goal.claim.network, self.point)[self.goal.output].high)
+
+    @property
+    def _disagreement(self) -> str:
+        label = self.goal.claim.classifier.label
+        return f"{label} decides that {self.goal}, but the network gives {self._output:.4g}"
+
+    def failure(self, rows: Floats) -> tuple[str, Floats]:
+        goal, reading = self.goal, self.goal.claim.reading
+        scaler = reading.network.scaler
+        scaled = rows * scaler.factor.astype(float) + scaler.offset.astype(float) if scaler else rows
+        outputs = float_outputs(reading.logistic, scaled)[:, goal.output]
+        shortfall = 0.5 - float(reading.tau) - goal.state * (outputs - 0.5)
+        met = self._met(literals_of(input_states(reading, rows_in_memory(rows, self.input_names))))
+        label = f"how far the network is from '{goal}', where these cases decide it"
+        return label, np.where(met, shortfall, np.minimum(shortfall, 0))
+
+    def _name(self, layer: int, literal: int) -> str:
+        names = self.goal.claim.reading.atoms[layer]
+        return names[literal] if literal < len(names) else f"!{names[literal - len(names)]}"
+
+    def _conditionals(self, case: Case) -> list[str]:
+        """Those that lead to the goal in one case, each with one minimal sufficient set as its premise."""
+        goal = self.goal
+        literals, held = self._derive(literals_of(self._states), case)
+        own = goal.output + (goal.state == INACTIVE) * len(goal.claim.network.outputs)
+        premises = np.flatnonzero(held[-1])[: None if goal.state == ACTIVE else 1]
+        pending, texts = {own: premises.tolist()}, []
+        for layer in reversed(range(len(goal.layers))):
+            reasons = {
+                each: goal.layers[layer].reasons(used, literals[layer]) for each, used in pending.items()
+            }
+            for literal, parents in sorted(reasons.items(), reverse=True):
+                premise = ",".join(self._name(layer, parent) for parent in parents) or "Top"
+                texts.append(f"({self._name(layer + 1, literal)}|{premise})")
+            pending = {
+                each: [each] for parents in reasons.values() for each in parents if (layer, each) not in case
+            }
+        return texts[::-1]
+
+    def _reasoning(self, most: int | None = None) -> list[Json]:
+        return [
+            {"assumed": [self._name(*each) for each in case], "conditionals": self._conditionals(case)}
+            for case in islice(self._cases(), most)
+        ]
+
+    def lines(self) -> list[str]:
+        lines = [self._disagreement, self.input_line(), f"states: {self._states_text()}"]
+        atoms = dict.fromkeys(self._name(*split) for split in self.splits if split)
+        if atoms:
+            lines.append(
+                f"it reasons by cases on {', '.join(atoms)}, though a neuron may be in neither state:"
+            )
+        for case in self._reasoning(SHOWN_CASES):
+            heading = f"  if {','.join(case['assumed'])}" if atoms else "conditionals"
+            lines.append(f"{heading}: {', '.join(case['conditionals'])}")
+        if (more := list(self.splits).count(None) - SHOWN_CASES) > 0:
+            lines.append(f"  … and {counted(more, 'more case')}; --json has them all")
+        if not self.goal.claim.is_sufficient:
+            lines.append("the extracted premises don't follow from the network's weights")
+        return lines
+
+    def _states_text(self) -> str:
+        groups = []
+        for state, word in _INPUT_STATES.items():
+            if names := [name for name, own in zip(self.input_names, self._states) if own == state]:
+                more = f" and {len(names) - SHOWN_INPUTS} more" if len(names) > SHOWN_INPUTS else ""
+                groups.append(f"{', '.join(names[:SHOWN_INPUTS])}{more} {word}")
+        return "; ".join(groups)
+
+    def summary(self) -> Json:
+        return {
+            **super().summary(),
+            **self.goal.to_json(),
+            "network_output": self._output,
+            "states": [_INPUT_STATES[state] for state in self._states.tolist()],
+            "cases": self._reasoning(),
+        }
+
+    def stated(self) -> Stated:
+        return self.goal.claim.stated()
+
+    def subjects(self) -> Sequence[Network]:
+        return [self.goal.claim.network]

@@ -1,0 +1,74 @@
+"""Turn a float input at which the network seems to fail into a striking, simple and exact counterexample."""
+
+import numpy as np
+
+from verify.checks.soundness.problem.claim import Goal
+from verify.checks.soundness.problem.premises import literals_of, states_of
+from verify.checks.soundness.proof.witness import SoundnessWitness
+from verify.checks.soundness.search.cases import Met, decide
+from verify.core import deadline
+from verify.domains.witness import Point, simplify_point
+from verify.exact import ONE, ZERO, Box, Interval, Rational
+from verify.exact.arrays import Flags, Floats
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED
+from verify.extraction.states import input_states_at, network_states_at
+from verify.networks.evaluate import float_outputs
+
+_TRIED_SHARES = np.linspace(0, 1, 17)
+_SNAP = 1e-9
+
+
+def witness_at(goal: Goal, point: Point) -> SoundnessWitness:
+    """For an input whose pattern meets the goal, and at which the network disagrees."""
+    outcome = decide(goal, literals_of(input_states_at(goal.claim.reading, point)))
+    assert isinstance(outcome, Met)
+    witness = SoundnessWitness(goal, point, outcome.splits)
+    witness.check()
+    return witness
+
+
+def witness_near(goal: Goal, pattern: Flags, scaled: Floats) -> SoundnessWitness | None:
+    """Stays in the closed box of a pattern that meets the goal, since every input there has its literals."""
+    claim, tau = goal.claim, goal.claim.tau
+    ranges = {
+        ACTIVE: Interval(1 - tau, ONE),
+        INACTIVE: Interval(ZERO, tau),
+        UNDECIDED: Interval(tau, 1 - tau),
+    }
+    box = Box(ranges[state] for state in states_of(pattern).tolist())
+    worst = _worsened(goal, box, scaled)
+    point = tuple(map(_snapped, worst.tolist(), box))
+    scaler = claim.network.scaler
+    if scaler:
+        point = scaler.unscale(point)
+        box = Box(Interval(*sorted(ends)) for ends in zip(*map(scaler.unscale, zip(*box))))
+
+    def disagrees(point: Point) -> bool:
+        return network_states_at(claim.reading, point)[goal.output] != goal.state
+
+    def fails_as_clearly(point: Point) -> bool:
+        floats = np.array(scaler.factor * point + scaler.offset if scaler else point, dtype=float)
+        return bool(_shortfalls(goal, floats) >= 0.9 * _shortfalls(goal, worst)) and disagrees(point)
+
+    return witness_at(goal, simplify_point(point, box, fails_as_clearly)) if disagrees(point) else None
+
+
+def _shortfalls(goal: Goal, scaled: Floats) -> Floats:
+    outputs = float_outputs(goal.claim.reading.logistic, scaled)[..., goal.output]
+    return 0.5 - float(goal.claim.tau) - goal.state * (outputs - 0.5)
+
+
+def _worsened(goal: Goal, box: Box, scaled: Floats) -> Floats:
+    """Move each input in turn to where the network disagrees most."""
+    low, high = np.array(box, dtype=float).T
+    best = np.clip(scaled, low, high)
+    for index in range(len(best)):
+        deadline.check()
+        tried = np.tile(best, (1 + len(_TRIED_SHARES), 1))
+        tried[1:, index] = low[index] + _TRIED_SHARES * (high - low)[index]
+        best = tried[_shortfalls(goal, tried).argmax()]
+    return best
+
+
+def _snapped(value: float, side: Interval) -> Rational:
+    return next((end for end in side if abs(value - end) < _SNAP), Rational(value))

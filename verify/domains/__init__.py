@@ -1,0 +1,1 @@
+"""The inputs that a claim covers: features, domains and rows."""

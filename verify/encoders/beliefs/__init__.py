@@ -1,0 +1,1 @@
+"""Propositions and belief bases as clauses and as SMT-LIB, and the Z-partition."""

@@ -1,0 +1,105 @@
+"""Propositions as clauses (Tseitin). Every connective gets a variable that is equivalent to it.
+
+A threshold gets a variable and no clauses: `encoders.thresholds` supplies those that turn out to be needed.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from verify.beliefs.proposition import Kind, Proposition
+from verify.core import deadline
+
+Clause = list[int]
+
+_NOT, _AND, _OR = Kind.NOT, Kind.AND, Kind.OR  # looking up an enum's member is slow
+
+
+class Clauses:
+    """The one source of variables, so that those of different encodings never collide."""
+
+    def __init__(self) -> None:
+        self.variables = 0
+        self.pending: list[Clause] = []
+        """The clauses that no solver has taken yet."""
+        self.atoms: dict[int, str] = {}
+        self.thresholds: list[Proposition] = []
+        """The thresholds that no solver has taken yet."""
+        self._literals: dict[Proposition, int] = {}
+        self._undefined: list[Proposition] = []
+        self._merged: set[Proposition] = set()
+
+    def fresh(self) -> int:
+        self.variables += 1
+        return self.variables
+
+    def add(self, clause: Clause) -> None:
+        self.pending.append(clause)
+
+    def all_of(self, literals: Iterable[int]) -> int:
+        """A new variable that is true exactly if all of these are."""
+        self._equate(gate := self.fresh(), literals)
+        return gate
+
+    def any_of(self, literals: Iterable[int]) -> int:
+        return -self.all_of([-literal for literal in literals])
+
+    def counts(self, literals: Sequence[int]) -> Iterator[int]:
+        """Variables that must be true if at least 1, 2, … of the literals are, encoded on demand."""
+        fewer: list[int] = []
+        for skipped in range(len(literals)):
+            row = [self.fresh() for _ in literals[skipped:]]  # one for each prefix that is long enough
+            self.pending += [[-shorter, longer] for shorter, longer in pairwise(row)]
+            for position, reached in enumerate(row):
+                self.add([-literals[skipped + position], reached, *([-fewer[position]] if fewer else [])])
+            fewer = row
+            yield row[-1]
+
+    def literal(self, proposition: Proposition) -> int:
+        """A literal that is true exactly if the proposition is."""
+        literal = self._literals.get(proposition) or self._name(proposition)
+        while self._undefined:
+            if not self.variables % 256:
+                deadline.check()
+            self._equate(*self._flattened(self._undefined.pop()))
+        return literal
+
+    def _name(self, node: Proposition) -> int:
+        """Give the node a literal now, and its clauses later."""
+        sign, inner = 1, node
+        while inner.op is _NOT:
+            sign, inner = -sign, inner.args[0]
+        if inner not in self._literals:
+            self._literals[inner] = variable = self.fresh()
+            if inner.op is Kind.ATOM:
+                self.atoms[variable] = inner.payload
+            else:
+                (self.thresholds if inner.op is Kind.THRESHOLD else self._undefined).append(inner)
+        self._literals[node] = literal = sign * self._literals[inner]
+        return literal
+
+    def _flattened(self, node: Proposition) -> tuple[int, list[int]]:
+        """A connective as a conjunction: its literal and the conjuncts, both negated for a disjunction.
+
+        Nested conjunctions are merged in, but each only once, which keeps the size linear.
+        """
+        known, merged, polarity = self._literals, self._merged, 1 if node.op is _AND else -1
+        conjuncts, groups = [], [(polarity, node.args)]
+        for outer, args in groups:
+            for arg in args:
+                if arg in known:
+                    conjuncts.append(outer * known[arg])
+                    continue
+                sign, inner = (-outer, arg.args[0]) if arg.op is _NOT else (outer, arg)
+                if inner.op is (_AND if sign > 0 else _OR) and inner not in merged:
+                    merged.add(inner)
+                    groups.append((sign, inner.args))
+                else:
+                    conjuncts.append(outer * self._name(arg))
+        return polarity * known[node], conjuncts
+
+    def _equate(self, gate: int, conjuncts: Iterable[int]) -> None:
+        converse = [gate]
+        for literal in conjuncts:
+            self.pending.append([-gate, literal])
+            converse.append(-literal)
+        self.pending.append(converse)

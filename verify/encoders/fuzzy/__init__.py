@@ -1,1 +1,0 @@
-"""Encodings of the prover's questions. Each has a page under encodings/."""

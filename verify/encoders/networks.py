@@ -1,0 +1,31 @@
+"""The plain encoding of a network in real arithmetic: one equation per neuron, and nothing simplified."""
+
+from collections.abc import Sequence
+
+from verify.core import deadline
+from verify.core.smtlib import Script, linear
+from verify.errors import Undecided
+from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR
+
+
+def encode_network(script: Script, network: Network, inputs: Sequence[str]) -> list[str]:
+    """Define every neuron from the symbols of the raw inputs, and return the symbols of the scores."""
+    if not network.is_piecewise_linear:
+        raise Undecided("real arithmetic has no sigmoid, tanh or other curve, so Z3 can't take this network")
+    values = list(inputs)
+    if scaler := network.scaler:
+        scaled = zip(scaler.factor, values, scaler.offset)
+        values = [script.define(linear([(factor, x)], offset), "s") for factor, x, offset in scaled]
+    for layer in network.layers:
+        values = [_neuron(script, layer, index, values) for index in range(len(layer.bias))]
+    return values
+
+
+def _neuron(script: Script, layer: Layer, index: int, parents: list[str]) -> str:
+    deadline.check()
+    total = script.define(linear(zip(layer.weights[index], parents), layer.bias[index]), "z")
+    if layer.activation == LINEAR:
+        return total
+    below = linear([(layer.activation.leak, total)])
+    return script.define(f"(ite (<= {total} 0.0) {below} {total})", "h")

@@ -1,1 +1,0 @@
-"""Counterexamples and certificates: saved as one file, replayed without the search."""

@@ -1,0 +1,58 @@
+"""Every claim that pytest and `sweep` know by name."""
+
+from functools import partial
+
+from verify.checks.reasoning.commands import consistent
+from verify.checks.soundness.commands import soundness
+from verify.core.verdict import Status
+from verify.errors import unknown_name
+from verify.experiments import questions
+from verify.experiments.claim import Claim
+from verify.experiments.families import case_split_network, local_classifier, relu_classifier, sigmoid_network
+from verify.extraction.commands import audit
+from verify.translations.commands import translate
+
+_TAU = {"tau": ("0.3",)}
+_LOGICS = {"logic": ("rpl-product", "rpl", "lpi", "lpi-constants")}
+_EQUIVALENCE_ENGINES = {"engine": ("normal-form", "z3")}
+_BELIEF_ENGINES = {"engine": ("sat", "z3")}
+_PROPERTY_ENGINES = {"engine": ("auto", "z3")}
+_PROVER_ENGINES = {"engine": ("auto", "z3")}
+_PROPOSITIONS = (*(f"proposition-{number}" for number in range(1, 6)), "lemma-1")
+
+_on_sigmoid_networks = partial(Claim, family=sigmoid_network, options=_TAU)
+_published_soundness = partial(
+    _on_sigmoid_networks,
+    check=soundness,
+    if_refuted="The published soundness claim is refuted: Z-classification can differ from the network's",
+)
+
+CLAIMS = {
+    claim.name: claim
+    for claim in (
+        Claim("equivalence", translate, options=_LOGICS | _EQUIVALENCE_ENGINES),
+        Claim("round-trip", questions.round_trip, options=_LOGICS | _EQUIVALENCE_ENGINES),
+        Claim("polynomial", questions.polynomial, options={"logic": ("rpl-product", "lpi")}),
+        Claim("rearrangement", questions.rearrangement, options=_EQUIVALENCE_ENGINES),
+        Claim("needle", questions.needle, expected=Status.REFUTED, options=_EQUIVALENCE_ENGINES),
+        Claim("validity", questions.validity, options=_PROVER_ENGINES),
+        _on_sigmoid_networks("consistency", consistent, options=_TAU | _BELIEF_ENGINES),
+        _on_sigmoid_networks(
+            "inference", questions.direct_inference, options=_TAU | {"system": ("z", "p", "w", "lex", "c")}
+        ),
+        *(_on_sigmoid_networks(name, partial(audit, claim=name)) for name in _PROPOSITIONS),
+        _published_soundness("soundness", expected=None),
+        _on_sigmoid_networks("soundness-cautious", partial(soundness, classifier="cautious")),
+        _on_sigmoid_networks("soundness-unambiguous", questions.soundness_on_corners),
+        _published_soundness("soundness-case-split", family=case_split_network, expected=Status.REFUTED),
+        Claim("robustness", questions.robustness, local_classifier, expected=None, options=_PROPERTY_ENGINES),
+        Claim("simplification", questions.simplification),
+        Claim("explanation", questions.explanation, relu_classifier),
+    )
+}
+
+
+def find_claim(name: str) -> Claim:
+    if name not in CLAIMS:
+        raise unknown_name("check", name, CLAIMS)
+    return CLAIMS[name]

@@ -1,0 +1,1 @@
+"""A claim over sizes and seeds, in processes with limits on time and memory."""

@@ -1,0 +1,1 @@
+"""Rules that people can read, each proved by a check."""

@@ -1,1 +1,0 @@
-"""Claims over sizes and seeds: jobs, executors, results and plots."""

@@ -1,0 +1,1 @@
+"""The commands that show, run, replay and encode."""
