@@ -7,7 +7,6 @@ import pytest
 
 import verify
 from support import DATA, EXPORTS
-from verify.cli.commands import Encodings
 from verify.solvers.smt import solve
 
 RELU = EXPORTS / "iris_torch_relu_logits_4-8-3_legacy.onnx"
@@ -60,7 +59,7 @@ def test_options_may_stand_between_files_and_take_negative_values(cli):
     assert cli("equiv", RELU, "--box", "-1:1", RELU, "--json").json["box"] == [["-1", "1"]] * 4
 
 
-@pytest.mark.parametrize("check", Encodings.CHECKS)
+@pytest.mark.parametrize("check", ENCODED)
 def test_an_outside_solver_can_decide_the_encoding(cli, folder, check):
     arguments, satisfiable = ENCODED[check]
     assert cli("encode", check, *arguments, "-o", "plain.smt2").status == 0

@@ -1,3 +1,4 @@
+import functools
 import math
 
 import pytest
@@ -34,6 +35,7 @@ def test_a_batch_is_refuted_before_it_is_unknown():
     ("fault", "status"), [(ZeroDivisionError, 4), (Undecided, 3), (KeyboardInterrupt, 130)]
 )
 def test_a_fault_or_a_stop_never_exits_as_a_verdict(cli, monkeypatch, fault, status):
+    @functools.wraps(verify.replay)
     def fail(**options):
         raise fault
 

@@ -10,7 +10,8 @@ import pytest
 import verify
 from support import equivalence as made
 from verify.checks.equivalence.proof.obligations import ObligationWriter
-from verify.fuzzy.formula import Connective, Formula, atom
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula, atom
 from verify.solvers.smt import solve
 
 RULES = {

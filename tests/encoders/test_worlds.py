@@ -10,13 +10,13 @@ from verify.beliefs.evaluate import decided, holds
 from verify.beliefs.proposition import Threshold, all_of, at_least, atom
 from verify.encoders.beliefs.clauses import Clauses
 from verify.encoders.beliefs.pseudo_boolean import find_world
-from verify.encoders.beliefs.worlds import Solver
+from verify.encoders.beliefs.worlds import WorldSolver
 from verify.exact import Interval, Rational, enclose_log
 from verify.formats.cl import parse_proposition
 from verify.solvers.sat import Sat
 from verify.solvers.threshold_clauses import AtLeast, add_adders, add_diagram
 
-ENGINES = pytest.mark.parametrize("solve", [lambda assertions: Solver().solve(assertions), find_world])
+ENGINES = pytest.mark.parametrize("solve", [lambda assertions: WorldSolver().solve(assertions), find_world])
 
 
 def weighed(literals, weights, bound, odds=1):
@@ -84,7 +84,7 @@ def test_huge_weights_that_rounding_cannot_tell_apart(solve):
 
 
 def test_hundreds_of_inputs_with_weights_of_both_signs():
-    rng, solver = random.Random(0), Solver()
+    rng, solver = random.Random(0), WorldSolver()
     sums = [" ".join(f"{rng.gauss(0, 1):+.9f}*x{index}" for index in range(300)) for _ in range(4)]
     thresholds = [parse_proposition(f"[{terms} >= 25]") for terms in sums]
     solver.add(all_of(thresholds[1:]))

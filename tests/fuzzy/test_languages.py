@@ -12,8 +12,9 @@ from verify import InputError, Undecided, limits
 from verify.core.graph import postorder
 from verify.exact import Rational
 from verify.formats.fuzzy_syntax import parse_formula, parse_term
+from verify.fuzzy.connectives import Connective
 from verify.fuzzy.evaluate import float_values, value
-from verify.fuzzy.formula import Connective, Formula, atom
+from verify.fuzzy.formula import Formula, atom
 from verify.fuzzy.fragments import describe
 from verify.fuzzy.primitives import expand
 from verify.fuzzy.term import number, relu, term_sum, variable

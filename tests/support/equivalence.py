@@ -7,8 +7,9 @@ import numpy as np
 
 from verify.exact import UNIT, ZERO, Rational
 from verify.exact.arrays import exact_array
+from verify.fuzzy.connectives import Connective
 from verify.fuzzy.evaluate import exact_scores as symbolic_scores
-from verify.fuzzy.formula import Connective, Formula, atom, constant
+from verify.fuzzy.formula import Formula, atom, constant
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.term import number, relu, variable
 from verify.networks.evaluate import exact_scores as network_scores

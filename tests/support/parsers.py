@@ -10,7 +10,7 @@ from verify.formats.fuzzy_file import parse_fuzzy, parse_term_file
 from verify.formats.network_json import parse_network
 from verify.formats.nnet import parse_nnet
 from verify.formats.onnx.reader import parse_onnx
-from verify.formats.rule import Truth, Vocabulary, parse_rule
+from verify.formats.rule import RuleNames, Truth, parse_rule
 from verify.formats.vnnlib import parse_vnnlib
 from verify.networks.condition import AllOf
 
@@ -19,7 +19,7 @@ def textual(parse, sample):
     return lambda content: parse(content.decode(errors="replace")), sample.encode()
 
 
-VOCABULARY = Vocabulary(
+VOCABULARY = RuleNames(
     {"x": {("input", 0): ONE}, "a b": {("input", 1): ONE}}, {"y": Truth.two_valued(AllOf(()))}, {}
 )
 

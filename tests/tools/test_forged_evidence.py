@@ -6,6 +6,7 @@ import random
 import re
 from copy import deepcopy
 from importlib import import_module
+from pkgutil import walk_packages
 
 import numpy as np
 import pytest
@@ -142,8 +143,9 @@ def replayed(tmp_path):
 
 
 def test_every_kind_is_forged():
-    for module in base._TOPICS.values():
-        import_module(module)
+    for module in walk_packages(verify.__path__, "verify."):
+        if ".proof" in module.name:
+            import_module(module.name)
     assert FALSE_CLAIMS.keys() == base._KINDS.keys()
 
 

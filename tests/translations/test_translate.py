@@ -10,8 +10,9 @@ from support import equivalence as made
 from verify.encoders.normal_form import lowering
 from verify.exact import Interval, Rational
 from verify.experiments.families import relu_network, sigmoid_network
+from verify.fuzzy.connectives import Connective
 from verify.fuzzy.evaluate import value
-from verify.fuzzy.formula import Connective, atom
+from verify.fuzzy.formula import atom
 from verify.fuzzy.fragments import describe
 from verify.fuzzy.term import relu, variable
 from verify.networks.network import Layer, Network

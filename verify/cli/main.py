@@ -6,12 +6,13 @@ import io
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
-from verify.cli import beliefs, equivalence, extraction, inspection, properties, prover, soundness, suite
-from verify.cli.commands import Commands, Encodings
+import verify
+from verify.core.command import Declaration, declaration_of
+from verify.errors import unknown_name
 
-_TOPICS = (inspection, equivalence, prover, extraction, beliefs, soundness, properties)
+_FUNCTIONS = {"eval": "evaluate"}
 _IN_ASCII = str.maketrans(
     {"τ": "tau", "≤": "<=", "≥": ">=", "≈": "~", "×": "x", "−": "-", "…": "...", "→": "->", "½": "1/2"}
 )
@@ -41,34 +42,46 @@ def _spelt_in_ascii(error: UnicodeError) -> tuple[str, int]:
 
 def parse(arguments: Sequence[str]) -> dict[str, Any]:
     """The function to call and its arguments. Options may stand anywhere among a command's files."""
-    words = _with_negative_values(arguments) or ["--help"]
-    commands = _commands()
-    if words[0] == "encode":
-        commands, words = _encodings(commands.parsers["encode"]), words[1:]
-    if words and words[0] in commands.parsers:
-        return vars(commands.parsers[words[0]].parse_intermixed_args(words[1:]))
-    return vars(commands.parent.parse_args(words))
-
-
-def _commands() -> Commands:
+    name, *words = _with_negative_values(arguments) or ["--help"]
+    declared = _find(name) or _show_overview(name)
+    arguments_, fixed = declared.arguments, {"function": _FUNCTIONS.get(name, name)}
+    if name == "encode" and words and (check := _find(words[0])) and check.pose:
+        output = declared.arguments[-1]
+        arguments_ = (*(each for each in check.arguments if not each.deciding), output)
+        declared = declared._replace(name=f"encode {check.name}", job=check.job, example="")
+        fixed["command"] = words.pop(0)
     parser = argparse.ArgumentParser(
-        prog="nesy-verify",
-        description="Proofs and counterexamples for translations of neural networks into logic.",
-        epilog="Exit status: 0 proved or done, 1 refuted, 2 bad input, 3 unknown, 4 a fault in nesy-verify.",
+        f"nesy-verify {declared.name}",
+        description=declared.job,
+        epilog=declared.example and f"example:\n  nesy-verify {declared.name} {declared.example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    commands = Commands(parser)
-    commands.add("demo", "see the three checks, and a published claim refuted")
-    for topic in (*_TOPICS, suite):
-        topic.register(commands)
-    commands.add("encode", "write a check as plain SMT-LIB", example="equiv a.onnx b.fuzzy -o a.smt2")
-    return commands
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    for each in arguments_:
+        parser.add_argument(*each.flags, **each.options)
+    return vars(parser.parse_intermixed_args(words)) | fixed
 
 
-def _encodings(parser: argparse.ArgumentParser) -> Commands:
-    encodings = Encodings(parser)
-    for topic in _TOPICS:
-        topic.register(encodings)
-    return encodings
+def _find(name: str) -> Declaration | None:
+    """Only this command's module is imported."""
+    function = _FUNCTIONS.get(name, name)
+    declared = declaration_of(getattr(verify, function)) if function in dir(verify) else None
+    return declared if declared and declared.name == name else None
+
+
+def _show_overview(word: str) -> NoReturn:
+    from verify.cli.overview import declared, overview
+
+    commands = list(declared())
+    parser = argparse.ArgumentParser(
+        "nesy-verify",
+        usage="%(prog)s COMMAND [--help] ...",
+        description=f"Proofs and counterexamples for neural networks and their logic.\n{overview(commands)}",
+        epilog="Exit status: 0 proved or done, 1 refuted, 2 bad input, 3 unknown, 4 a fault in nesy-verify.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.parse_known_args([word])
+    parser.error(str(unknown_name("command", word, (each.name for each in commands))))
 
 
 def _with_negative_values(arguments: Sequence[str]) -> list[str]:

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from operator import methodcaller
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from verify.core import files
 from verify.core.stored import Key, from_content, to_content
@@ -16,11 +17,7 @@ from verify.core.verdict import Json, Result
 from verify.errors import InputError, Rejected
 
 if TYPE_CHECKING:
-    from verify.beliefs.base import BeliefBase
     from verify.exact import Box
-    from verify.formats.models import Model
-
-    Subject = Model | BeliefBase
 
 Stated = dict[str, str | list[str]]
 """The parts of a claim by their labels, such as "rule" and "domain"."""
@@ -30,17 +27,20 @@ StoredObligations = Annotated[list[str] | None, Key("obligations", methodcaller(
 FORMAT = "nesy-verify-evidence"
 VERSION = 1
 
-# A kind is "topic.name". Only the module of a file's topic is imported to read it.
-_TOPICS = {
-    "belief": "verify.checks.reasoning.proof",
-    "equivalence": "verify.checks.equivalence.proof",
-    "extraction": "verify.checks.soundness.proof.audit",
-    "fuzzy": "verify.checks.prover.proof",
-    "fuzzy.network": "verify.checks.prover.proof.network",  # the others need no NumPy
-    "property": "verify.checks.properties.proof.reachability",
-    "query": "verify.checks.properties.proof",
-    "soundness": "verify.checks.soundness.proof",
-    "translation": "verify.translations.proof",
+# Only the module that defines a file's kind is imported to read it. A new kind is named for that module:
+# "prover.network" would be in `checks/prover/proof/network.py`. These were named before that rule.
+_MODULES = {
+    "belief": "checks.reasoning.proof.answers",
+    "extraction.disagreement": "checks.soundness.proof.audit.disagreement",
+    "extraction": "checks.soundness.proof.audit.certificate",
+    "fuzzy.network": "checks.prover.proof.network",
+    "fuzzy": "checks.prover.proof.proofs",
+    "property": "checks.properties.proof.reachability",
+    "query.counterexample": "checks.properties.proof.witness",
+    "query": "checks.properties.proof.certificate",
+    "soundness.counterexample": "checks.soundness.proof.witness",
+    "soundness.rows": "checks.soundness.proof.certificate",
+    "translation": "translations.proof",
 }
 _KINDS: dict[str, type["Evidence"]] = {}
 
@@ -70,8 +70,8 @@ class Evidence(Result, ABC):
         """The claim as it was parsed, and its domain."""
 
     @abstractmethod
-    def subjects(self) -> "Sequence[Subject]":
-        """The models that the claim is about."""
+    def subjects(self) -> Sequence[Any]:
+        """The models or belief bases that the claim is about."""
 
     def check_own(self) -> None:
         """Raise `Rejected` if the claim is also about something that the subjects don't determine."""
@@ -138,8 +138,11 @@ def load_evidence(path: files.FileName) -> Evidence:
             f"{path}: has format version {document.get('version')}; this release reads {VERSION}"
         )
     kind = str(document.get("kind"))
-    if module := _TOPICS.get(kind) or _TOPICS.get(kind.partition(".")[0]):
-        import_module(module)
+    topic, _, name = kind.partition(".")
+    module = _MODULES.get(kind) or _MODULES.get(topic) or f"checks.{topic}.proof.{name}"
+    if re.fullmatch(r"[a-z_]+\.[a-z_]+", kind):
+        with suppress(ModuleNotFoundError):
+            import_module(f"verify.{module}")
     if kind not in _KINDS:
         raise InputError(f"{path}: holds an unknown kind of evidence, {kind[:80]!r}")
     with rejecting_malformed():

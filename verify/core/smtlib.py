@@ -64,10 +64,10 @@ def within(expression: str, interval: Interval) -> str:
 class Script:
     """One satisfiability question, built line by line. `str(script)` is a complete SMT-LIB file."""
 
-    def __init__(self, comment: str = "", logic: str = "QF_LRA") -> None:
+    def __init__(self, comment: str = "", logic: str = "QF_LRA", preamble: Iterable[str] = ()) -> None:
         self.logic = logic
         self._heading = _commented(comment)
-        self._lines: list[str] = []
+        self._lines = list(preamble)
         self._symbols = 0
 
     def declare(self, prefix: str = "v", sort: str = "Real") -> str:

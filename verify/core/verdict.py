@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from verify.core import deadline
 from verify.core.settings import standard_arithmetic
+from verify.core.text import counted
 from verify.errors import InputError, Undecided
 
 if TYPE_CHECKING:
@@ -57,6 +58,16 @@ class Result:
         return "\n".join(self.lines())
 
 
+class Coverage(NamedTuple):
+    """How many of the user's rows a domain holds."""
+
+    covered: int
+    rows: int
+
+    def __str__(self) -> str:
+        return f"covers {self.covered:,} of {counted(self.rows, 'row')}"
+
+
 class Savable(Protocol):
     """What a verdict needs of its evidence."""
 
@@ -81,6 +92,8 @@ class Verdict(Result):
     """Why the verdict is unknown."""
     box: Box | None = None
     """The inputs that the verdict covers, in the model's own units."""
+    coverage: Coverage | None = None
+    """Of the rows that were given, where the domain was not made to fit them."""
     vacuous: bool | None = False
     """Whether a proof is about no input at all. None if the search could not tell."""
     notes: tuple[str, ...] = ()
@@ -88,6 +101,8 @@ class Verdict(Result):
     certify: Callable[[], Savable] | None = None
     """Builds the certificate of a proof, so that only those who save one pay for it."""
     seconds: float = 0.0
+    problem: Any = None
+    """The `Problem` that a check decided."""
 
     @classmethod
     def decide(cls, search: Callable[[], Self], timeout: float | None, **context: Any) -> Self:
@@ -157,6 +172,7 @@ class Verdict(Result):
         body += self.findings()
         body += [f"box: {self.box}"] if self.box else []
         body += [f"note: {note}" for note in self.notes]
+        body += [str(self.coverage)] if self.coverage else []
         body.append(f"method: {self.method}, {self.seconds:.3f} s")
         link = "whether" if self.unknown else "that"
         headline = f"{self.status.upper()} {link} {self.claim}" if self.claim else self.status.upper()
@@ -171,6 +187,7 @@ class Verdict(Result):
             "counterexample": self.counterexample and self.counterexample.summary(),
         }
         always: Json = {"verdict": str(self.status), "method": self.method, "seconds": round(self.seconds, 6)}
+        always |= self.coverage._asdict() if self.coverage else {}
         if self.proved:
             always["vacuous"] = self.vacuous
         return always | {key: value for key, value in optional.items() if value} | self.details()

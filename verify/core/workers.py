@@ -1,12 +1,13 @@
-"""How many cores one job may use."""
+"""How many cores one job may use, and the threads that use them."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
+from typing import TypeVar
 
-from verify.checks.properties.search.methods import Assessment, Method
-from verify.checks.properties.search.nodes import Nodes
+T = TypeVar("T")
+R = TypeVar("R")
 
 _MOST = 4
 """Beyond this, threads would queue for the interpreter's lock, and solvers for their input."""
@@ -20,16 +21,19 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def assessing(method: Method, cores: int) -> Iterator[Callable[[list[Nodes]], list[Assessment]]]:
-    """A function that assesses batches side by side, under the caller's time limit."""
+def side_by_side(work: Callable[[T], R], cores: int) -> Iterator[Callable[[Sequence[T]], list[R]]]:
+    """A function that maps `work` over a few items at once, under the caller's time limit.
+
+    The time goes to NumPy or to other processes, so threads suffice.
+    """
     from concurrent.futures import ThreadPoolExecutor
 
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores) as pool:
 
-        def assess(batches: list[Nodes]) -> list[Assessment]:
-            others = [pool.submit(copy_context().run, method.assess, nodes) for nodes in batches[1:]]
-            return [method.assess(batches[0]), *(other.result() for other in others)]
+        def mapped(items: Sequence[T]) -> list[R]:
+            others = [pool.submit(copy_context().run, work, item) for item in items[1:]]
+            return [work(items[0]), *(other.result() for other in others)]
 
-        yield assess
+        yield mapped

@@ -1,18 +1,16 @@
 """Rows of inputs: as floats for speed, and exactly on demand."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from verify.core import deadline
 from verify.core.text import counted
-from verify.core.verdict import Json, Verdict
+from verify.core.verdict import Coverage
 from verify.domains.columns import check_no_summary, choose_columns
 from verify.errors import InputError, located
 from verify.exact import Box, Interval, Number, Rational, rational
@@ -123,33 +121,7 @@ def _matrix(source: Any, width: int) -> NDArray[Any]:
     return given.reshape(-1, width)
 
 
-if TYPE_CHECKING:
-    from verify.exact import Box
-
-
-class Coverage(NamedTuple):
-    covered: int
-    rows: int
-
-    @classmethod
-    def of(cls, box: Box, rows: Rows) -> Coverage:
-        lows, highs = zip(*box)
-        inside = ((rows.compare(lows) >= 0) & (rows.compare(highs) <= 0)).all(axis=1)
-        return cls(int(inside.sum()), len(rows))
-
-    def __str__(self) -> str:
-        return f"covers {self.covered:,} of {counted(self.rows, 'row')}"
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Covering(Verdict):
-    """A verdict whose domain was not made to fit the rows that were given."""
-
-    coverage: Coverage | None = None
-
-    def lines(self) -> list[str]:
-        *lines, method = super().lines()
-        return [*lines, *([f"  {self.coverage}"] if self.coverage else []), method]
-
-    def to_json(self) -> Json:
-        return super().to_json() | (self.coverage._asdict() if self.coverage else {})
+def coverage_of(box: Box, rows: Rows) -> Coverage:
+    lows, highs = zip(*box)
+    inside = ((rows.compare(lows) >= 0) & (rows.compare(highs) <= 0)).all(axis=1)
+    return Coverage(int(inside.sum()), len(rows))

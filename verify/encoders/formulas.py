@@ -11,10 +11,9 @@ from verify.core import deadline
 from verify.core.graph import building, fold
 from verify.core.smtlib import Script, all_of, any_of, linear, maximum, minimum, product, real, total
 from verify.exact import Rational
+from verify.fuzzy.connectives import Connective, Operation
 from verify.fuzzy.evaluate import apply
-from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import Body, SymbolicModel
-from verify.fuzzy.term import Operation
 
 _Value = str | Rational
 """An expression, or the number itself where no name lies below, which keeps linear questions linear."""

@@ -3,13 +3,13 @@
 from functools import partial
 
 from verify.checks.reasoning.commands import consistent
-from verify.checks.soundness.commands import soundness
+from verify.checks.soundness.commands.audit import audit
+from verify.checks.soundness.commands.soundness import soundness
 from verify.core.verdict import Status
 from verify.errors import unknown_name
 from verify.experiments import questions
 from verify.experiments.claim import Claim
 from verify.experiments.families import case_split_network, local_classifier, relu_classifier, sigmoid_network
-from verify.extraction.commands import audit
 from verify.translations.commands import translate
 
 _TAU = {"tau": ("0.3",)}

@@ -10,7 +10,7 @@ from verify.checks.equivalence.commands import equiv
 from verify.checks.properties.commands.check import check
 from verify.checks.prover.commands import prove
 from verify.checks.reasoning.commands import query
-from verify.checks.soundness.commands import soundness
+from verify.checks.soundness.commands.soundness import soundness
 from verify.core.verdict import Verdict
 from verify.errors import InputError
 from verify.exact import Box, Rational

@@ -6,6 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from verify.checks.equivalence.search.rewriting import proved_network
+from verify.core.command import BOX, NETWORK, READING, ROWS, SAVE, TIMEOUT, command, option
 from verify.core.text import counted
 from verify.errors import InputError
 from verify.explanations.verdict import Explanation, explain_row
@@ -23,6 +24,20 @@ from verify.formats.loading import (
 from verify.networks.network import Network
 
 
+@command(
+    "a minimal set of feature conditions that guarantees a row's class",
+    (
+        NETWORK,
+        ROWS,
+        option("--row", "N", "0 is the first row after any header", type=int, required=True),
+        BOX,
+        *READING,
+        TIMEOUT,
+        SAVE,
+    ),
+    group="ask",
+    example="net.onnx rows.csv --row 0",
+)
 def explain(
     network: ModelSource,
     rows: RowSource,

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from verify.checks.properties.problem.rules import feature_spellings
 from verify.core import deadline
 from verify.core.text import counted
-from verify.core.verdict import Json, Status, Verdict
-from verify.domains.rows import Coverage
+from verify.core.verdict import Coverage, Json, Status, Verdict
+from verify.domains.rows import coverage_of
 from verify.errors import InputError
 from verify.exact import Box, Rational, brief, number_text
 from verify.explanations.explainer import Explainer
@@ -110,6 +110,6 @@ def explain_row(network: Network, rows: "Rows", row: int, box: Box) -> Explanati
         certify=explainer.certificate,
         label=label,
         conditions=conditions,
-        covered=Context().run(Coverage.of, explainer.region, rows).covered,  # even if the time is up
+        covered=Context().run(coverage_of, explainer.region, rows).covered,  # even if the time is up
         rows=len(rows),
     )

@@ -9,8 +9,7 @@ from typing import Self
 from verify.beliefs.base import BeliefBase
 from verify.beliefs.proposition import Proposition
 from verify.core.text import counted
-from verify.core.verdict import Json, Result
-from verify.domains.rows import Coverage
+from verify.core.verdict import Coverage, Json, Result
 from verify.errors import unknown_name
 from verify.exact import brief, number_text
 from verify.extraction.counting import Count, count_minimal

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from verify.beliefs.proposition import Kind, Proposition
-from verify.encoders.beliefs.worlds import Solver
+from verify.encoders.beliefs.worlds import WorldSolver
 from verify.errors import Undecided
 from verify.exact import ZERO, Rational
 from verify.extraction.minimal import Inequality
@@ -23,7 +23,7 @@ def is_satisfiable(conjunction: Proposition) -> bool:
         with suppress(Undecided):
             if _sum_fails(inequalities, _hardest_factors(inequalities, parents), parents):
                 return False
-    return Solver().solve([conjunction]) is not None
+    return WorldSolver().solve([conjunction]) is not None
 
 
 def _atom_of(literal: Proposition) -> Proposition:

@@ -7,8 +7,9 @@ from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import Proposition, Threshold, at_least, atom
 from verify.core import deadline, files
 from verify.core.graph import building
+from verify.core.tokens import END
 from verify.errors import InputError, located, unknown_name
-from verify.formats.connectives import BRACKETED, CONSTANTS, END, QUOTED, Reader, unquoted
+from verify.formats.connectives import BRACKETED, CONSTANTS, QUOTED, Reader, unquoted
 
 BARE_NAME = r"[\w-]++"
 KEYWORDS = ("signature", "conditionals")
@@ -44,7 +45,7 @@ def parse_bases(text: str) -> list[BeliefBase]:
 def parse_queries(text: str, signature: Iterable[str] | None = None) -> list[Conditional]:
     """A list of conditionals, or those of whole bases. Their atoms must be in the signature, if given."""
     parser = _Parser(text, signature)
-    if parser.next == "signature":
+    if parser.peek() == "signature":
         return [conditional for base in parser.bases() for conditional in base.conditionals]
     return parser.conditionals(until=END)
 
@@ -52,21 +53,21 @@ def parse_queries(text: str, signature: Iterable[str] | None = None) -> list[Con
 def parse_conditional(text: str, signature: Iterable[str] | None = None) -> Conditional:
     parser = _Parser(text, signature)
     conditional = parser.conditional()
-    parser.finish()
+    parser.expect(END)
     return conditional
 
 
 def parse_proposition(text: str, signature: Iterable[str] | None = None) -> Proposition:
     parser = _Parser(text, signature)
     proposition = parser.proposition()
-    parser.finish()
+    parser.expect(END)
     return proposition
 
 
 def parse_names(text: str) -> tuple[str, ...]:
     parser = _Parser(text, None)
     names = parser.names(until=END)
-    parser.finish()
+    parser.expect(END)
     return names
 
 
@@ -79,10 +80,10 @@ class _Parser(Reader):
     def bases(self) -> list[BeliefBase]:
         bases: dict[str, BeliefBase] = {}
         signature = self._signature()
-        while not bases or self.next != END:
-            if bases and self.next == "signature":
+        while not bases or self.peek() != END:
+            if bases and self.peek() == "signature":
                 signature = self._signature()
-            if not self.skip("conditionals") and not bases:
+            if not self.accept("conditionals") and not bases:
                 raise self.expected("',' or 'conditionals'")
             name = self._new_name("base", bases)
             self.expect("{")
@@ -92,20 +93,20 @@ class _Parser(Reader):
 
     def conditionals(self, until: str) -> list[Conditional]:
         found = []
-        while self.next != until:
-            if self.next != "(":
+        while self.peek() != until:
+            if self.peek() != "(":
                 raise self.expected("a conditional such as (b|a)" + (until and f", or {until!r}"))
             found.append(self.conditional())
-            self.skip(",")
+            self.accept(",")
         return found
 
     def names(self, until: str) -> tuple[str, ...]:
         found: dict[str, None] = {}
-        while self.next != until:
-            if self.next in CONSTANTS:
-                raise self.error(f"{self.next} is a constant, and can't be the name of an atom")
+        while self.peek() != until:
+            if self.peek() in CONSTANTS:
+                raise self.error(f"{self.peek()} is a constant, and can't be the name of an atom")
             found[self._new_name("atom", found)] = None
-            if not self.skip(","):
+            if not self.accept(","):
                 break
         return tuple(found)
 
@@ -119,10 +120,10 @@ class _Parser(Reader):
 
     def _new_name(self, what: str, taken: Iterable[str]) -> str:
         deadline.check()
-        if not re.fullmatch(_NAME, self.next):
+        if not re.fullmatch(_NAME, self.peek()):
             raise self.expected(f"the name of the next {what}")
-        if unquoted(self.next) in taken:
-            raise self.error(f"the {what} {self.next[:80]} is listed twice")
+        if unquoted(self.peek()) in taken:
+            raise self.error(f"the {what} {self.peek()[:80]} is listed twice")
         return unquoted(self.take())
 
     def _read_operand(self, token: str) -> Proposition:

@@ -5,17 +5,16 @@
 
 import re
 from collections.abc import Callable
-from itertools import islice
 from typing import Self
 
 from verify import limits
 from verify.beliefs.base import Conditional
 from verify.beliefs.proposition import BOTTOM, TOP, Kind, Proposition
 from verify.core import deadline
+from verify.core.tokens import Tokens
 from verify.errors import InputError
 
 CONSTANTS = {"Top": TOP, "Bottom": BOTTOM}
-END = ""
 QUOTED = r'"(?:[^"]|"")*+"'
 BRACKETED = rf'\[(?:[^\]\["]++|{QUOTED})*+\]'
 """The pattern of a threshold."""
@@ -35,73 +34,43 @@ def unquoted(token: str) -> str:
     return token[1:-1].replace('""', '"') if token.startswith('"') else token
 
 
-class Reader:
-    """A cursor over the tokens of a text.
+class Reader(Tokens):
+    """Reads propositions and conditionals.
 
     `atom_pattern` matches one whole atom and has no capturing group. `read_atom` gives a match its meaning.
     """
 
     def __init__(self, text: str, atom_pattern: str, read_atom: Callable[[str], Proposition]) -> None:
-        self._text, self._read_atom = text, read_atom
+        self._read_atom = read_atom
         self._atom = re.compile(atom_pattern)
-        self._token = re.compile(rf"{_SKIPPED}([(),;!|]|{_UNCLOSED_COMMENT}|{atom_pattern}|\S|\Z)")
-        self._tokens: list[str] = self._token.findall(text)
+        super().__init__(text, re.compile(rf"{_SKIPPED}([(),;!|]|{_UNCLOSED_COMMENT}|{atom_pattern}|\S|\Z)"))
         self._atoms = dict(CONSTANTS)
-        self._position = 0
-
-    @property
-    def next(self) -> str:
-        return self._tokens[self._position]
-
-    def take(self) -> str:
-        self._position += 1
-        return self._tokens[self._position - 1]
-
-    def skip(self, token: str) -> bool:
-        """Pass over `token` if it comes next."""
-        found = self.next == token
-        self._position += found
-        return found
-
-    def expect(self, token: str) -> None:
-        if not self.skip(token):
-            raise self.expected(repr(token))
-
-    def finish(self) -> None:
-        if self.next != END:
-            raise self.expected("nothing more")
 
     def forget_atoms(self) -> None:
         """Have every atom read afresh, because its meaning may have changed."""
         self._atoms = dict(CONSTANTS)
 
     def expected(self, what: str) -> InputError:
-        if self.next.startswith("/*"):
+        if self.peek().startswith("/*"):
             return self.error("this comment is never closed")
-        return self.error(f"expected {what}, found {repr(self.next[:40]) if self.next else 'the end'}")
-
-    def error(self, message: str) -> InputError:
-        """An error at the next token. Places are worked out only now, which keeps reading fast."""
-        offset = next(islice(self._token.finditer(self._text), self._position, None)).start(1)
-        line, column = self._text.count("\n", 0, offset) + 1, offset - self._text.rfind("\n", 0, offset)
-        return InputError(f"line {line}, column {column}: {message}")
+        return super().expected(what)
 
     def conditional(self) -> Conditional:
         deadline.check()
-        start = self._position
+        start = self.position
         self.expect("(")
         consequent = self.proposition()
         self.expect("|")
         premise = self.proposition()
         self.expect(")")
-        return Conditional(consequent, premise, "".join(self._tokens[start : self._position]))
+        return Conditional(consequent, premise, "".join(self.items[start : self.position]))
 
     def proposition(self) -> Proposition:
         """`parts` stacks the finished operands of all open brackets.
 
         The innermost one's disjuncts start at `first_or`, and the conjuncts of its last at `first_and`.
         """
-        tokens, position, atoms = self._tokens, self._position, self._atoms
+        tokens, position, atoms = self.items, self.position, self._atoms
         enclosing: list[tuple[int, int, bool]] = []
         parts: list[Proposition] = []
         first_or, first_and, negated, next_check = 0, 0, False, position + _TOKENS_AT_ONCE
@@ -135,7 +104,7 @@ class Reader:
                 if first_or < len(parts):
                     operand, parts[first_or:] = Proposition(_OR, (*parts[first_or:], operand)), ()
                 if not enclosing:
-                    self._position = position - 1
+                    self.position = position - 1
                     return operand
                 if token != ")":
                     raise self._at(position - 1).expected("')'")
@@ -143,7 +112,7 @@ class Reader:
             parts.append(operand)
 
     def _at(self, position: int) -> Self:
-        self._position = position
+        self.position = position
         return self
 
     def _new_atom(self, token: str) -> Proposition:

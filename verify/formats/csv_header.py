@@ -6,7 +6,7 @@ from itertools import chain, islice, pairwise
 
 from verify.domains.columns import is_extra, shared_names
 from verify.errors import InputError
-from verify.formats.table import Record, is_number, unescaped
+from verify.formats.table import Line, is_number, unescaped
 
 _SAMPLED_ROWS = 200
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|#?n/a|null|none|\?", re.IGNORECASE)
@@ -22,10 +22,10 @@ def is_value(cell: str) -> bool:
 
 
 def split(
-    table: Iterator[Record], inputs: Sequence[str], ignore: Sequence[str]
-) -> tuple[list[Record], list[Record], Iterator[Record]]:
+    table: Iterator[Line], inputs: Sequence[str], ignore: Sequence[str]
+) -> tuple[list[Line], list[Line], Iterator[Line]]:
     """The lines above the first row, the first rows, and the other rows."""
-    above: list[Record] = []
+    above: list[Line] = []
     for first in table:
         if any(map(is_value, first.cells)) and not _is_comment(first):
             break
@@ -41,13 +41,13 @@ def split(
 
 
 def find_header(
-    above: list[Record], sample: list[Record], known: Sequence[str], has_row_names: bool
+    above: list[Line], sample: list[Line], known: Sequence[str], has_row_names: bool
 ) -> list[str] | None:
     """A name for each column, from the line that is most like a header. `known` are names to expect in it."""
     count = len(sample[0].cells)
     taken = {record.line for record in [*above, sample[0]]}
 
-    def likeness(record: Record) -> tuple[int, bool, bool]:
+    def likeness(record: Line) -> tuple[int, bool, bool]:
         is_set_off = record.line + 1 not in taken or (count == 1 and " " in record.cells[0].strip())
         shared = shared_names(names_in(record, count), known)
         return shared, len(record.cells) == count, not is_set_off and not _is_comment(record)
@@ -75,7 +75,7 @@ def find_header(
     raise InputError(f"the header in line {best.line} has {len(names)} cells, but the rows have {count}")
 
 
-def check_first_row(sample: list[Record], chosen: list[int]) -> None:
+def check_first_row(sample: list[Line], chosen: list[int]) -> None:
     """In a file with no header, refuse a first row that may be one: 0, 1, 2, …, years, or wavelengths."""
     first, *others = ([record.cells[column] for column in chosen] for record in sample)
     if not others or not all(map(_WHOLE.fullmatch, first)):
@@ -91,13 +91,13 @@ def check_first_row(sample: list[Record], chosen: list[int]) -> None:
         )
 
 
-def names_in(record: Record, count: int) -> list[str]:
+def names_in(record: Line, count: int) -> list[str]:
     """NumPy writes a header as a comment."""
     first, *others = (unescaped(cell.strip()) for cell in record.cells)
     return others if first == "#" and len(others) == count else [first.removeprefix("# "), *others]
 
 
-def _is_comment(record: Record) -> bool:
+def _is_comment(record: Line) -> bool:
     """A spreadsheet shows `###` for a number that is too wide for its cell."""
     first, *others = record.cells
     if first.startswith("###") and not first.strip("#") and any(map(is_value, others)):
@@ -105,7 +105,7 @@ def _is_comment(record: Record) -> bool:
     return first == "#" or first.startswith(("# ", "##"))
 
 
-def _is_header_with_numbers(sample: list[Record], inputs: Sequence[str], ignore: Sequence[str]) -> bool:
+def _is_header_with_numbers(sample: list[Line], inputs: Sequence[str], ignore: Sequence[str]) -> bool:
     """Such as `id,2019,2020`. pandas heads a bare array 0, 1, 2, …, after an empty cell for its index."""
     cells, numbers = sample[0].cells, [str(index) for index in range(len(inputs))]
     return (
@@ -116,14 +116,14 @@ def _is_header_with_numbers(sample: list[Record], inputs: Sequence[str], ignore:
     )
 
 
-def _is_title(record: Record, count: int) -> bool:
+def _is_title(record: Line, count: int) -> bool:
     """It names at most half of the columns, and perhaps is padded with delimiters."""
     return 2 * sum(map(bool, names_in(record, count))) <= count and (
         len(record.cells) < count or bool(record.cells[0])
     )
 
 
-def _is_units(record: Record, count: int, is_header_certain: bool) -> bool:
+def _is_units(record: Line, count: int, is_header_certain: bool) -> bool:
     """Bare words might be the true header, or a spoilt row, so they count only below the inputs' names."""
     are_words = len(record.cells) == count > 1 and not any(map(_LIKE_A_NUMBER.match, record.cells))
     return all(map(_BRACKETED.fullmatch, record.cells)) or (is_header_certain and are_words)

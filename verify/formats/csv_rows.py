@@ -15,7 +15,7 @@ from verify.errors import InputError, located
 from verify.exact import parse_number
 from verify.exact.arrays import Floats
 from verify.formats.csv_header import check_first_row, find_header, is_value, names_in, split
-from verify.formats.table import Record, find_delimiter, is_number, records
+from verify.formats.table import Line, find_delimiter, is_number, records
 
 _ROWS_AT_ONCE = 256
 _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -74,7 +74,7 @@ def parse_names(text: str, inputs: Sequence[str], *, ignore: Sequence[str] = ())
     return tuple(names)
 
 
-def _has_row_names(text: str, first: Record) -> bool:
+def _has_row_names(text: str, first: Line) -> bool:
     """R starts each row with its name in quotes, and has no heading for those."""
     line = text.split("\n", first.line)[first.line - 1].strip()
     return line.startswith(f'"{first.cells[0]}"') and line.count('"') < 2 * len(first.cells)
@@ -88,7 +88,7 @@ def _filled_columns(rows: list[list[str]]) -> int:
     return count
 
 
-def _check_left_out(block: list[Record], column: int, heading: str | None, first: Record) -> None:
+def _check_left_out(block: list[Line], column: int, heading: str | None, first: Line) -> None:
     is_numbered = heading is not None and is_index(heading) and is_number(first.cells[column])
     for cell, line in {record.cells[column]: record.line for record in block}.items():
         if not cell.isdigit() and not is_number(cell):
@@ -98,7 +98,7 @@ def _check_left_out(block: list[Record], column: int, heading: str | None, first
                     raise InputError("the row has no number in the index; delete it if it is a summary")
 
 
-def _of_one_length(table: Iterable[Record], first: Record) -> Iterator[Record]:
+def _of_one_length(table: Iterable[Line], first: Line) -> Iterator[Line]:
     for record in table:
         if len(record.cells) != len(first.cells):
             cells = counted(len(record.cells), "cell")
@@ -117,7 +117,7 @@ def _plain_floats(rows: list[str], width: int) -> Floats | None:
     return floats if floats.shape == (len(rows), width) and np.isfinite(floats).all() else None
 
 
-def _checked_float(record: Record, column: int, header: list[str] | None) -> float:
+def _checked_float(record: Line, column: int, header: list[str] | None) -> float:
     cell = record.cells[column].strip()
     with located(f"line {record.line}, column {column + 1}" + (f" ({header[column]})" if header else "")):
         if not cell:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from verify.core import files
 from verify.core.text import counted
+from verify.core.verdict import Coverage
 from verify.domains.names import is_numbering
-from verify.domains.rows import Coverage
+from verify.domains.rows import coverage_of
 from verify.errors import InputError, located
 from verify.exact import Box, Interval, Number, as_typed
 from verify.formats.loading import Columns, Reading, load_rows, named_rows
@@ -28,7 +29,7 @@ _WAYS = (
 )
 
 
-class Domain(NamedTuple):
+class Covered(NamedTuple):
     box: Box
     coverage: Coverage | None
     """Of the rows that came with the names. Without `or_unit`, only if the box leaves some out."""
@@ -36,19 +37,19 @@ class Domain(NamedTuple):
 
 def resolve_domain(
     box: BoxSource, models: Sequence[Model], reading: Reading, *, or_unit: bool = False
-) -> Domain:
+) -> Covered:
     """`resolve_box`, with the rows that came with the names."""
     rows = named_rows(_best_named(models), reading)
     given = [] if rows is None else [rows]
     resolved = resolve_box(box, *models, rows=given, ignore=reading.get("ignore"), or_unit=or_unit)
-    coverage = None if rows is None else Coverage.of(resolved, rows)
-    return Domain(resolved, coverage if coverage and (or_unit or coverage.covered < coverage.rows) else None)
+    coverage = None if rows is None else coverage_of(resolved, rows)
+    return Covered(resolved, coverage if coverage and (or_unit or coverage.covered < coverage.rows) else None)
 
 
 def named_coverage(box: Box, model: Model, reading: Reading) -> Coverage | None:
     """How many of the rows that came with the names lie in the box."""
     rows = named_rows(model, reading)
-    return None if rows is None else Coverage.of(box, rows)
+    return None if rows is None else coverage_of(box, rows)
 
 
 def resolve_box(

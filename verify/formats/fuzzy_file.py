@@ -6,12 +6,11 @@ from typing import Any, Generic
 from verify.core.graph import building
 from verify.errors import InputError, located, unknown_name
 from verify.exact import UNIT, Interval, Rational, number_text, parse_number
-from verify.formats.fuzzy_syntax import FORMULAS, TERMS, Language, Parser, Tokens
-from verify.fuzzy.expression import Style
+from verify.formats.fuzzy_syntax import FORMULAS, TERMS, Language, Parser, StatementTokens
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.fragments import check_logic
 from verify.fuzzy.model import Body, Input, Output, SymbolicModel
-from verify.fuzzy.notation import name_text
+from verify.fuzzy.notation import Style, name_text
 from verify.fuzzy.printing import Printer, name_shared
 from verify.fuzzy.term import Term
 
@@ -19,14 +18,14 @@ HEADS = ("sigmoid", "softmax", "tanh", "log_softmax")
 
 
 def parse_fuzzy(text: str) -> SymbolicModel[Formula]:
-    return _Reader(FORMULAS).read(text)
+    return _FileReader(FORMULAS).read(text)
 
 
 def parse_term_file(text: str) -> SymbolicModel[Term]:
-    return _Reader(TERMS).read(text)
+    return _FileReader(TERMS).read(text)
 
 
-class _Reader(Generic[Body]):
+class _FileReader(Generic[Body]):
     def __init__(self, language: Language[Body]) -> None:
         self._language: Language[Body] = language
         self._names: dict[str, Body] = {}
@@ -47,7 +46,7 @@ class _Reader(Generic[Body]):
         }
         lines: dict[str, int] = {}
         for number, line in enumerate(text.split("\n"), 1):
-            tokens = Tokens(line)
+            tokens = StatementTokens(line)
             if keyword := tokens.peek():
                 with located(f"line {number}"):
                     if keyword not in statements:
@@ -69,13 +68,13 @@ class _Reader(Generic[Body]):
             raise unknown_name("name", name, self._names)
         return self._names[name]
 
-    def _new_name(self, tokens: Tokens) -> str:
+    def _new_name(self, tokens: StatementTokens) -> str:
         name = tokens.take_name()
         if name in self._names:
             raise InputError(f"the name {name[:80]!r} is defined twice")
         return name
 
-    def _input(self, tokens: Tokens) -> None:
+    def _input(self, tokens: StatementTokens) -> None:
         name = self._new_name(tokens)
         early_scale = self._scale(tokens)
         covered = _interval(tokens) if tokens.accept("range") else UNIT
@@ -85,28 +84,28 @@ class _Reader(Generic[Body]):
         self._inputs.append(Input(name, covered, scale))
         self._names[name] = self._language.name(name)
 
-    def _let(self, tokens: Tokens) -> None:
+    def _let(self, tokens: StatementTokens) -> None:
         name = self._new_name(tokens)
         tokens.expect("=")
         self._definitions[name] = self._names[name] = self._parser.expression(tokens)
 
-    def _output(self, tokens: Tokens) -> None:
+    def _output(self, tokens: StatementTokens) -> None:
         name = self._new_name(tokens)
         scale = self._scale(tokens) or UNIT
         tokens.expect("=")
         self._names[name] = self._parser.expression(tokens)
         self._outputs.append(Output(name, self._names[name], scale))
 
-    def _head(self, tokens: Tokens) -> None:
+    def _head(self, tokens: StatementTokens) -> None:
         if self._setting("head", tokens) not in HEADS:
             raise unknown_name("head", self._settings["head"], HEADS)
 
-    def _logic(self, tokens: Tokens) -> None:
+    def _logic(self, tokens: StatementTokens) -> None:
         if self._language is not FORMULAS:
             raise InputError("terms belong to no logic, so a .term file has no `logic` line")
         self._setting("logic", tokens)
 
-    def _setting(self, keyword: str, tokens: Tokens) -> str:
+    def _setting(self, keyword: str, tokens: StatementTokens) -> str:
         if keyword in self._settings:
             raise InputError(f"there is more than one `{keyword}` line")
         if not tokens.peek():
@@ -115,7 +114,7 @@ class _Reader(Generic[Body]):
         tokens.position = len(tokens.items)
         return self._settings[keyword]
 
-    def _scale(self, tokens: Tokens) -> Interval | None:
+    def _scale(self, tokens: StatementTokens) -> Interval | None:
         if not tokens.accept("scale"):
             return None
         if self._language is not FORMULAS:
@@ -126,7 +125,7 @@ class _Reader(Generic[Body]):
         return scale
 
 
-def _interval(tokens: Tokens) -> Interval:
+def _interval(tokens: StatementTokens) -> Interval:
     tokens.expect("[")
     low = _signed_number(tokens)
     tokens.expect(",")
@@ -137,7 +136,7 @@ def _interval(tokens: Tokens) -> Interval:
     return interval
 
 
-def _signed_number(tokens: Tokens) -> Rational:
+def _signed_number(tokens: StatementTokens) -> Rational:
     sign = next(filter(tokens.accept, "-−+"), "")
     if not tokens.peek():
         raise tokens.expected("a number")

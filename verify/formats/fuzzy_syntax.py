@@ -4,18 +4,19 @@ import json
 import re
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Generic, NamedTuple
 
 from verify import limits
 from verify.core import deadline
 from verify.core.graph import building
+from verify.core.tokens import Tokens
 from verify.errors import InputError, located
 from verify.exact import Rational, parse_number
-from verify.fuzzy.formula import Connective, Formula, atom, constant
+from verify.fuzzy.connectives import Connective, Operation
+from verify.fuzzy.formula import Formula, atom, constant
 from verify.fuzzy.model import Body
 from verify.fuzzy.notation import BARE_NAME, INFIX, PREFIX_BINDING, Grouping, misreading, name_text
-from verify.fuzzy.term import Operation, Term, number, relu, variable
+from verify.fuzzy.term import Term, number, relu, variable
 
 # The letter of →L and →P belongs to the arrow only before an operand, so that Q→P can end in the atom P.
 _TOKEN = re.compile(
@@ -87,34 +88,17 @@ TERMS = Language(
 )
 
 
-class Tokens:
-    """The tokens of one statement, and a position among them."""
+class StatementTokens(Tokens):
+    """The tokens of one statement, whose line its file knows."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
-        self.items: list[str] = _TOKEN.findall(text)
-        if "#" in text:
-            self.items = [token for token in self.items if token[0] != "#"]
-        self.position = 0
-
-    def peek(self) -> str:
-        """The next token, or "" at the end."""
-        return self.items[self.position] if self.position < len(self.items) else ""
+        super().__init__(text, _TOKEN, comment="#")
 
     def advance(self, depth: int) -> None:
         deadline.check()
         if depth > limits.NESTING:
             raise self.error(f"nested deeper than the limit of {limits.NESTING:,}")
         self.position += 1
-
-    def accept(self, token: str) -> bool:
-        found = self.peek() == token
-        self.position += found
-        return found
-
-    def expect(self, token: str) -> None:
-        if not self.accept(token):
-            raise self.expected(repr(token) if token else "the end of the line")
 
     def take_name(self) -> str:
         name = _name(self.peek())
@@ -123,13 +107,8 @@ class Tokens:
         self.position += 1
         return name
 
-    def expected(self, what: str) -> InputError:
-        return self.error(f"expected {what}, found {repr(self.peek()[:40]) if self.peek() else 'the end'}")
-
     def error(self, message: object) -> InputError:
-        starts = (match.start() for match in _TOKEN.finditer(self._text) if match[0][0] != "#")
-        column = next(islice(starts, self.position, None), len(self._text.rstrip())) + 1
-        return InputError(f"column {column}: {message}")
+        return InputError(f"column {self.place()[1]}: {message}")
 
 
 def _name(token: str) -> str | None:
@@ -157,7 +136,7 @@ class Parser(Generic[Body]):
         self._resolve: Callable[[str], Body] = resolve
         self._leaves: dict[str, Body] = {}
 
-    def expression(self, tokens: Tokens) -> Body:
+    def expression(self, tokens: StatementTokens) -> Body:
         """All the remaining tokens, by operator precedence."""
         prefixes, infixes = self._language.prefixes, self._language.infixes
         pending: _Pending = [(_BRACKET, [])]
@@ -188,7 +167,7 @@ class Parser(Generic[Body]):
             raise tokens.expected("')'")
         return operand
 
-    def _take_run(self, operands: list[Body], tokens: Tokens) -> None:
+    def _take_run(self, operands: list[Body], tokens: StatementTokens) -> None:
         """A short cut through `NAME (+)` and `FRACTION * NAME (+)`, which are nearly all of a long chain."""
         node, (constant, product) = self._language.node, self._language.weighting
         items, position, leaves = tokens.items, tokens.position, self._leaves
@@ -206,7 +185,7 @@ class Parser(Generic[Body]):
             position += 4
         tokens.position = position
 
-    def _leaf(self, token: str, tokens: Tokens) -> Body:
+    def _leaf(self, token: str, tokens: StatementTokens) -> Body:
         try:
             if token[0] in "0123456789." or token in _NAMED_NUMBERS:
                 leaf = self._language.number(parse_number(_NAMED_NUMBERS.get(token, token)))
@@ -221,7 +200,7 @@ class Parser(Generic[Body]):
         self._leaves[token] = leaf
         return leaf
 
-    def _open(self, new: _Operator, operand: Any, pending: _Pending, tokens: Tokens) -> None:
+    def _open(self, new: _Operator, operand: Any, pending: _Pending, tokens: StatementTokens) -> None:
         operand = self._close(operand, pending, new.binding)
         last, operands = pending[-1]
         if last.binding != new.binding or new.grouping is Grouping.RIGHT:
@@ -269,7 +248,7 @@ def _parse(text: str, language: Language[Body], resolve: Callable[[str], Body]) 
     parser = Parser(language, meaning)
     lines = text.strip().split("\n")
     for index, line in enumerate(lines):
-        tokens = Tokens(line)
+        tokens = StatementTokens(line)
         if tokens.items[2:3] == ["="] and tokens.accept("let"):
             with located(f"line {index + 1}"):
                 name = tokens.take_name()
@@ -279,5 +258,7 @@ def _parse(text: str, language: Language[Body], resolve: Callable[[str], Body]) 
                     raise InputError(f"the name {name[:80]!r} is already in use")
                 names[name] = body
         elif tokens.items:
-            return parser.expression(tokens if index + 1 == len(lines) else Tokens("\n".join(lines[index:])))
+            return parser.expression(
+                tokens if index + 1 == len(lines) else StatementTokens("\n".join(lines[index:]))
+            )
     raise InputError(f"there is no {language.node.__name__.lower()}")

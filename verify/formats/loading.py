@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
 
 from verify.core import files
+from verify.core.settings import standard_arithmetic
 from verify.domains.names import conflict, is_numbering, places_by_name, shares_names
 from verify.errors import InputError, located, unknown_name
 from verify.exact import Box
@@ -37,6 +38,7 @@ class Reading(TypedDict, total=False):
     ignore: Columns
 
 
+@standard_arithmetic()
 def load(
     source: ModelSource,
     *,

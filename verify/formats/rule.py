@@ -9,6 +9,7 @@ from verify.beliefs.proposition import Kind, Proposition
 from verify.beliefs.threshold import whole_numbers
 from verify.core import deadline
 from verify.core.graph import fold
+from verify.core.tokens import END
 from verify.errors import InputError, unknown_name
 from verify.exact import ONE, parse_number
 from verify.formats import linear
@@ -38,7 +39,7 @@ class Truth(NamedTuple):
         return cls(condition, negate(condition))
 
 
-class Vocabulary(NamedTuple):
+class RuleNames(NamedTuple):
     numbers: Mapping[str, Linear]
     """The names that can be compared."""
     atoms: Mapping[str, Truth]
@@ -55,11 +56,11 @@ class ParsedRule(NamedTuple):
     """As it was understood: without comments, and with brackets wherever `,` and `;` meet."""
 
 
-def parse_rule(text: str, vocabulary: Vocabulary) -> ParsedRule:
+def parse_rule(text: str, vocabulary: RuleNames) -> ParsedRule:
     atoms = _Atoms(vocabulary)
     reader = Reader(text, _ATOM, atoms.read)
     rule = reader.conditional()
-    reader.finish()
+    reader.expect(END)
     sides = [rule.consequent, rule.premise]
     truths, texts = fold(sides, _truth), fold(sides, atoms.show)
     premise = truths[rule.premise].true
@@ -73,7 +74,7 @@ def rule_name(name: str) -> str:
 
 
 class _Atoms:
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: RuleNames) -> None:
         self._numbers, self._atoms, self._refused = vocabulary
         self._texts = {constant: name for name, constant in CONSTANTS.items()}
         # Names with spaces or hyphens need no quotes, if they are spelt exactly.

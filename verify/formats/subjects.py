@@ -9,7 +9,9 @@ from verify.core.text import counted
 from verify.core.verdict import Json
 
 if TYPE_CHECKING:
-    from verify.core.evidence import Subject
+    from verify.formats.models import Model
+
+    Subject = Model | BeliefBase
 
 _SHOWN_NAMES = 6
 _SHOWN_DIGITS = 12

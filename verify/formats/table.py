@@ -14,7 +14,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 _SAMPLED_LINES = 20
 
 
-class Record(NamedTuple):
+class Line(NamedTuple):
     line: int
     cells: list[str]
 
@@ -51,13 +51,13 @@ def find_delimiter(text: str) -> str:
     return ","
 
 
-def records(text: str, delimiter: str) -> Iterator[Record]:
+def records(text: str, delimiter: str) -> Iterator[Line]:
     """The records that are not blank."""
     lines = (line.strip(" ") + "\n" for line in text.split("\n"))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
-                yield Record(reader.line_num, cells)
+                yield Line(reader.line_num, cells)
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: not valid CSV: {error}") from None

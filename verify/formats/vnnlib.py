@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
-from itertools import islice, pairwise, product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from verify import limits
 from verify.core import deadline
+from verify.core.tokens import Tokens
 from verify.errors import InputError, unknown_name
 from verify.exact import ONE, parse_number
 from verify.formats import linear
@@ -62,17 +62,12 @@ class Query(NamedTuple):
 def parse_vnnlib(text: str) -> Query:
     reader = _Reader(text)
     try:
-        while reader.position < len(reader.tokens):
+        while reader.position < len(reader.items):
             reader.command()
     except InputError as error:
-        place = next(islice(_tokens(text), reader.position - 1, None)).start()
-        line = text.count("\n", 0, place) + 1
-        raise InputError(f"line {line}: {error}") from None
+        reader.position -= 1
+        raise InputError(f"line {reader.place()[0]}: {error}") from None
     return reader.query()
-
-
-def _tokens(text: str) -> Iterator[re.Match[str]]:
-    return (match for match in _TOKEN.finditer(text) if match[0][0] != ";")
 
 
 @dataclass(slots=True)
@@ -114,10 +109,9 @@ class _Open:
         return AnyOf(tuple(parts)) if (self.operator in ("or", "=>")) != self.negated else AllOf(tuple(parts))
 
 
-class _Reader:
+class _Reader(Tokens):
     def __init__(self, text: str) -> None:
-        self.tokens = [token for token in _TOKEN.findall(text) if token[0] != ";"]
-        self.position = 0
+        super().__init__(text, _TOKEN, comment=";")
         self.flat: dict[str, Variable] = {}
         self.tensors: dict[str, tuple[Tensor, Variable | None]] = {}
         """Each with its first element, or None for a hidden one."""
@@ -140,14 +134,15 @@ class _Reader:
         return Query(1, (network,), condition)
 
     def take(self) -> str:
-        if self.position == len(self.tokens):
+        if self.position == len(self.items):
             raise InputError("the text ends before a closing parenthesis")
         self.position += 1
         if not self.position % 4096:
             deadline.check()
-        return self.tokens[self.position - 1]
+        return self.items[self.position - 1]
 
     def expect(self, *wanted: str) -> None:
+        """An error is about the token that was last taken."""
         for each in wanted:
             if (token := self.take()) != each:
                 raise InputError(f"expected {each!r}, found {token[:40]!r}")

@@ -10,9 +10,10 @@ from verify.core.graph import fold, postorder
 from verify.errors import InputError, Undecided
 from verify.exact import ONE, ZERO
 from verify.exact.algebraic import Algebraic, Real
-from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.connectives import Connective, Operation
+from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import Body, SymbolicModel
-from verify.fuzzy.term import Operation, Term
+from verify.fuzzy.term import Term
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -1,11 +1,7 @@
 """What formulas and terms have in common: their leaves, and how they show themselves."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
-
-from verify.core.graph import Node, Op, postorder
-
-Style = Literal["ascii", "unicode", "latex"]
+from verify.core.graph import Node, Op
+from verify.fuzzy.notation import Style
 
 
 class Expression(Node[Op]):
@@ -24,8 +20,3 @@ class Expression(Node[Op]):
 
     def _repr_latex_(self) -> str:
         return f"${self.text('latex')}$"
-
-
-def names_in(roots: Iterable[Expression[Any]]) -> list[str]:
-    """The atoms or variables, in the order of their first use."""
-    return [node.payload for node in postorder(roots) if isinstance(node.payload, str)]

@@ -1,33 +1,13 @@
 """Fuzzy formulas, with values in [0, 1]."""
 
 from collections.abc import Callable, Iterable
-from enum import Enum
 from typing import TypeAlias
 
 from verify.core.graph import fold
 from verify.errors import InputError
 from verify.exact import Number, as_typed, brief
+from verify.fuzzy.connectives import Connective
 from verify.fuzzy.expression import Expression
-
-
-class Connective(Enum):
-    """The values are the ASCII spellings. ⊕, ⊗, ∧ and ∨ take two or more arguments."""
-
-    ATOM = "atom"
-    CONSTANT = "constant"
-    NOT = "~"
-    PRODUCT = "*"
-    STRONG_AND = "(*)"
-    STRONG_OR = "(+)"
-    MINUS = "(-)"
-    MIN = "&"
-    MAX = "|"
-    IMPLIES = "->"
-    PRODUCT_IMPLIES = "=>"
-    IFF = "<->"
-
-    __hash__ = object.__hash__  # Enum's own is written in Python, and every node lookup calls it
-
 
 Operand: TypeAlias = "Formula | Number"
 

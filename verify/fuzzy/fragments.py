@@ -11,8 +11,8 @@ from typing import Any
 from verify.core.graph import building, postorder
 from verify.errors import InputError, unknown_name
 from verify.exact import HALF, Rational
+from verify.fuzzy.connectives import Connective
 from verify.fuzzy.expression import Expression
-from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Term
 from verify.fuzzy.weights import PRODUCTS, unweighted

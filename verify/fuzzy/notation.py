@@ -3,11 +3,12 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from verify.fuzzy.formula import Connective
-from verify.fuzzy.term import Operation
+from verify.core.graph import Node, postorder
+from verify.fuzzy.connectives import Connective, Operation
 
 
 class Grouping(Enum):
@@ -73,3 +74,11 @@ def name_text(name: str) -> str:
     if BARE_NAME.fullmatch(name) and name.lower() != "relu" and not misreading(name):
         return name
     return json.dumps(name, ensure_ascii=not name.isprintable())
+
+
+Style = Literal["ascii", "unicode", "latex"]
+
+
+def names_in(roots: Iterable[Node[Any]]) -> list[str]:
+    """The atoms or variables, in the order of their first use."""
+    return [node.payload for node in postorder(roots) if isinstance(node.payload, str)]

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import reduce
 
 from verify.core.graph import building, fold
-from verify.fuzzy.formula import Connective, Formula, constant
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula, constant
 from verify.fuzzy.fragments import check_logic
 from verify.fuzzy.model import SymbolicModel
 

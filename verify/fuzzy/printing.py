@@ -8,14 +8,12 @@ from itertools import count
 from typing import Any
 
 from verify.core import deadline
-from verify.core.graph import building, fold, postorder
+from verify.core.graph import Node, building, fold, postorder
 from verify.core.text import counted
 from verify.errors import unknown_name
 from verify.exact import Rational, number_text
-from verify.fuzzy.expression import Expression, Style, names_in
-from verify.fuzzy.formula import Connective
-from verify.fuzzy.notation import INFIX, PREFIX_BINDING, Grouping, name_text
-from verify.fuzzy.term import Operation, Term
+from verify.fuzzy.connectives import Connective, Operation
+from verify.fuzzy.notation import INFIX, PREFIX_BINDING, Grouping, Style, name_text, names_in
 from verify.fuzzy.weights import NUMBERS, PRODUCTS, unweighted
 
 _LONGEST_TREE = 200
@@ -28,12 +26,12 @@ _LATEX_ESCAPES = str.maketrans(
     | {"|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}"}
 )
 
-_Piece = str | Expression[Any]
+_Piece = str | Node[Any]
 
 
 @building()
-def expression_text(root: Expression[Any], style: Style) -> str:
-    sizes: dict[Expression[Any], int] = fold([root], lambda _, below: min(_LONGEST_TREE, 1 + sum(below)))
+def expression_text(root: Node[Any], style: Style) -> str:
+    sizes: dict[Node[Any], int] = fold([root], lambda _, below: min(_LONGEST_TREE, 1 + sum(below)))
     shared = name_shared([root], {}, set(names_in([root]))) if sizes[root] == _LONGEST_TREE else {}
     printer = Printer(style)
     if not shared:
@@ -45,7 +43,7 @@ def expression_text(root: Expression[Any], style: Style) -> str:
     return f"\\begin{{aligned}}\n{rows}& {printer.text(root)}\n\\end{{aligned}}"
 
 
-def brief_text(root: Expression[Any]) -> str:
+def brief_text(root: Node[Any]) -> str:
     """One line: the whole expression, or how it starts and how large it is."""
     text = Printer("ascii").text(root, _LONGEST_LINE)
     if len(text) <= _LONGEST_LINE:
@@ -54,19 +52,19 @@ def brief_text(root: Expression[Any]) -> str:
 
 
 def name_shared(
-    roots: Sequence[Expression[Any]], given: Mapping[Any, str], taken: Container[str]
-) -> dict[Expression[Any], str]:
+    roots: Sequence[Node[Any]], given: Mapping[Any, str], taken: Container[str]
+) -> dict[Node[Any], str]:
     """The given names, and fresh ones for what else is used twice, each after those that it mentions."""
     uses = Counter(roots)
 
-    def counted_arguments(node: Expression[Any]) -> list[Expression[Any]]:
+    def counted_arguments(node: Node[Any]) -> list[Node[Any]]:
         arguments = unweighted(node)
         uses.update(arguments)
         return arguments
 
     inner = [node for node in postorder([*given, *roots], counted_arguments) if node.args]
     fresh = (name for number in count(1) if (name := f"t{number}") not in taken)
-    names: dict[Expression[Any], str] = {}
+    names: dict[Node[Any], str] = {}
     for node in inner:
         negates_a_word = node.op is Connective.NOT and (not node.args[0].args or node.args[0] in names)
         if node in given:
@@ -84,7 +82,7 @@ class Printer:
             raise unknown_name("style", style, _NOT)
         self._style = style
         self._symbols = {op: f" {getattr(notation, style)} " for op, notation in INFIX.items()}
-        self._words: dict[Expression[Any], str] = {}
+        self._words: dict[Node[Any], str] = {}
 
     def name(self, name: str) -> str:
         if self._style != "latex":
@@ -93,13 +91,13 @@ class Printer:
             return f"{match[1]}_{{{match[2]}}}" if match[2] else name
         return rf"\text{{{name.translate(_LATEX_ESCAPES)}}}"
 
-    def define(self, node: Expression[Any], name: str) -> str:
+    def define(self, node: Node[Any], name: str) -> str:
         """The node's text, for the last time."""
         text = self.text(node)
         self._words[node] = self.name(name)
         return text
 
-    def text(self, root: Expression[Any], most_pieces: float = math.inf) -> str:
+    def text(self, root: Node[Any], most_pieces: float = math.inf) -> str:
         """It breaks off after more than `most_pieces` words and signs."""
         deadline.check()
         written: list[str] = []
@@ -112,7 +110,7 @@ class Printer:
                 stack += reversed(self._pieces(piece))
         return "".join(written)
 
-    def _word(self, node: Expression[Any]) -> str:
+    def _word(self, node: Node[Any]) -> str:
         """Empty unless the node is a leaf or has a name."""
         if node.args or node in self._words:
             return self._words.get(node, "")
@@ -125,7 +123,7 @@ class Printer:
         text = number_text(value)
         return re.sub(r"(\d+)/(\d+)", r"\\frac{\1}{\2}", text) if self._style == "latex" else text
 
-    def _pieces(self, node: Expression[Any]) -> list[_Piece]:
+    def _pieces(self, node: Node[Any]) -> list[_Piece]:
         if node.op is Connective.NOT:
             return [_NOT[self._style], *self._operand(node.args[0], PREFIX_BINDING)]
         if node.op is Operation.RELU:
@@ -148,11 +146,11 @@ class Printer:
                 pieces += (symbol, *self._operand(other, binding + 1))
         return pieces
 
-    def _is_weighted_word(self, node: Expression[Any]) -> bool:
+    def _is_weighted_word(self, node: Node[Any]) -> bool:
         weighted = node.op in PRODUCTS and node.args[0].op in NUMBERS
         return weighted and node.args[1] in self._words and node not in self._words
 
-    def _operand(self, node: Expression[Any], least_binding: int) -> Iterable[_Piece]:
+    def _operand(self, node: Node[Any], least_binding: int) -> Iterable[_Piece]:
         if word := self._word(node):
             return (word,)
         loose = node.op in INFIX and INFIX[node.op].binding < least_binding
@@ -165,7 +163,7 @@ class Printer:
         if not summand.is_weighted or summand.args[0].payload >= 0 or summand in self._words:
             return ()
         weight: Rational = -summand.args[0].payload
-        factor: Term = summand.args[1]
+        factor: Any = summand.args[1]
         if weight == 1 and not factor.is_weighted and factor.op is not Operation.NUMBER:
             return (" - ", *self._operand(factor, INFIX[Operation.PRODUCT].binding))
         times = self._symbols[Operation.PRODUCT]

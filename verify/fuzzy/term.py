@@ -1,25 +1,12 @@
 """ReLU-polynomials: terms over the reals."""
 
 from collections.abc import Iterable
-from enum import Enum
 from typing import TypeAlias
 
 from verify.errors import InputError
 from verify.exact import Number, as_typed
+from verify.fuzzy.connectives import Operation
 from verify.fuzzy.expression import Expression
-
-
-class Operation(Enum):
-    """A sum takes two or more arguments, a product two."""
-
-    VARIABLE = "variable"
-    NUMBER = "number"
-    SUM = "+"
-    PRODUCT = "*"
-    RELU = "relu"
-
-    __hash__ = object.__hash__
-
 
 Operand: TypeAlias = "Term | Number"
 

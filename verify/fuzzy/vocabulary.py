@@ -6,10 +6,10 @@ from typing import NamedTuple
 from verify.core.graph import postorder
 from verify.errors import InputError, unknown_name
 from verify.exact import UNIT, Interval
-from verify.fuzzy.expression import names_in
-from verify.fuzzy.formula import Connective, Formula, atom
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula, atom
 from verify.fuzzy.model import SymbolicModel
-from verify.fuzzy.notation import name_text
+from verify.fuzzy.notation import name_text, names_in
 
 _ORDERS = (Connective.IMPLIES, Connective.PRODUCT_IMPLIES, Connective.IFF)
 _CRISP_JOINS = (Connective.MIN, Connective.MAX, Connective.STRONG_AND, Connective.PRODUCT)

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from verify.fuzzy.formula import Connective
-from verify.fuzzy.term import Operation
+from verify.fuzzy.connectives import Connective, Operation
 
 PRODUCTS = (Connective.PRODUCT, Operation.PRODUCT)
 NUMBERS = (Connective.CONSTANT, Operation.NUMBER)

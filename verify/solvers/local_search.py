@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.core import deadline
-from verify.encoders.beliefs.clauses import Clause
+from verify.solvers.cnf import Clause
 from verify.solvers.threshold_clauses import AtLeast
 
 Floats: TypeAlias = NDArray[np.float64]

@@ -6,8 +6,8 @@ import pysolvers  # type: ignore[import-not-found]
 from pysat.solvers import Minisat22
 
 from verify.core import deadline
-from verify.encoders.beliefs.clauses import Clauses
 from verify.errors import Undecided
+from verify.solvers.cnf import Cnf
 
 Model = list[int]
 """The true literal of each variable, in order. Making a set of it would take half as long as finding it."""
@@ -28,7 +28,7 @@ class Sat:
     decision. Most calls end within a few conflicts, and are not worth a thread.
     """
 
-    def __init__(self, clauses: Clauses) -> None:
+    def __init__(self, clauses: Cnf) -> None:
         self._clauses = clauses
         self._solver = Minisat22()
         self._declared = 0

@@ -4,22 +4,19 @@ Z3's nonlinear engine can ignore both its time-out and interrupts, so Z3 runs in
 is killed when time runs out or the user presses Ctrl-C. Otherwise the process is kept for the next question.
 """
 
-import atexit
-import json
-import os
 import re
-import subprocess
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from threading import TIMEOUT_MAX, Timer
 from typing import Any
 
 from verify.core import deadline
+from verify.core.processes import Pool, Process
 from verify.errors import Undecided
 from verify.exact import ZERO, Rational
 from verify.exact.algebraic import Algebraic
-from verify.solvers.processes import python_command
 
 Options = Mapping[str, Any]
 """Z3's parameters; and "substitute", to solve a linear script's equations before the search."""
@@ -81,70 +78,26 @@ def _exact(value: Any) -> bool | Rational | Algebraic:
     return value if isinstance(value, bool) else Rational(value)
 
 
-class _Worker:
-    def __init__(self) -> None:
-        command = python_command(Path(__file__).with_name("smt_worker.py"))
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-
-    def send(self, request: _Message) -> None:
-        assert self._process.stdin
-        with suppress(OSError):  # a broken pipe, or EINVAL on Windows; `receive` notices the loss
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
-            self._process.stdin.flush()
-
-    def receive(self) -> _Message:
-        assert self._process.stdout
-        reply = self._process.stdout.readline()
-        deadline.check()
-        if not reply.endswith(b"\n"):
-            raise Undecided("Z3's process ended without an answer; it may have run out of memory")
-        return json.loads(reply)
-
-    def kill(self) -> None:
-        self._process.kill()
-
-    def stop(self) -> None:
-        with suppress(OSError), self._process:
-            self.kill()
-
-
-_idle: dict[int, list[_Worker]] = {}
-"""By process id, since a forked child must not talk to its parent's workers."""
+_POOL = Pool(partial(Process, Path(__file__).with_name("smt_worker.py")))
 
 
 def _ask(requests: list[_Message]) -> list[_Message]:
-    idle = _idle.setdefault(os.getpid(), [])
-    workers = [_take(idle) for _ in requests]
-    alarm = Timer(min(deadline.remaining(), TIMEOUT_MAX), _each, (_Worker.kill, workers))
-    alarm.daemon = True
-    try:
+    with ExitStack() as stack:
+        workers = [stack.enter_context(_POOL.lending()) for _ in requests]
+
+        def kill() -> None:
+            for worker in workers:
+                worker.kill()
+
+        alarm = Timer(min(deadline.remaining(), TIMEOUT_MAX), kill)
+        alarm.daemon = True
+        stack.callback(alarm.cancel)
         alarm.start()
         for worker, request in zip(workers, requests):
             worker.send(request)
         replies = [worker.receive() for worker in workers]
         alarm.cancel()
         deadline.check()  # past the limit, the alarm may have struck before it was cancelled
-    except BaseException:
-        alarm.cancel()
-        _each(_Worker.stop, workers)
-        raise
-    idle += workers
-    return replies
-
-
-def _take(idle: list[_Worker]) -> _Worker:
-    try:
-        return idle.pop()
-    except IndexError:
-        return _Worker()
-
-
-def _each(action: Callable[[_Worker], None], workers: Iterable[_Worker]) -> None:
-    for worker in workers:
-        action(worker)
-
-
-@atexit.register
-def _stop_idle() -> None:
-    _each(_Worker.stop, _idle.pop(os.getpid(), ()))
+        if None in replies:
+            raise Undecided("Z3's process ended without an answer; it may have run out of memory")
+        return replies

@@ -1,17 +1,10 @@
-"""The process in which Z3 runs. It is started as a script, and imports nothing of the package.
+"""The process in which Z3 runs."""
 
-Each line of standard input is a JSON request, and each line of standard output its answer.
-"""
-
-import json
-import os
-import signal
-import sys
-from queue import SimpleQueue
-from threading import Thread
 from typing import Any
 
 import z3
+
+from verify.core.processes import serve
 
 
 def answer(script: str, logic: str | None, options: dict[str, Any], minimize: str | None) -> dict[str, Any]:
@@ -46,26 +39,12 @@ def plain(value: Any) -> Any:
     return z3.is_true(value) if isinstance(value, z3.BoolRef) else value.as_string()
 
 
-def listen(requests: "SimpleQueue[bytes]") -> None:
-    """Input ends when the parent does, however it dies, and then even a busy Z3 must go."""
-    for line in sys.stdin.buffer:
-        requests.put(line)
-    os._exit(0)
-
-
-def serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # whatever Z3 prints must not pass for a reply
-    requests: SimpleQueue[bytes] = SimpleQueue()
-    Thread(target=listen, args=(requests,), daemon=True).start()
-    while True:
-        try:
-            reply = answer(**json.loads(requests.get()))
-        except z3.Z3Exception as error:
-            reply = {"unknown": str(error)}
-        print(json.dumps(reply), file=replies, flush=True)
+def reply(request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return answer(**request)
+    except z3.Z3Exception as error:
+        return {"unknown": str(error)}
 
 
 if __name__ == "__main__":
-    serve()
+    serve(reply)

@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from verify.core import deadline
-from verify.encoders.beliefs.clauses import Clause, Clauses
+from verify.solvers.cnf import Clause, Cnf
 
 
 class AtLeast(NamedTuple):
@@ -51,7 +51,7 @@ def explanation(constraint: AtLeast, true: Container[int]) -> Clause | None:
     return clause if spare < 0 else None
 
 
-def add_diagram(clauses: Clauses, constraint: AtLeast) -> None:
+def add_diagram(clauses: Cnf, constraint: AtLeast) -> None:
     """A decision diagram, whose nodes say "the remaining literals give at least this much".
 
     Unit propagation finds all that the constraint implies, but there is a node for every partial sum.
@@ -71,7 +71,7 @@ def add_diagram(clauses: Clauses, constraint: AtLeast) -> None:
         level = below
 
 
-def add_adders(clauses: Clauses, constraint: AtLeast) -> None:
+def add_adders(clauses: Cnf, constraint: AtLeast) -> None:
     """The sum in binary, compared with the bound. Linear in the weights' digits, but it propagates poorly."""
     if constraint.bound <= 0:
         return
@@ -84,7 +84,7 @@ def add_adders(clauses: Clauses, constraint: AtLeast) -> None:
     clauses.add([-constraint.guard, reached])
 
 
-def _binary_sum(clauses: Clauses, constraint: AtLeast) -> list[int]:
+def _binary_sum(clauses: Cnf, constraint: AtLeast) -> list[int]:
     """The digits of the sum, lowest first."""
     zero = clauses.any_of([])
     digits: list[int] = []
@@ -102,14 +102,14 @@ def _binary_sum(clauses: Clauses, constraint: AtLeast) -> list[int]:
     return digits
 
 
-def _parity(clauses: Clauses, summands: list[int]) -> int:
+def _parity(clauses: Cnf, summands: list[int]) -> int:
     odd, (a, b, c) = clauses.fresh(), summands
     for i, j, k in product((1, -1), repeat=3):
         clauses.add([-i * a, -j * b, -k * c, i * j * k * odd])
     return odd
 
 
-def _majority(clauses: Clauses, summands: list[int]) -> int:
+def _majority(clauses: Cnf, summands: list[int]) -> int:
     most, (a, b, c) = clauses.fresh(), summands
     for one, other in ((a, b), (a, c), (b, c)):
         clauses.add([-one, -other, most])

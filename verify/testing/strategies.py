@@ -10,7 +10,8 @@ from verify.beliefs import proposition
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import Proposition
 from verify.exact import Box
-from verify.fuzzy.formula import Connective, Formula, atom, constant
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula, atom, constant
 from verify.networks.network import Layer, Network
 from verify.networks.operators import LINEAR, SIGMOID, Operator, SCurve
 

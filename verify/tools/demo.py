@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from verify.checks.reasoning.commands import consistent
-from verify.checks.soundness.commands import soundness
+from verify.checks.soundness.commands.soundness import soundness
+from verify.core.command import command
 from verify.core.verdict import Json, Result, Status, Verdict
 from verify.translations.commands import translate
 
 NETWORKS = Path(__file__).with_name("demo_networks")
 
 
-class Step(NamedTuple):
+class DemoStep(NamedTuple):
     title: str
     expected: Status
     verdict: Verdict
@@ -26,7 +27,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Demo(Result):
-    steps: list[Step]
+    steps: list[DemoStep]
 
     @property
     def status(self) -> Status:
@@ -60,26 +61,29 @@ class Demo(Result):
         }
 
 
+@command("see the three checks, and a published claim refuted", group="model")
 def demo() -> Demo:
     """Run the three checks on trained iris networks, and refute the published soundness claim."""
     relu, sigmoid, small = (NETWORKS / f"{name}.json" for name in ("iris_relu", "iris_sigmoid", "case_split"))
     proved, refuted = Status.PROVED, Status.REFUTED
     return Demo(
         [
-            Step(
+            DemoStep(
                 "Translation equivalence: a trained 4-8-3 ReLU network, as fuzzy logic",
                 proved,
                 translate(relu),
             ),
-            Step(
+            DemoStep(
                 "Belief-base consistency: a trained 4-4-3 sigmoid network",
                 proved,
                 consistent(sigmoid, tau=0.3),
             ),
-            Step(
+            DemoStep(
                 "Soundness of Z-classification: that network, at τ = 0.3", proved, soundness(sigmoid, tau=0.3)
             ),
-            Step("The published claim fails in general: a 1-2-1 network", refuted, soundness(small, tau=0.3)),
-            Step("It fails on the trained network too, at τ = 0.2", refuted, soundness(sigmoid, tau=0.2)),
+            DemoStep(
+                "The published claim fails in general: a 1-2-1 network", refuted, soundness(small, tau=0.3)
+            ),
+            DemoStep("It fails on the trained network too, at τ = 0.2", refuted, soundness(sigmoid, tau=0.2)),
         ]
     )

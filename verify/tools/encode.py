@@ -1,25 +1,14 @@
 """Any check's plain encoding, for an outside solver."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
+import verify
 from verify.core import files
+from verify.core.command import command, declaration_of, option
 from verify.core.text import counted
 from verify.core.verdict import Json, Result
-from verify.errors import unknown_name
-
-_MODULES = {
-    "equiv": "equivalence",
-    "prove": "prover",
-    "satisfy": "prover",
-    "degree": "prover",
-    "consistent": "beliefs",
-    "query": "beliefs",
-    "audit": "extraction",
-    "soundness": "soundness",
-    "check": "properties",
-}
+from verify.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,17 +24,27 @@ class Encoding(Result):
         return {"file": str(self.path)} if self.path else {"encoding": self.text}
 
 
-@files.protecting_inputs()
+@command(
+    "write a check as plain SMT-LIB",
+    (
+        option("command", "CHECK", "equiv, prove, check, ..., with its own arguments"),
+        option("-o --output", "FILE", "default: standard output"),
+    ),
+    group="evidence",
+    example="equiv a.onnx b.fuzzy -o a.smt2",
+)
 def encode(command: str, *models: Any, output: files.FileName | None = None, **options: Any) -> Encoding:
     """What `command` would decide on these arguments, as SMT-LIB. Its first line says what `unsat` means."""
-    if command not in _MODULES:
-        raise unknown_name("check", command, _MODULES)
+    declared = declaration_of(getattr(verify, command)) if command in dir(verify) else None
+    if declared is None or declared.pose is None:
+        raise InputError(f"{command[:80]!r} is no check with an encoding, as equiv, prove and check are")
     if output:
         files.check_ending(output, "SMT-LIB", ".smt2", ".smt", ".smtlib")
         files.check_writable(output)
-    module = import_module(f"verify.api.{_MODULES[command]}")
-    options.pop("engine", None)  # the plain encoding is the same whichever engine would decide it
-    text = getattr(module, f"encode_{command}")(*models, **options)
+    posed = declared.pose(*models, **options)
+    if posed.encode is None:
+        raise InputError(f"this question of {command} has no plain encoding")
+    text = posed.encode(posed.problem)
     if output:
         files.write(output, text)
     return Encoding(text, output)

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from verify.core import deadline, files
+from verify.core.command import MODEL, command, option
 from verify.core.text import aligned, counted
 from verify.core.verdict import Json, Result
 from verify.domains.rows import Rows
@@ -54,7 +55,17 @@ class Evaluation(Result):
         return {"outputs": self.outputs.tolist(), "names": list(self.names), "notes": list(self.notes)}
 
 
-@files.protecting_inputs()
+@command(
+    "run a model on rows of inputs",
+    (
+        *MODEL,
+        option("rows", "ROWS.csv", "one input per row, in the model's own units"),
+        option("-o --output", "FILE.csv", "write all the outputs to this file"),
+    ),
+    group="model",
+    example="model.onnx rows.csv -o out.csv",
+    name="eval",
+)
 def evaluate(
     model: ModelSource,
     rows: RowSource,

@@ -18,7 +18,7 @@ _FAILS, _HOLDS = "#c0392b", "#2c6fbb"
 _LABEL_WIDTH = 42
 
 
-def write_takeaways(evidence: Evidence, row: files.FileName | None, plot: files.FileName | None) -> None:
+def export_witness(evidence: Evidence, row: files.FileName | None, plot: files.FileName | None) -> None:
     if not isinstance(evidence, InputWitness):
         raise InputError(f"only an input of a model makes a row or a plot, and this is a {evidence.kind}")
     if row:

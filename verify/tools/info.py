@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from verify.core import files
+from verify.core.command import MODEL, command, option
 from verify.core.text import counted
 from verify.core.verdict import Json, Result
 from verify.errors import InputError
@@ -46,7 +47,12 @@ class Info(Result):
         }
 
 
-@files.protecting_inputs()
+@command(
+    "show what was read from a model's file",
+    (*MODEL, option("-o --output", "FILE.json", "save the network exactly as it was read")),
+    group="model",
+    example="model.onnx",
+)
 def info(
     model: ModelSource,
     *,

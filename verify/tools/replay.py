@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from verify.core import deadline
+from verify.core.command import READING, TIMEOUT, Argument, command, option
 from verify.core.evidence import Evidence, Stated, load_evidence, rejecting_malformed
-from verify.core.files import FileName, protecting_inputs
+from verify.core.files import FileName
 from verify.core.verdict import Json, Status, Verdict
 from verify.errors import InputError, Rejected, Undecided
 from verify.exact import Number
@@ -50,7 +51,20 @@ class Replay(Verdict):
         return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in super().lines()]
 
 
-@protecting_inputs()
+@command(
+    "re-check a saved counterexample or certificate",
+    (
+        Argument("evidence", metavar="FILE"),
+        option("--model", "MODEL", "it must be about this model or base; repeat for two", action="append"),
+        *READING,
+        option("--tau", "T", "of a network's base, if its thresholds don't show it"),
+        option("--row", "ROW.csv", "write the counterexample's input, in your units"),
+        option("--plot", "PLOT.png", "draw where the claim fails"),
+        TIMEOUT,
+    ),
+    group="evidence",
+    example="evidence.json --model model.onnx",
+)
 def replay(
     evidence: FileName | Verdict | Evidence,
     *,
@@ -89,9 +103,9 @@ def replay(
             except Rejected as fault:
                 return Replay(Status.REFUTED, "replay", reason=str(fault), stated=stated, models=models)
         if row or plot:
-            from verify.tools.export import write_takeaways
+            from verify.tools.export import export_witness
 
-            write_takeaways(loaded, row, plot)
+            export_witness(loaded, row, plot)
         method, vacuous = f"replay of {loaded.kind}", _is_vacuous(loaded)
         return Replay(Status.PROVED, method, reason=shown, vacuous=vacuous, stated=stated, models=models)
 
@@ -116,9 +130,9 @@ def _search_vacuity(proof: Any) -> bool | None:
     """A certificate needn't show that it covers some input, so the check's own search looks for one."""
     match proof.kind.split("."):
         case "query", _:
-            from verify.checks.properties.commands.check import _is_vacuous
+            from verify.checks.properties.search.vacuity import says_nothing
 
-            return _is_vacuous(proof.statement)
+            return says_nothing(proof.statement)
         case "fuzzy", _:
             from verify.checks.prover.search.verdicts import check_satisfiable
 

@@ -114,7 +114,7 @@ def _paired(evidence: Evidence, first: Model, second: Model) -> Model:
     if not evidence.compares_classes:
         return pair_outputs(first, second)
     own, held = (
-        places_by_name(*map(output_names, pair)) or list(range(len(first.outputs)))  # type: ignore[arg-type]
+        places_by_name(*map(output_names, pair)) or list(range(len(first.outputs)))
         for pair in ((first, second), evidence.subjects())
     )
     require(own == held, "its classes are paired otherwise")
@@ -128,12 +128,12 @@ def _require_function(evidence: Evidence, place: int, held: Model, own: Model) -
     if box is None or isinstance(own, Network) or not isinstance(held, Network):
         require(fingerprint(own) == fingerprint(held), "the model differs")
         return
-    from verify.checks.equivalence.problem import Question
+    from verify.checks.equivalence.problem import Equivalence
     from verify.checks.equivalence.search.rewriting import check_rewriting
 
     # `check` and `explain` rewrite formulas as a network, which takes their names.
     is_rewriting = held.input_names == input_names(own) and held.is_piecewise_linear
-    require(is_rewriting and check_rewriting(Question(own, held, box or own.box)), "the model differs")
+    require(is_rewriting and check_rewriting(Equivalence(own, held, box or own.box)), "the model differs")
 
 
 def _require_names(held: Model, own: Model) -> None:

@@ -7,13 +7,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from verify.checks.equivalence.problem import Question
+from verify.checks.equivalence.problem import Equivalence
 from verify.checks.equivalence.search.check import check_equivalent
 from verify.checks.equivalence.search.rewriting import check_rewriting
 from verify.core import files
+from verify.core.command import BOX, READING, SAVE, TIMEOUT, Argument, command, engine_option, option
 from verify.core.graph import building
 from verify.core.verdict import Json, Savable, Verdict
-from verify.domains.rows import Covering
 from verify.encoders.normal_form.layering import as_network
 from verify.errors import located
 from verify.exact import ZERO, Box, Number, Rational, as_typed, brief
@@ -29,7 +29,7 @@ _OUR_FAULT = 4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Translation(Covering):
+class Translation(Verdict):
     """A verdict on a translation, with the translation itself."""
 
     model: Model | None = None
@@ -64,7 +64,26 @@ class Translation(Covering):
         return found
 
 
-@files.protecting_inputs()
+@command(
+    "translate between networks, fuzzy formulas and terms, and prove the result",
+    (
+        option("model", "MODEL", "a network, .fuzzy or .term file"),
+        option("-o --output", "FILE", "its ending picks .fuzzy, .term, .json or .onnx", required=True),
+        Argument(
+            "--logic",
+            choices=["rpl-product", "rpl", "lpi", "lpi-constants"],
+            help="of a .fuzzy file; default: rpl-product",
+        ),
+        option("--simplify", "E", "use short fractions and fewer weights, moving no output by more than E"),
+        BOX,
+        engine_option("normal-form", "z3"),
+        *READING,
+        TIMEOUT,
+        SAVE,
+    ),
+    group="translate",
+    example="model.onnx -o model.fuzzy --box=-1:1",
+)
 def translate(
     model: ModelSource,
     output: files.FileName | None = None,
@@ -191,7 +210,7 @@ class _Job:
     def _prove(self, source: Model, target: Model) -> Verdict:
         is_way_there = isinstance(source, Network) and self.kind == "formula"
         check = check_equivalent if is_way_there else check_rewriting
-        verdict = check(Question(source, target, self.box), self.engine)
+        verdict = check(Equivalence(source, target, self.box), self.engine)
         if verdict.refuted:
             raise _Mistranslated(verdict)
         self.steps.append(("equal", verdict.evidence))

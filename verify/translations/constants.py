@@ -1,7 +1,8 @@
 """Rational constants as LΠ½ formulas without atoms, of size logarithmic in the denominator."""
 
 from verify.exact import HALF, ZERO, Number, Rational
-from verify.fuzzy.formula import Connective, Formula, constant, strong_or
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula, constant, strong_or
 
 
 class HalfConstants:

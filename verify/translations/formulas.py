@@ -17,14 +17,15 @@ from verify.core.graph import building
 from verify.errors import InputError, unknown_name
 from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.formats.models import input_names, output_names
-from verify.fuzzy.formula import Connective, Formula, atom, strong_or
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula, atom, strong_or
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.term import Term
 from verify.networks.network import Network
 from verify.translations.constants import HalfConstants, set_bits
-from verify.translations.signals import Affine, Signal, Signals
+from verify.translations.signals import Affine, Quantity, Signals
 
-_Scales = dict[Signal, Rational]
+_Scales = dict[Quantity, Rational]
 _Multiples = list[tuple[Rational, Formula]]
 
 
@@ -53,7 +54,7 @@ def to_formulas(model: Network | SymbolicModel[Term], box: Box, logic: str) -> S
     number = partial(Formula, Connective.CONSTANT, ()) if has_rationals else HalfConstants()
     writer = _Writer(scales, number, multiplies_atoms)
 
-    def scale(signal: Signal, base: Rational) -> Interval:
+    def scale(signal: Quantity, base: Rational) -> Interval:
         return Interval(base, base + scales[signal])
 
     inputs, outputs = input_names(model), output_names(model)
@@ -84,7 +85,7 @@ def _integer_scales(signals: Signals) -> _Scales:
     """From the outputs backwards: scales that make every coefficient an integer."""
     outputs = [signal for signal, _ in signals.outputs]
     scales = dict.fromkeys(outputs, _doubled_to(max(ONE, *(signal.gain for signal in outputs))))
-    denominators: dict[Signal, set[int]] = defaultdict(set)
+    denominators: dict[Quantity, set[int]] = defaultdict(set)
     for signal in [*reversed(signals.inner), *(signal for signal, _ in signals.inputs)]:
         deadline.check()
         common = Rational(gmpy2.lcm(1, *denominators.pop(signal, ())))
@@ -106,9 +107,9 @@ class _Writer:
     def __init__(self, scales: _Scales, number: Callable[[Rational], Formula], by_product: bool) -> None:
         self._scales, self._number, self._by_product = scales, number, by_product
         self._doublings: dict[Formula, list[Formula]] = {}
-        self._formulas: dict[Signal, Formula] = {}
+        self._formulas: dict[Quantity, Formula] = {}
 
-    def write(self, signals: Signals, names: Sequence[str]) -> dict[Signal, Formula]:
+    def write(self, signals: Signals, names: Sequence[str]) -> dict[Quantity, Formula]:
         formulas = self._formulas
         formulas |= {signal: atom(name) for name, (signal, _) in zip(names, signals.inputs)}
         for signal in signals.inner:

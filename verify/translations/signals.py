@@ -14,8 +14,9 @@ from verify.core import deadline
 from verify.core.graph import postorder
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Box, Interval, Rational
+from verify.fuzzy.connectives import Operation
 from verify.fuzzy.model import SymbolicModel
-from verify.fuzzy.term import Operation, Term, variable
+from verify.fuzzy.term import Term, variable
 from verify.networks.network import Layer, Network
 from verify.networks.operators import LINEAR, RELU
 
@@ -26,20 +27,20 @@ _MOST_COPIED_PARTS = 32
 
 
 @dataclass(eq=False)
-class Signal:
+class Quantity:
     """An input if it has no `factors` and no `argument`."""
 
     high: Rational
     """A bound on its value."""
     argument: "Affine | None" = None
-    factors: "tuple[Signal, ...]" = ()
+    factors: "tuple[Quantity, ...]" = ()
     gain: Rational = ZERO
     """A bound on the sum of the argument's positive parts, and on that of its negative parts."""
     name: str = ""
 
 
 class Affine(NamedTuple):
-    parts: list[tuple[Rational, Signal]]
+    parts: list[tuple[Rational, Quantity]]
     offset: Rational
 
     def times(self, factor: Rational) -> "Affine":
@@ -59,7 +60,7 @@ class Affine(NamedTuple):
 class Shifted(NamedTuple):
     """The value signal + base."""
 
-    signal: Signal
+    signal: Quantity
     base: Rational
 
     @property
@@ -72,12 +73,12 @@ class Signals:
     """Each signal comes after those that it reads. All outputs have one base."""
 
     inputs: list[Shifted]
-    inner: list[Signal] = field(default_factory=list)
+    inner: list[Quantity] = field(default_factory=list)
     outputs: list[Shifted] = field(default_factory=list)
 
     @classmethod
     def of(cls, model: Network | SymbolicModel[Term], box: Box) -> "Signals":
-        signals = cls([Shifted(Signal(side.width), side.low) for side in box])
+        signals = cls([Shifted(Quantity(side.width), side.low) for side in box])
         scores = (
             _from_network(signals, model) if isinstance(model, Network) else _from_terms(signals, model, box)
         )
@@ -91,12 +92,12 @@ class Signals:
         signals.inner = [signal for signal in signals.inner if signal in read]
         return signals
 
-    def relu(self, argument: Affine, name: str = "") -> Signal:
+    def relu(self, argument: Affine, name: str = "") -> Quantity:
         deadline.check()
         (low, high), offset = argument.reach(), argument.offset
         gain = max(high + max(offset, ZERO), -low - min(offset, ZERO))
         bound = _round_up(max(high + offset, ZERO), _BOUND_BITS)
-        self.inner.append(Signal(bound, argument, gain=gain, name=name))
+        self.inner.append(Quantity(bound, argument, gain=gain, name=name))
         return self.inner[-1]
 
     def shifted(self, value: Affine, name: str = "", base: Rational | None = None) -> Shifted:
@@ -110,7 +111,7 @@ class Signals:
     def product(self, left: Affine, right: Affine) -> Affine:
         left, right = self.single(left), self.single(right)
         [(v, a)], [(w, b)] = left.parts, right.parts
-        self.inner.append(Signal(_round_up(a.high * b.high, _BOUND_BITS), factors=(a, b)))
+        self.inner.append(Quantity(_round_up(a.high * b.high, _BOUND_BITS), factors=(a, b)))
         parts = [(v * w, self.inner[-1]), (v * right.offset, a), (w * left.offset, b)]
         return Affine(parts[:1] + [part for part in parts[1:] if part[0]], left.offset * right.offset)
 

@@ -4,7 +4,7 @@ from verify.core import deadline
 from verify.core.graph import building
 from verify.encoders.normal_form.forms import CONSTANT, Form, flatten
 from verify.encoders.normal_form.lowering import Lowering
-from verify.encoders.normal_form.units import Kind, NormalForm
+from verify.encoders.normal_form.units import NormalForm, UnitKind
 from verify.errors import InputError
 from verify.exact import ONE, Box
 from verify.formats.models import Model, input_names, output_names
@@ -12,8 +12,8 @@ from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.fuzzy.term import Term, number, relu, term_sum, variable
 
 _NO_TERM = {
-    Kind.TANH: "no term equals a network with sigmoid or tanh hidden layers; `extract` takes those networks",
-    Kind.RESIDUUM: "this formula divides by an atom's value through =>, which no term or network can do",
+    UnitKind.TANH: "no term equals a network with sigmoid or tanh hidden layers; `extract` takes those",
+    UnitKind.RESIDUUM: "this formula divides by an atom's value through =>, which no term or network can do",
 }
 
 
@@ -29,7 +29,7 @@ def to_terms(model: Model, box: Box) -> SymbolicModel[Term]:
             raise InputError(_NO_TERM[kind])
         if arguments:
             first, *second = (_term(form, terms) for form in arguments)
-            terms[unit] = relu(first) if kind is Kind.RELU else first * second[0] if second else first
+            terms[unit] = relu(first) if kind is UnitKind.RELU else first * second[0] if second else first
     return SymbolicModel(
         tuple(map(Input, inputs, box)),
         tuple(Output(name, _term(form, terms)) for name, form in zip(outputs, results)),

@@ -1,13 +1,12 @@
 import random
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import verify
+from support import ROOT, plain_encoding_of
 from support import equivalence as made
-from verify.checks.equivalence.commands import encode_equiv
 from verify.checks.equivalence.proof.circuit import Circuit
 from verify.checks.equivalence.proof.obligations import ObligationWriter, assertions_of
 from verify.errors import Rejected
@@ -16,7 +15,7 @@ from verify.fuzzy.formula import atom
 from verify.fuzzy.primitives import expand_model
 from verify.networks.network import Layer, Network
 
-ENCODINGS = Path(__file__).parents[2] / "encodings"
+ENCODINGS = ROOT / "encodings"
 NETWORK = relu_network("2-3-2", 3)
 x, y, z = map(atom, "xyz")
 
@@ -103,7 +102,10 @@ def test_the_published_instances_are_current():
     network = Network((Layer.of([["1/2", -1]], ["1/4"], "relu"),))
     formula = made.model_of(("1/2" * x + "1/4") - y, names="xy")
     obligations = verify.equiv(network, formula).certify().obligations
-    instances = {"equivalence.smt2": encode_equiv(network, formula), "normal-form.smt2": obligations[-3]}
+    instances = {
+        "equivalence.smt2": plain_encoding_of("equiv", network, formula),
+        "normal-form.smt2": obligations[-3],
+    }
     for name, script in instances.items():
         assert (ENCODINGS / name).read_text(encoding="utf-8") == script
         assert made.cvc5_answer(script) == "unsat"

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 import verify
+from support import plain_encoding_of
 from support.queries import IDENTITY, flat_query, tampered
 from verify import InputError, Layer, Network
-from verify.checks.properties.commands.check import encode_check
 from verify.checks.properties.problem.cases import split_cases
 from verify.core import deadline
 from verify.exact import Rational
@@ -181,7 +181,7 @@ def test_a_time_out_is_neither_sat_nor_unsat(text, word, tmp_path, monkeypatch):
         monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: math.inf))
         deadline.check()
 
-    monkeypatch.setattr("verify.checks.properties.commands.check.answer", too_slow)
+    monkeypatch.setattr("verify.checks.properties.search.vacuity.answer", too_slow)
     assert verify.check(IDENTITY, text, box=(0, 1), result=tmp_path / "result", timeout=100).unknown
     assert (tmp_path / "result").read_text() == f"{word}\n"
 
@@ -229,8 +229,8 @@ def test_a_condition_built_in_python():
 
 
 def test_the_plain_encoding():
-    assert solve(encode_check(IDENTITY, flat_query(1, 1, "(assert (> Y_0 1))"))) is None
-    assert solve(encode_check(IDENTITY, flat_query(1, 1, "(assert (>= Y_0 1))")))["x0"] == 1
+    assert solve(plain_encoding_of("check", IDENTITY, flat_query(1, 1, "(assert (> Y_0 1))"))) is None
+    assert solve(plain_encoding_of("check", IDENTITY, flat_query(1, 1, "(assert (>= Y_0 1))")))["x0"] == 1
 
 
 def test_a_moved_witness_is_rejected(tmp_path):

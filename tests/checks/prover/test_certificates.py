@@ -7,7 +7,7 @@ from support import ROOT
 from support import fuzzy_families as families
 from support.equivalence import cvc5_answer
 from support.fuzzy import tampered
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.proofs import Lemma, LemmaProof
 from verify.checks.prover.search.grid import GridEncoding
 from verify.checks.prover.search.polarity import PolarityEncoding
@@ -84,7 +84,7 @@ def test_a_changed_proof_is_rejected(change, saved):
     ],
 )
 def test_forged_lemmas_prove_nothing(lemmas):
-    assert verify.replay(LemmaProof(Question((), parse_formula("p")), [], lemmas)).refuted
+    assert verify.replay(LemmaProof(Entailment((), parse_formula("p")), [], lemmas)).refuted
 
 
 def test_logarithms_are_only_for_product_logic(saved):
@@ -111,12 +111,12 @@ def dimacs(grid):
 
 
 def instances():
-    question = Question((parse_formula("0.8 -> p"),), parse_formula("(p (*) q (*) r) -> (q & r)"))
+    question = Entailment((parse_formula("0.8 -> p"),), parse_formula("(p (*) q (*) r) -> (q & r)"))
     return {
         "fuzzy-plain.smt2": verify.encode("prove", "p -> (q => p)").text,
         "fuzzy-pieces.smt2": str(PolarityEncoding(question).script()),
         "fuzzy-logarithms.smt2": verify.prove("p * p => p").evidence().obligations()[0],
-        "fuzzy-grid.cnf": dimacs(GridEncoding(Question((parse_formula("p <-> ~p"),)), 2)),
+        "fuzzy-grid.cnf": dimacs(GridEncoding(Entailment((parse_formula("p <-> ~p"),)), 2)),
     }
 
 

@@ -13,8 +13,8 @@ from support import DATA, fuzzy
 from support import fuzzy_families as families
 from support.equivalence import cvc5_answer
 from verify import InputError
-from verify.checks.prover import search
 from verify.checks.prover.search import engines
+from verify.checks.prover.search import settle as search
 from verify.core import deadline
 from verify.encoders.normal_form import layering
 from verify.errors import Rejected

@@ -3,10 +3,9 @@ import json
 import pytest
 
 import verify
-from support import ROOT
+from support import ROOT, plain_encoding_of
 from support.equivalence import cvc5_answer
 from support.worlds import SYSTEMS
-from verify.checks.reasoning.commands import encode_consistent, encode_query
 from verify.checks.reasoning.proof.answers import Answers
 from verify.core.evidence import digest
 from verify.encoders.beliefs.clauses import Clauses
@@ -83,9 +82,9 @@ def test_a_partition_that_holds_a_conditional_back_is_rejected():
 
 
 def test_plain_encodings_agree_with_cvc5():
-    assert cvc5_answer(encode_consistent(BIRDS)) == "sat"
-    assert cvc5_answer(encode_consistent(CLASH)) == "unsat"
-    assert cvc5_answer(encode_query(BIRDS, QUERIES, system="lex")) == "unsat"
+    assert cvc5_answer(plain_encoding_of("consistent", BIRDS)) == "sat"
+    assert cvc5_answer(plain_encoding_of("consistent", CLASH)) == "unsat"
+    assert cvc5_answer(plain_encoding_of("query", BIRDS, QUERIES, system="lex")) == "unsat"
 
 
 def threshold_instance():
@@ -99,6 +98,9 @@ def threshold_instance():
 
 def test_the_instances_in_encodings_are_current():
     small = "signature b,p conditionals k{(b|p), (!p|[2*b + 1*p >= 1.5])}"
-    instances = {"belief-bases.smt2": encode_consistent(small), "thresholds.cnf": threshold_instance()}
+    instances = {
+        "belief-bases.smt2": plain_encoding_of("consistent", small),
+        "thresholds.cnf": threshold_instance(),
+    }
     for name, text in instances.items():
         assert (ROOT / "encodings" / name).read_text() == text

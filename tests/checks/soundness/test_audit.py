@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import verify
-from support import DATA, EXPORTS, ROOT
+from support import DATA, EXPORTS, ROOT, plain_encoding_of
 from support.differential.extraction import CASES
 from support.equivalence import cvc5_answer
 from support.extraction import small_network
@@ -16,7 +16,6 @@ from verify.beliefs.proposition import BOTTOM, TOP, at_least, atom
 from verify.core.evidence import digest
 from verify.errors import Rejected
 from verify.exact import Interval, Rational, enclose_log
-from verify.extraction.commands import encode_audit
 
 IRIS = EXPORTS / "iris_torch_sigmoid_4-4-3_dynamo.onnx"
 NEURON = Network((Layer.of([[6, -5, 4]], [-2], "sigmoid"),))
@@ -132,13 +131,13 @@ def test_a_certificate_of_a_false_claim_is_rejected_by_the_solver():
 def test_cvc5_accepts_the_obligations_and_the_plain_encoding():
     for script in verify.audit(NEURON, tau=0.3).certify().to_json()["obligations"]:
         assert cvc5_answer(script) == "unsat"
-    assert cvc5_answer(encode_audit(NEURON, tau=0.3)) == "unsat"
-    assert cvc5_answer(encode_audit(NEURON, tau=0.1, beliefs=BASE)) == "sat"
+    assert cvc5_answer(plain_encoding_of("audit", NEURON, tau=0.3)) == "unsat"
+    assert cvc5_answer(plain_encoding_of("audit", NEURON, tau=0.1, beliefs=BASE)) == "sat"
 
 
 def test_the_instance_in_encodings_is_current():
     network = Network((Layer.of([[4, -3]], [0], "sigmoid"),))
-    script = encode_audit(network, tau=0.3, claim="proposition-2")
+    script = plain_encoding_of("audit", network, tau=0.3, claim="proposition-2")
     assert (ROOT / "encodings" / "premises.smt2").read_text() == script
 
 

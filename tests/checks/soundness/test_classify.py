@@ -110,7 +110,7 @@ def test_running_out_of_time_is_never_taken_for_undecided(monkeypatch):
     def give_up(*_):
         raise OutOfTime("the time limit ran out")
 
-    monkeypatch.setattr(system_z._Search, "ask_solver", give_up)
+    monkeypatch.setattr(system_z._Questions, "ask_solver", give_up)
     result = verify.classify(AMBIGUOUS, [[0.5]], tau=0.3)
     assert (result.exit_status, result.to_json()["verdict"]) == (3, "unknown")
     assert result.to_json()["rows"][0]["z"] == ["unknown"]

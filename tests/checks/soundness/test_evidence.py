@@ -8,7 +8,7 @@ import pytest
 import verify
 from support import DATA, EXPORTS
 from support.soundness import contested_network
-from verify.checks.soundness.proof.region import Question, Region
+from verify.checks.soundness.proof.region import Occurrence, Region
 from verify.checks.soundness.proof.steps import NoGap, check_proof
 from verify.core.evidence import digest
 from verify.errors import Rejected
@@ -138,9 +138,9 @@ def test_a_damaged_counterexample_is_rejected(stands, change):
 
 def test_no_gap_is_no_proof_that_a_goal_is_never_met():
     goal = verify.soundness(MISLEADING, tau=0.3).counterexample.goal.claim.goals[1]
-    check_proof(Region.whole(Question(goal, wrongly=True)), [NoGap()])
+    check_proof(Region.whole(Occurrence(goal, wrongly=True)), [NoGap()])
     with pytest.raises(Rejected):
-        check_proof(Region.whole(Question(goal, wrongly=False)), [NoGap()])
+        check_proof(Region.whole(Occurrence(goal, wrongly=False)), [NoGap()])
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -148,7 +148,7 @@ def test_any_multipliers_bound_every_input(seed):
     """A wrong bound on a curve would prove false claims."""
     rng, network = np.random.default_rng(seed), contested_network(seed)
     goals = verify.soundness(network, tau=0.2, classifier="cautious").evidence().claim.goals
-    region = Region.whole(Question(goals[rng.integers(len(goals))], wrongly=True))
+    region = Region.whole(Occurrence(goals[rng.integers(len(goals))], wrongly=True))
     failure = region.question.failure
     highest = max(
         failure.margin @ failure.values(row) + failure.offset for row in rng.random((50, failure.inputs))

@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 
 import verify
-from support import DATA, EXPORTS, ROOT
+from support import DATA, EXPORTS, ROOT, plain_encoding_of
 from support.differential import soundness as differential
 from support.soundness import planted, with_scaler
-from verify.checks.soundness.commands import encode_soundness
-from verify.checks.soundness.problem.claim import Classifier
+from verify.checks.soundness.problem.claim import Classifier, SoundnessProblem
 from verify.checks.soundness.search.check import check_soundness
 from verify.core import deadline
 from verify.errors import OutOfTime
@@ -124,7 +123,9 @@ def test_the_encoded_gap_agrees_with_every_world():
 
 
 def test_the_encoded_example_is_current():
-    assert (ROOT / "encodings" / "soundness-gap.smt2").read_text() == encode_soundness(opposed(-5), tau=0.3)
+    assert (ROOT / "encodings" / "soundness-gap.smt2").read_text() == plain_encoding_of(
+        "soundness", opposed(-5), tau=0.3
+    )
 
 
 @pytest.mark.parametrize(
@@ -211,7 +212,7 @@ def faulty(network, tau, layer, lift):
 @pytest.mark.parametrize(("layer", "lift"), [(0, 30), (1, 6)])
 def test_a_faulty_extractor_is_caught(classifier, layer, lift):
     network = opposed(-5)
-    verdict = check_soundness(network, faulty(network, 0.3, layer, lift), classifier)
+    verdict = check_soundness(SoundnessProblem.of(network, faulty(network, 0.3, layer, lift), classifier))
     assert verdict.refuted and "don't follow from the" in verify.replay(verdict).reason
 
 
@@ -219,12 +220,12 @@ def test_an_extractor_with_the_wrong_tolerance_is_caught():
     network = case_split_network("3-4-2", 0)
     extraction = Extraction.of(network, 0.45)
     vars(extraction)["margins"] = Extraction.of(network, 0.2).margins
-    assert check_soundness(network, extraction, Classifier.CAUTIOUS).refuted
+    assert check_soundness(SoundnessProblem.of(network, extraction, Classifier.CAUTIOUS)).refuted
 
 
 def test_a_harmless_fault_is_proved_so_by_search():
     network = opposed(-5, hole=(-16, 24))
-    verdict = check_soundness(network, faulty(network, 0.3, 1, 6), Classifier.CAUTIOUS)
+    verdict = check_soundness(SoundnessProblem.of(network, faulty(network, 0.3, 1, 6), Classifier.CAUTIOUS))
     assert verdict.proved and verdict.method.startswith("branch and bound") and not verdict.has_evidence
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import verify
 from support import equivalence as made
-from verify.checks.equivalence.commands import encode_equiv
+from support import plain_encoding_of
 from verify.exact import Interval, Rational
 from verify.experiments.families import rearranged, relu_network
 from verify.fuzzy.primitives import expand_model
@@ -27,7 +27,9 @@ def formulas_against_cvc5(seed):
     rng = random.Random(seed)
     left = made.model_of(made.random_formula(rng, 4))
     right = expand_model(left if seed % 2 else made.model_of(made.random_formula(rng, 2)))
-    assert made.cvc5_answer(encode_equiv(left, right)) == ("unsat" if verify.equiv(left, right) else "sat")
+    assert made.cvc5_answer(plain_encoding_of("equiv", left, right)) == (
+        "unsat" if verify.equiv(left, right) else "sat"
+    )
 
 
 def terms_against_evaluation(seed):

@@ -7,7 +7,7 @@ import verify
 from support.worlds import SYSTEMS, Enumeration, random_base, random_conditional, random_threshold
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import all_of, any_of, atom
-from verify.encoders.beliefs.worlds import Solver
+from verify.encoders.beliefs.worlds import WorldSolver
 from verify.errors import InputError
 
 
@@ -78,7 +78,7 @@ def ranks(seed):
 
 def thresholds(seed):
     rng, signature = random.Random(seed), tuple("abcdefgh")
-    referee, solver = Enumeration(BeliefBase(signature, ())), Solver()
+    referee, solver = Enumeration(BeliefBase(signature, ())), WorldSolver()
     pool = [random_threshold(rng, signature) for _ in range(5)] + [atom(name) for name in signature[:3]]
     for _ in range(6):
         assumed = [rng.choice([each, ~each]) for each in rng.sample(pool, 4)]

@@ -4,9 +4,9 @@ import numpy as np
 import z3
 
 import verify
+from support import plain_encoding_of
 from support.extraction import small_network
 from support.soundness import cautious_class, contested_network, shortfalls, worst_on_grid, z_classes
-from verify.checks.soundness.commands import encode_soundness
 from verify.exact import as_typed
 
 TOLERANCES = (0.05, 0.1, 0.2, 0.3, 0.45)
@@ -52,7 +52,7 @@ def soundness_gap(seed):
     classes = z_classes(network, tau)
     has_gap = any(states != cautious_class(network, tau, pattern) for pattern, states in classes.items())
     solver = z3.Solver()
-    solver.from_string(encode_soundness(network, tau=tau))
+    solver.from_string(plain_encoding_of("soundness", network, tau=tau))
     assert solver.check() == (z3.sat if has_gap else z3.unsat)
     return has_gap
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
 from verify.core.evidence import Evidence, Stated, domain_text
+from verify.core.problem import Problem
 from verify.core.stored import INLINE
 from verify.core.text import counted
 from verify.errors import InputError
-from verify.exact import Box
+from verify.exact import Box, Rational, brief
 from verify.exact.arrays import Floats
 from verify.formats.models import Model, input_names, output_names
 from verify.formats.stored_models import StoredModel, require_box, require_paired
@@ -22,7 +23,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Equivalence(Problem):
     """With one head, the *results* to compare are the scores. With different heads, they are the outputs."""
 
     left: StoredModel
@@ -68,7 +69,7 @@ class Question:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PairEvidence(Evidence):
-    question: Annotated[Question, INLINE]
+    question: Annotated[Equivalence, INLINE]
 
     def _require_paired(self) -> None:
         for names in (input_names, output_names):
@@ -83,3 +84,23 @@ class PairEvidence(Evidence):
 
 def _float_scores(model: Model, rows: Floats) -> Floats:
     return float_scores(model, rows) if isinstance(model, Network) else symbolic.float_scores(model, rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement(Problem):
+    """What `equiv` asks: equivalence, or less, if there is an `epsilon` or a `rival`."""
+
+    equivalence: Equivalence
+    epsilon: Rational | None = None
+    rival: StoredModel | None = None
+    """For the same class: the second model with its outputs in its own order, which decides ties."""
+
+    @property
+    def claim(self) -> str:
+        if self.epsilon:
+            return f"the two models' outputs differ by at most {brief(self.epsilon)}"
+        return "the two models pick the same class" if self.rival else "the two models are equivalent"
+
+    @property
+    def models(self) -> tuple[Model, Model]:
+        return self.equivalence.left, self.rival or self.equivalence.right

@@ -3,10 +3,9 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeAlias, TypeVar
 
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.direct import plain_encoding
 from verify.checks.prover.search.settle import ENGINES
 from verify.checks.prover.search.verdicts import (
@@ -18,16 +17,33 @@ from verify.checks.prover.search.verdicts import (
     find_degree,
 )
 from verify.core import files
+from verify.core.command import command, engine_option, option, switch
 from verify.core.graph import building
-from verify.errors import InputError, located, unknown_name
+from verify.core.problem import Posed
+from verify.errors import InputError, located
 from verify.exact import Number
 from verify.formats.fuzzy_file import parse_fuzzy
 from verify.formats.fuzzy_syntax import parse_formula
-from verify.fuzzy.formula import Connective, Formula, atom, constant, substitute
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula, atom, constant, substitute
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.vocabulary import Vocabulary
 
 V = TypeVar("V", bound=FuzzyVerdict)
+
+_SYNTAX = "in quotes, over ~ * (*) (+) (-) & | -> => <->, which bind in that order"
+_OPTIONS = (
+    option("--model", "FILE.fuzzy", "use this file's names and ranges"),
+    switch(
+        "--rescaled", "a name means its number's place on its scale in the file, an output's before the head"
+    ),
+    engine_option(*ENGINES),
+)
+_CONSEQUENCE = (
+    option("formula", "FORMULA", _SYNTAX, nargs="+"),
+    option("--given", "F", "a premise; may be repeated", action="append"),
+    *_OPTIONS,
+)
 
 FormulaSource: TypeAlias = Formula | files.FileName | Number
 """A formula, its text, or a constant. The name of a `.fuzzy` file is taken as the `model`."""
@@ -35,6 +51,12 @@ Formulas: TypeAlias = FormulaSource | Iterable[FormulaSource]
 FuzzyModel: TypeAlias = SymbolicModel[Formula] | files.FileName | None
 
 
+@command(
+    "prove that a fuzzy formula is valid, or follows from premises",
+    _CONSEQUENCE,
+    group="fuzzy",
+    example='"0.5 -> q" --given "0.8 -> p" --given "0.7 -> (p -> q)"',
+).deciding(FuzzyVerdict)
 def prove(
     formula: Formulas,
     *,
@@ -43,7 +65,7 @@ def prove(
     rescaled: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
-) -> FuzzyVerdict:
+) -> Posed[Entailment, FuzzyVerdict]:
     """Prove that the formula has the value 1 wherever all the `given` ones do, or find a valuation where not.
 
     `model` is a `.fuzzy` file, whose names and ranges the formulas then use. A file with no formula stands
@@ -52,10 +74,16 @@ def prove(
     """
     premises = _listed(given)
     claim = "the formula follows from the premises" if premises else "the formula is valid"
-    read = partial(_consequence, formula, premises, model, rescaled)
-    return _decide(FuzzyVerdict, check_follows, read, engine, timeout, claim)
+    meaning = "unsat: the formula has the value 1 wherever the premises do; sat: a counterexample"
+    return _consequence(formula, premises, model, rescaled).posed(check_follows, engine, claim, meaning)
 
 
+@command(
+    "find a valuation that gives fuzzy formulas the value 1",
+    (option("formulas", "FORMULA", _SYNTAX, nargs="+"), *_OPTIONS),
+    group="fuzzy",
+    example='"p (+) q" "p <-> ~p"',
+).deciding(Satisfiability)
 def satisfy(
     formulas: Formulas,
     *more: Formulas,
@@ -63,13 +91,16 @@ def satisfy(
     rescaled: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
-) -> Satisfiability:
+) -> Posed[Entailment, Satisfiability]:
     """Find a valuation that gives all the formulas the value 1, or refute that there is one."""
     claim = "some valuation gives every formula the value 1"
-    read = partial(_conjunction, (formulas, *more), model, rescaled)
-    return _decide(Satisfiability, check_satisfiable, read, engine, timeout, claim)
+    meaning = "unsat: no valuation gives every formula the value 1; sat: one that does"
+    return _conjunction((formulas, *more), model, rescaled).posed(check_satisfiable, engine, claim, meaning)
 
 
+@command("the infimum of a fuzzy formula's value", _CONSEQUENCE, group="fuzzy", example='"p | ~p"').deciding(
+    Degree
+)
 def degree(
     formula: Formulas,
     *,
@@ -78,73 +109,42 @@ def degree(
     rescaled: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
-) -> Degree:
+) -> Posed[Entailment, Degree]:
     """The infimum of the formula's value where all the `given` ones are 1, and whether it is attained."""
-    read = partial(_consequence, formula, given, model, rescaled, graded=True)
-    return _decide(Degree, find_degree, read, engine, timeout, "the degree can be found")
-
-
-def encode_prove(
-    formula: Formulas, *, given: Formulas = (), model: FuzzyModel = None, rescaled: bool = False
-) -> str:
-    """The plain SMT-LIB encoding of `prove`."""
-    meaning = "unsat: the formula has the value 1 wherever the premises do; sat: a counterexample"
-    return str(plain_encoding(_consequence(formula, given, model, rescaled).question, meaning).script)
-
-
-def encode_satisfy(
-    formulas: Formulas, *more: Formulas, model: FuzzyModel = None, rescaled: bool = False
-) -> str:
-    """The plain SMT-LIB encoding of `satisfy`."""
-    meaning = "unsat: no valuation gives every formula the value 1; sat: one that does"
-    return str(plain_encoding(_conjunction((formulas, *more), model, rescaled).question, meaning).script)
-
-
-def encode_degree(
-    formula: Formulas, *, given: Formulas = (), model: FuzzyModel = None, rescaled: bool = False
-) -> str:
-    """The plain SMT-LIB encoding of `degree`."""
     meaning = "unsat: the degree is 1; sat: it is the infimum of the unknown in the last assertion"
     asked = _consequence(formula, given, model, rescaled, graded=True)
-    return str(plain_encoding(asked.question, meaning).script)
+    return asked.posed(find_degree, engine, "the degree can be found", meaning)
 
 
 @dataclass(frozen=True)
 class _Asked:
     """A question, and its formulas as they were stated, before a model's names were unfolded."""
 
-    question: Question
+    question: Entailment
     formulas: tuple[Formula, ...]
     premises: tuple[Formula, ...] = ()
 
-    def shown_in(self, verdict: V) -> V:
-        verdict = replace(verdict, formulas=self.formulas, premises=self.premises)
-        if (model := self.question.model) is None:
-            return verdict
-        rescaled = Vocabulary(model).rescalings((*self.formulas, *self.premises))
-        return replace(verdict, box=model.box, rescaled=rescaled)
+    def posed(
+        self, check: Callable[[Entailment, str], V], engine: str, claim: str, meaning: str
+    ) -> Posed[Entailment, V]:
+        """`meaning` is what an answer to the plain encoding says."""
+        model = self.question.model
+        rescaled = Vocabulary(model).rescalings((*self.formulas, *self.premises)) if model else {}
+
+        def finish(verdict: V) -> V:
+            shown = replace(verdict, formulas=self.formulas, premises=self.premises, rescaled=rescaled)
+            return replace(shown, claim=verdict.claim or claim)
+
+        return Posed(
+            self.question,
+            building()(lambda problem: check(problem, engine)),
+            lambda problem: str(plain_encoding(problem, meaning).script),
+            box=model.box if model else None,
+            finish=finish,
+        )
 
 
 @building()
-def _decide(
-    kind: type[V],
-    check: Callable[[Question, str], V],
-    read: Callable[[], _Asked],
-    engine: str,
-    timeout: float | None,
-    claim: str,
-) -> V:
-    if engine not in ENGINES:
-        raise unknown_name("engine", engine, ENGINES)
-
-    def search() -> V:
-        asked = read()
-        return asked.shown_in(kind.decide(lambda: check(asked.question, engine), None))
-
-    verdict = kind.decide(search, timeout)
-    return replace(verdict, claim=verdict.claim or claim)
-
-
 def _consequence(
     formula: Formulas, given: Formulas, model: FuzzyModel, rescaled: bool, graded: bool = False
 ) -> _Asked:
@@ -153,14 +153,15 @@ def _consequence(
         raise InputError("expected one formula; put it in quotes, and each premise after its own --given")
     goals, premises = scope.formulas(graded), scope.read(_listed(given), "premise")
     goal = goals[0] if len(goals) == 1 else Formula(Connective.MIN, goals)
-    question = Question(tuple(map(scope.unfolded, premises)), scope.unfolded(goal), model=scope.model)
+    question = Entailment(tuple(map(scope.unfolded, premises)), scope.unfolded(goal), model=scope.model)
     return _Asked(question, (goal,), premises)
 
 
+@building()
 def _conjunction(formulas: Iterable[Formulas], model: FuzzyModel, rescaled: bool) -> _Asked:
     scope = _Scope([source for each in formulas for source in _listed(each)], model, rescaled)
     stated = scope.formulas()
-    return _Asked(Question(tuple(map(scope.unfolded, stated)), model=scope.model), stated)
+    return _Asked(Entailment(tuple(map(scope.unfolded, stated)), model=scope.model), stated)
 
 
 def _listed(formulas: Formulas) -> list[FormulaSource]:

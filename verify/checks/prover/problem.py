@@ -7,17 +7,19 @@ from typing import TypeAlias
 
 from verify.core import deadline
 from verify.core.graph import building, postorder
+from verify.core.problem import Problem
 from verify.exact import ONE, UNIT, Interval, Rational
 from verify.exact.algebraic import Real
+from verify.fuzzy.connectives import Connective
 from verify.fuzzy.evaluate import apply, values
-from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import SymbolicModel
 
 Valuation: TypeAlias = Mapping[str, Real]
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Entailment(Problem):
     """Does some valuation within the ranges give each premise the value 1, and the goal less than `bound`?
 
     Without a goal, only the premises count. Unless `strict`, the goal may also equal the bound.
@@ -30,10 +32,10 @@ class Question:
     model: SymbolicModel[Formula] | None = None
     """Its inputs are the atoms, and give their ranges. Without one, every atom ranges over [0, 1]."""
 
-    def below(self, bound: Rational) -> "Question":
+    def below(self, bound: Rational) -> "Entailment":
         return replace(self, bound=bound, strict=True)
 
-    def at_most(self, bound: Rational) -> "Question":
+    def at_most(self, bound: Rational) -> "Entailment":
         return replace(self, bound=bound, strict=False)
 
     @property
@@ -113,7 +115,7 @@ class Question:
             seen[node] = None
         return tuple(node for node in seen if node.op not in conjunctions)
 
-    def with_conjuncts(self, indices: Iterable[int]) -> "Question":
+    def with_conjuncts(self, indices: Iterable[int]) -> "Entailment":
         """A weaker question: if it has no answer, nor has this one."""
         premises = tuple(self.conjuncts[index] for index in indices)
         return self if premises == self.premises else replace(self, premises=premises)

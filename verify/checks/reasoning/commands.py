@@ -10,17 +10,20 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Unpack
 
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import Kind, Proposition, all_of, atom
+from verify.checks.reasoning.problem import Reasoning
 from verify.checks.reasoning.search.consistency import Consistency, check_consistency
 from verify.checks.reasoning.search.inference import Inference, check_inference
 from verify.checks.reasoning.search.ranks import Ranks, rank_all
 from verify.core import deadline, files
+from verify.core.command import READING, TIMEOUT, Argument, command, engine_option, option, tau_option
 from verify.core.graph import postorder
+from verify.core.problem import Posed
 from verify.errors import InputError, located
 from verify.formats import cl
 from verify.formats.cl_writer import name_text, proposition_text
 
 if TYPE_CHECKING:
-    from verify.domains.rows import Coverage
+    from verify.core.verdict import Coverage
     from verify.exact import Box, Number
     from verify.formats.loading import Reading
 
@@ -30,8 +33,21 @@ QuerySource: TypeAlias = files.FileName | Conditional | Iterable[str | Condition
 """A conditional or several, as text such as "(f|b)" or as objects, or a file of them."""
 
 _NETWORK_SUFFIXES = (".onnx", ".json", ".nnet", ".npz", ".safetensors", ".pt", ".pth", ".pkl")
+_BASE = (
+    option("base", "BASE", "a .cl file, or a network to extract the base from"),
+    option("--base", "NAME", "which of the file's bases", dest="base_name"),
+    tau_option(required=False),
+    option("--kind", "KIND", "of a network's base, as for extract"),
+    *READING,
+)
 
 
+@command(
+    "partition a belief base, or find why not",
+    (*_BASE, engine_option("sat", "z3")),
+    group="beliefs",
+    example="birds.cl",
+).deciding(Consistency)
 def consistent(
     base: BaseSource,
     *,
@@ -41,20 +57,33 @@ def consistent(
     kind: str | None = None,
     timeout: float | None = None,
     **reading: Unpack[Reading],
-) -> Consistency:
+) -> Posed[Reasoning, Consistency]:
     """Is the base consistent? The verdict has its Z-`partition`, or else a minimal inconsistent `core`.
 
     `engine` is "sat" or the plain "z3". `base_name` picks one of a file's bases. For a network, the base is
     that of `extract` with the same `tau`, `kind` and options for reading.
     """
+    loaded, box, coverage, notes = _load(base, base_name, tau, kind, reading)
+    return Posed(
+        Reasoning(loaded),
+        lambda each: check_consistency(each.base, engine),
+        _encode_consistency,
+        box,
+        coverage,
+        notes,
+    )
 
-    def search() -> Consistency:
-        loaded = _load(base, base_name, tau, kind, reading)
-        return replace(check_consistency(loaded.base, engine), box=loaded.box, notes=loaded.remarks)
 
-    return Consistency.decide(search, timeout)
-
-
+@command(
+    "does a belief base infer a conditional?",
+    (
+        *_BASE,
+        option("query", "QUERY", "a conditional (B|A), or a file of them"),
+        Argument("--system", choices=["z", "p", "w", "lex", "c"], help="of inference; default: z"),
+    ),
+    group="beliefs",
+    example="birds.cl '(!f|p,b)' --system w",
+).deciding(Inference)
 def query(
     base: BaseSource,
     query: QuerySource,
@@ -65,23 +94,29 @@ def query(
     kind: str | None = None,
     timeout: float | None = None,
     **reading: Unpack[Reading],
-) -> Inference:
+) -> Posed[Reasoning, Inference]:
     """Does the base infer the conditionals? The verdict has the `answers`, each with its reason.
 
     `system` is "z", "p", "w", "lex" or "c". The base must be at least weakly consistent. The other options
     are those of `consistent`.
     """
-
-    def search() -> Inference:
-        loaded = _load(base, base_name, tau, kind, reading)
-        verdict = check_inference(loaded.base, _queries(query, loaded.base), system)
-        return replace(
-            verdict, box=loaded.box, coverage=loaded.coverage, notes=(*verdict.notes, *loaded.notes)
-        )
-
-    return Inference.decide(search, timeout)
+    loaded, box, coverage, notes = _load(base, base_name, tau, kind, reading)
+    problem = Reasoning(loaded, _queries(query, loaded), system)
+    # Inference is not one satisfiability question, so the encoding confirms answers that were found first.
+    return Posed(problem, _infer, lambda each: _infer(each).encoding(), box, coverage, notes)
 
 
+@command(
+    "the System Z ranks of formulas and worlds",
+    (
+        *_BASE,
+        option("formulas", "FORMULA", "such as 'p,!f'", nargs="*"),
+        option("--world", "ATOMS", "a world, as its true atoms: p,b", dest="worlds", action="append"),
+        TIMEOUT,
+    ),
+    group="beliefs",
+    example="birds.cl 'p,f' --world p,b",
+)
 def rank(
     base: BaseSource,
     formulas: str | Proposition | Iterable[str | Proposition] = (),
@@ -105,51 +140,25 @@ def rank(
         if not subjects:
             raise InputError("give a formula, such as 'p,!f', or a world, such as --world p,b")
         ranks = rank_all(loaded.base, subjects)
-        return replace(ranks, notes=(*ranks.notes, *loaded.remarks))
+        covers = [f"the box {loaded.coverage}"] if loaded.coverage else []
+        return replace(ranks, notes=(*ranks.notes, *loaded.notes, *covers))
 
 
-def encode_consistent(
-    base: BaseSource,
-    *,
-    base_name: str | None = None,
-    tau: Number | None = None,
-    kind: str | None = None,
-    **reading: Unpack[Reading],
-) -> str:
-    """SMT-LIB that is satisfiable exactly if the base is consistent."""
+def _encode_consistency(problem: Reasoning) -> str:
     from verify.encoders.beliefs.propositions import consistency_script
 
-    return consistency_script(_load(base, base_name, tau, kind, reading).base)
+    return consistency_script(problem.base)
 
 
-def encode_query(
-    base: BaseSource,
-    query: QuerySource,
-    *,
-    system: str = "z",
-    base_name: str | None = None,
-    tau: Number | None = None,
-    kind: str | None = None,
-    **reading: Unpack[Reading],
-) -> str:
-    """SMT-LIB whose unsatisfiability confirms the answers that its heading lists.
-
-    Inference is not one satisfiability question, so the queries are answered first.
-    """
-    loaded = _load(base, base_name, tau, kind, reading).base
-    return check_inference(loaded, _queries(query, loaded), system).encoding()
+def _infer(problem: Reasoning) -> Inference:
+    return check_inference(problem.base, problem.queries, problem.system)
 
 
 class _Loaded(NamedTuple):
     base: BeliefBase
     box: Box | None = None
-    notes: tuple[str, ...] = ()
     coverage: Coverage | None = None
-
-    @property
-    def remarks(self) -> tuple[str, ...]:
-        """For a result that has no place for the coverage but its notes."""
-        return (*self.notes, *([f"the box {self.coverage}"] if self.coverage else []))
+    notes: tuple[str, ...] = ()
 
 
 def _load(
@@ -170,7 +179,7 @@ def _load(
     from verify.extraction.commands import extract
 
     result = extract(source, tau=tau, kind=kind or "sufficient", **reading)
-    return _Loaded(result.base, result.extraction.box, result.notes, result.coverage)
+    return _Loaded(result.base, result.extraction.box, result.coverage, result.notes)
 
 
 def _read_base(source: BaseSource, name: str | None) -> BeliefBase:

@@ -1,58 +1,24 @@
 """Propositions as clauses (Tseitin). Every connective gets a variable that is equivalent to it.
 
-A threshold gets a variable and no clauses: `encoders.thresholds` supplies those that turn out to be needed.
+A threshold gets a variable and no clauses: `thresholds` supplies those that turn out to be needed.
 """
-
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
 from verify.beliefs.proposition import Kind, Proposition
 from verify.core import deadline
-
-Clause = list[int]
+from verify.solvers.cnf import Cnf
 
 _NOT, _AND, _OR = Kind.NOT, Kind.AND, Kind.OR  # looking up an enum's member is slow
 
 
-class Clauses:
-    """The one source of variables, so that those of different encodings never collide."""
-
+class Clauses(Cnf):
     def __init__(self) -> None:
-        self.variables = 0
-        self.pending: list[Clause] = []
-        """The clauses that no solver has taken yet."""
+        super().__init__()
         self.atoms: dict[int, str] = {}
         self.thresholds: list[Proposition] = []
         """The thresholds that no solver has taken yet."""
         self._literals: dict[Proposition, int] = {}
         self._undefined: list[Proposition] = []
         self._merged: set[Proposition] = set()
-
-    def fresh(self) -> int:
-        self.variables += 1
-        return self.variables
-
-    def add(self, clause: Clause) -> None:
-        self.pending.append(clause)
-
-    def all_of(self, literals: Iterable[int]) -> int:
-        """A new variable that is true exactly if all of these are."""
-        self._equate(gate := self.fresh(), literals)
-        return gate
-
-    def any_of(self, literals: Iterable[int]) -> int:
-        return -self.all_of([-literal for literal in literals])
-
-    def counts(self, literals: Sequence[int]) -> Iterator[int]:
-        """Variables that must be true if at least 1, 2, … of the literals are, encoded on demand."""
-        fewer: list[int] = []
-        for skipped in range(len(literals)):
-            row = [self.fresh() for _ in literals[skipped:]]  # one for each prefix that is long enough
-            self.pending += [[-shorter, longer] for shorter, longer in pairwise(row)]
-            for position, reached in enumerate(row):
-                self.add([-literals[skipped + position], reached, *([-fewer[position]] if fewer else [])])
-            fewer = row
-            yield row[-1]
 
     def literal(self, proposition: Proposition) -> int:
         """A literal that is true exactly if the proposition is."""
@@ -96,10 +62,3 @@ class Clauses:
                 else:
                     conjuncts.append(outer * self._name(arg))
         return polarity * known[node], conjuncts
-
-    def _equate(self, gate: int, conjuncts: Iterable[int]) -> None:
-        converse = [gate]
-        for literal in conjuncts:
-            self.pending.append([-gate, literal])
-            converse.append(-literal)
-        self.pending.append(converse)

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 
 from verify.beliefs.threshold import whole_numbers
 from verify.core import deadline
-from verify.encoders.beliefs.clauses import Clause, Clauses
+from verify.encoders.beliefs.clauses import Clauses
+from verify.solvers.cnf import Clause
 from verify.solvers.local_search import Landscape, Walk
 from verify.solvers.sat import Model, Sat
 from verify.solvers.threshold_clauses import AtLeast, add_adders, add_diagram, explanation

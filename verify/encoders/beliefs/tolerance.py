@@ -8,7 +8,7 @@ from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.evaluate import World
 from verify.core import deadline
 from verify.core.graph import building
-from verify.encoders.beliefs.worlds import Solver
+from verify.encoders.beliefs.worlds import WorldSolver
 from verify.solvers.sat import Model, true_in
 
 LARGE = 1_000
@@ -36,7 +36,7 @@ class EncodedBase:
 
     @building()
     def __init__(self, base: BeliefBase) -> None:
-        self.base, self.solver = base, Solver()
+        self.base, self.solver = base, WorldSolver()
         self.clauses = self.solver.clauses
         sides = [self.sides(conditional) for conditional in base.conditionals]
         self.verified = [verified for verified, _ in sides]

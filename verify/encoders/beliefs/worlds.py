@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from verify.encoders.beliefs.thresholds import Thresholds
 
 
-class Solver:
+class WorldSolver:
     """Takes propositions through `add` and `solve`, or literals through `clauses` and `find`."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from verify.core import deadline
 from verify.core.graph import building
 from verify.encoders.normal_form.forms import CONSTANT, Form, bounds, combine, flatten, substitute, without
 from verify.encoders.normal_form.lowering import Lowering, Model
-from verify.encoders.normal_form.units import Kind, NormalForm
+from verify.encoders.normal_form.units import NormalForm, UnitKind
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.networks.network import Layer, Network
@@ -45,11 +45,13 @@ def layered(graph: NormalForm, results: Sequence[Form]) -> Network:
     born = defaultdict(list)
     for unit in units:
         born[levels[unit]].append(unit)
-    rows: dict[int, _Row] = {unit: {unit: ONE} for unit in born[0] if graph.units[unit].kind is Kind.GIVEN}
+    rows: dict[int, _Row] = {
+        unit: {unit: ONE} for unit in born[0] if graph.units[unit].kind is UnitKind.GIVEN
+    }
     layers, width, size = [], len(graph.box), 0
     for level in range(len(born)):
         for unit in born[level]:
-            if graph.units[unit].kind is Kind.SUM:
+            if graph.units[unit].kind is UnitKind.SUM:
                 rows[unit] = _row(graph.units[unit].arguments[0], rows)
         if level + 1 == len(born):
             break
@@ -70,10 +72,10 @@ def _schedule(
     last_reads: dict[int, int] = {}
     for unit in units:
         kind, parents = graph.units[unit].kind, graph.units[unit].parents
-        if kind not in (Kind.GIVEN, Kind.SUM, Kind.RELU):
+        if kind not in (UnitKind.GIVEN, UnitKind.SUM, UnitKind.RELU):
             raise InputError("only a model of degree at most 1 is a ReLU network, and this one is not")
         read = max((levels[parent] for parent in parents), default=0)
-        levels[unit] = read + (kind is Kind.RELU)
+        levels[unit] = read + (kind is UnitKind.RELU)
         for parent in parents:
             last_reads[parent] = max(read, last_reads.get(parent, 0))
     return levels, last_reads | dict.fromkeys(set().union(*results), max(levels.values()))
@@ -92,7 +94,7 @@ def _next_layer(
 
     following = {CONSTANT: {CONSTANT: ONE}}
     for unit in born:
-        if graph.units[unit].kind is Kind.RELU:
+        if graph.units[unit].kind is UnitKind.RELU:
             following[unit] = neuron(_row(graph.units[unit].arguments[0], rows))
     for unit in carried:
         low, high = _evident_bounds(graph, unit)
@@ -104,7 +106,7 @@ def _next_layer(
 def _evident_bounds(graph: NormalForm, unit: int) -> Interval:
     """By intervals alone, so that the network itself shows that a carrier loses nothing."""
     kind, arguments, known, _ = graph.units[unit]
-    if kind is not Kind.SUM:
+    if kind is not UnitKind.SUM:
         return known
     return bounds(substitute(arguments[0], {parent: graph.value(parent) for parent in arguments[0]}))
 

@@ -11,9 +11,8 @@ from verify.encoders.normal_form.forms import UNITY, Value, add, subtract, times
 from verify.encoders.normal_form.units import Log, NormalForm
 from verify.errors import InputError
 from verify.exact import ONE, Rational
-from verify.fuzzy.formula import Connective
+from verify.fuzzy.connectives import Connective, Operation
 from verify.fuzzy.model import SymbolicModel
-from verify.fuzzy.term import Operation
 from verify.fuzzy.weights import unweighted
 from verify.networks.network import Network
 from verify.networks.operators import LINEAR, RELU, Head, Operator, SCurve

@@ -37,7 +37,7 @@ _BOUND_BITS = 512
 _LONGEST_PRODUCT_BITS = 7 * limits.NUMBER_DIGITS
 
 
-class Kind(Enum):
+class UnitKind(Enum):
     GIVEN = auto()
     SUM = auto()
     """Stands for its argument, so that a sum with many uses is not copied into each."""
@@ -49,7 +49,7 @@ class Kind(Enum):
 
 
 class Unit(NamedTuple):
-    kind: Kind
+    kind: UnitKind
     arguments: tuple[Form, ...]
     bounds: Interval
     depth: int
@@ -71,7 +71,7 @@ class NormalForm:
 
     def __init__(self, box: Box) -> None:
         self.box = box
-        self.units = [Unit(Kind.GIVEN, (), side, 0) for side in (Interval(ONE, ONE), *box)]
+        self.units = [Unit(UnitKind.GIVEN, (), side, 0) for side in (Interval(ONE, ONE), *box)]
         self.fetched: set[int] = set()
         self._consulted: set[int] = set()
         self._table: dict[Hashable, int] = {}
@@ -90,7 +90,7 @@ class NormalForm:
         if len(varying) < 2:
             return self._summed(form)
         known = self._bounds_by_cases(form, bounds(value))
-        unit = self._fetch(Direction(varying), Kind.SUM, (form,), known)
+        unit = self._fetch(Direction(varying), UnitKind.SUM, (form,), known)
         ratio, offset = relate(form, *self.units[unit].arguments)
         return self._summed({unit: ratio, CONSTANT: offset})
 
@@ -103,7 +103,7 @@ class NormalForm:
             return ZERO, UNITY
         if low >= ZERO:
             return bounded(value, known)
-        unit = self._fetch(self._relu_key(form), Kind.RELU, (form,), Interval(ZERO, high))
+        unit = self._fetch(self._relu_key(form), UnitKind.RELU, (form,), Interval(ZERO, high))
         ratio, _ = relate(form, *self.units[unit].arguments)
         found = times(abs(ratio), self.value(unit))
         return found if ratio > ZERO else add([value, found])
@@ -114,7 +114,7 @@ class NormalForm:
             return ZERO, UNITY
         sign = ONE if form[max(form)] > ZERO else -ONE
         form = combine((sign, form))
-        unit = self._fetch(frozenset(form.items()), Kind.TANH, (form,), Interval(-ONE, ONE))
+        unit = self._fetch(frozenset(form.items()), UnitKind.TANH, (form,), Interval(-ONE, ONE))
         return times(sign, self.value(unit))
 
     def product(self, a: Value, b: Value) -> Value:
@@ -130,7 +130,7 @@ class NormalForm:
         keys = [Direction(without(form, CONSTANT)) for form in forms]
         lifted = tuple(combine((ONE, form), (-side.low, {CONSTANT: ONE})) for form, side in zip(forms, sides))
         known = Interval(ZERO, _within_limits(sides[0].width * sides[1].width))
-        unit = self._fetch(frozenset(keys), Kind.PRODUCT, lifted, known)
+        unit = self._fetch(frozenset(keys), UnitKind.PRODUCT, lifted, known)
         factors = self.units[unit].arguments
         in_order = factors if Direction(without(factors[0], CONSTANT)) == keys[0] else factors[::-1]
         (alpha, c), (beta, d) = map(relate, forms, in_order)
@@ -148,7 +148,7 @@ class NormalForm:
             return self.capped(times(1 / a[0], self.relu(b)))
         forms = flatten(a), flatten(b)
         key = tuple(frozenset(form.items()) for form in forms)
-        return self.value(self._fetch(key, Kind.RESIDUUM, forms, Interval(ZERO, ONE)))
+        return self.value(self._fetch(key, UnitKind.RESIDUUM, forms, Interval(ZERO, ONE)))
 
     def capped(self, value: Value) -> Value:
         """min(1, value)."""
@@ -180,7 +180,7 @@ class NormalForm:
             return known
         low, high = bounds(self._summed(form))
         last = max(form, default=CONSTANT)
-        if splits and self.units[last].kind is Kind.RELU:
+        if splits and self.units[last].kind is UnitKind.RELU:
             self.fetched.add(last)
             off = without(form, last)
             on = combine((ONE, off), (form[last], self.units[last].arguments[0]))
@@ -198,7 +198,7 @@ class NormalForm:
     def _relu_key(self, form: Form) -> Hashable:
         return Direction(form), form[max(form)] > ZERO
 
-    def _fetch(self, key: Hashable, kind: Kind, arguments: tuple[Form, ...], known: Interval) -> int:
+    def _fetch(self, key: Hashable, kind: UnitKind, arguments: tuple[Form, ...], known: Interval) -> int:
         """A unit keeps the arguments that it was first asked for with, which are a model's own numbers."""
         unit = self._table.setdefault((kind, key), len(self.units))
         if unit == len(self.units):
@@ -222,12 +222,12 @@ class FlatForm(NormalForm):
 
     def copy(self, unit: Unit, images: Mapping[int, Value]) -> Value:
         """Another graph's unit, given the values here of its parents."""
-        rules: dict[Kind, Callable[..., Value]] = {
-            Kind.SUM: self.share,
-            Kind.RELU: self.relu,
-            Kind.TANH: self.tanh,
-            Kind.PRODUCT: self.product,
-            Kind.RESIDUUM: self.residuum,
+        rules: dict[UnitKind, Callable[..., Value]] = {
+            UnitKind.SUM: self.share,
+            UnitKind.RELU: self.relu,
+            UnitKind.TANH: self.tanh,
+            UnitKind.PRODUCT: self.product,
+            UnitKind.RESIDUUM: self.residuum,
         }
         return rules[unit.kind](*(substitute(form, images) for form in unit.arguments))
 

@@ -2,25 +2,26 @@
 
 from collections.abc import Generator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from functools import cache
+from functools import cache, partial
 
+from verify.core.processes import Pool
 from verify.core.verdict import Json
 from verify.errors import InputError
 from verify.experiments.sweeps.jobs import Job
-from verify.experiments.sweeps.supervisor import Crew, Limits
+from verify.experiments.sweeps.supervisor import Limits, Worker, run_in
 
 Results = Generator[tuple[Job, Json], None, None]
 
 
 def run_locally(jobs: list[Job], limits: Limits, workers: int) -> Results:
-    crew, threads = Crew(), ThreadPoolExecutor(workers)
+    pool, threads = Pool(Worker), ThreadPoolExecutor(workers)
     try:
-        futures = {threads.submit(crew.run, job, limits): job for job in jobs}
+        futures = {threads.submit(run_in, pool, job, limits): job for job in jobs}
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-        crew.dismiss()
+        pool.close()
 
 
 def run_on_cluster(jobs: list[Job], limits: Limits, scheduler: str) -> Results:
@@ -55,8 +56,8 @@ def run_on_cluster(jobs: list[Job], limits: Limits, scheduler: str) -> Results:
             ) from None
 
 
-_crew_of_this_process = cache(Crew)
+_pool_of_this_process = cache(partial(Pool, Worker))
 
 
 def _run_on_dask_worker(job: Job, limits: Limits) -> Json:
-    return _crew_of_this_process().run(job, limits)
+    return run_in(_pool_of_this_process(), job, limits)

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from verify.core import deadline, files
+from verify.core.command import BOX, HEAD, command, option
 from verify.errors import InputError
 from verify.experiments.catalogue import find_claim
 from verify.experiments.sweeps import executors
@@ -15,7 +16,33 @@ from verify.experiments.sweeps.summary import Sweep
 from verify.experiments.sweeps.supervisor import Limits
 
 
-@files.protecting_inputs()
+@command(
+    "run a check over sizes and seeds, or over a folder of models",
+    (
+        option("check", "CHECK", "equivalence, consistency, soundness, robustness, ..."),
+        option("-o --output", "FOLDER", "running again resumes", required=True),
+        option("--shapes", "4-8-2,...", "the inputs, then each layer's width"),
+        option("--inputs", "N,...", "or every combination of input counts (default: 4),"),
+        option("--widths", "N,...", "hidden widths (default: 8),"),
+        option("--depths", "N,...", "numbers of hidden layers (default: 1)"),
+        option("--outputs", "N,...", "and output counts (default: 2)"),
+        option("--seeds", "N", "networks per shape (default: 5)", type=int),
+        option("--first-seed", "N", "default: 0", type=int),
+        option("--models", "FOLDER", "your own networks, instead of random ones"),
+        BOX,
+        HEAD,
+        *(
+            option(f"--{name}", f"{name[0].upper()},...", "of the check; each combination is run")
+            for name in ("tau", "logic", "system", "engine")
+        ),
+        option("--timeout", "SECONDS", "per job (default: 60)", dest="time_limit", type=float),
+        option("--memory", "MB", "per job (default: 4000)", dest="memory_limit", type=float),
+        option("--workers", "N", "default: all cores", type=int),
+        option("--scheduler", "ADDRESS", "run on this Dask cluster"),
+    ),
+    group="evidence",
+    example="equivalence --shapes 4-8-2,4-16-2 --seeds 5 -o results",
+)
 def sweep(
     check: str,
     output: files.FileName,

@@ -1,11 +1,7 @@
 """The process that runs jobs: one JSON line in, one JSON line out. It can be killed at any moment."""
 
-import json
 import os
 import platform
-import queue
-import sys
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,12 +9,14 @@ from dataclasses import replace
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Any
 
 import psutil
 
 import verify
 from verify.core import deadline
 from verify.core.evidence import Evidence
+from verify.core.processes import serve
 from verify.core.verdict import Json, Status, Verdict
 from verify.errors import InputError, Undecided
 from verify.exact import Box
@@ -32,35 +30,27 @@ from verify.formats.loading import load_network
 from verify.networks.network import Network
 
 
-def serve() -> None:
-    # Replies get a channel of their own, since a solver may print.
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    requests: queue.SimpleQueue[str] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+def main() -> None:
     for name in dir(verify):
         getattr(verify, name)  # imported now, so that the first job's time doesn't include it
-    print(json.dumps(_environment()), file=replies)
-    while True:
-        job, seconds = json.loads(requests.get())
-        try:
-            reply = _run(Job(*job), seconds)
-        except InputError as error:
-            reply = {"outcome": "bad input", "reason": str(error)}
-        except MemoryError:
-            reply = {"outcome": "memory limit", "reason": "memory ran out"}
-        except Exception as fault:
-            reply = {"outcome": "crashed", "reason": repr(fault)}
-        print(json.dumps(reply), file=replies)
+    serve(_reply, _environment(), leaving=_kill_children)
 
 
-def _listen(requests: queue.SimpleQueue[str]) -> None:
-    """The input ends when the sweep does, however it died, and then so must this process."""
-    for line in sys.stdin:
-        requests.put(line)
+def _reply(request: list[Any]) -> Json:
+    job, seconds = request
+    try:
+        return _run(Job(*job), seconds)
+    except InputError as error:
+        return {"outcome": "bad input", "reason": str(error)}
+    except MemoryError:
+        return {"outcome": "memory limit", "reason": "memory ran out"}
+    except Exception as fault:
+        return {"outcome": "crashed", "reason": repr(fault)}
+
+
+def _kill_children() -> None:
     for child in psutil.Process().children(recursive=True):
         child.kill()
-    os._exit(0)
 
 
 def _run(job: Job, seconds: float) -> Json:
@@ -130,4 +120,4 @@ def _environment() -> Json:
 
 
 if __name__ == "__main__":
-    serve()
+    main()

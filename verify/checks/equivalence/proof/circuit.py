@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
-from verify.checks.equivalence.problem import Question
+from verify.checks.equivalence.problem import Equivalence
 from verify.checks.equivalence.proof.obligations import input_symbol
 from verify.core import deadline
 from verify.core.graph import building, postorder
@@ -12,10 +12,9 @@ from verify.core.smtlib import all_of, linear, real, total, within
 from verify.errors import Rejected
 from verify.exact import ONE, Rational
 from verify.formats.models import Model
+from verify.fuzzy.connectives import Connective, Operation
 from verify.fuzzy.evaluate import apply
-from verify.fuzzy.formula import Connective
 from verify.fuzzy.model import SymbolicModel
-from verify.fuzzy.term import Operation
 from verify.fuzzy.weights import unweighted
 from verify.networks.network import Network
 from verify.networks.operators import LINEAR, Head
@@ -54,7 +53,7 @@ class Wire(NamedTuple):
 
 class Circuit:
     @building()
-    def __init__(self, question: Question, never_positive: Sequence[Network] = ()) -> None:
+    def __init__(self, question: Equivalence, never_positive: Sequence[Network] = ()) -> None:
         if question.heads_differ and question.has_softmax:
             raise Rejected("no certificate compares softmax with another head")
         inputs = [input_symbol(index) for index in range(len(question.box))]

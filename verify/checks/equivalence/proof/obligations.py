@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import chain
 
+from verify.core.smtlib import Script
+
 SYMBOL = re.compile(r"[a-z][0-9][0-9_]*")
 
 _FUNCTIONS = {
@@ -28,14 +30,16 @@ class ObligationWriter:
 
     def __call__(self, premises: Iterable[str], claim: str) -> str:
         listed = [*premises, f"(not {claim})"]
-        assertions = ")\n(assert ".join(listed)
-        functions = ["relu", "cap", *(name for name in ("residuum", "squash") if name in assertions)]
+        whole = "".join(listed)
+        functions = ["relu", "cap", *(name for name in ("residuum", "squash") if name in whole)]
         arithmetic = "NRA" if any(map(self._is_nonlinear, listed)) else "LRA"
-        lines = [f"(set-logic QF_{'UF' * ('squash' in functions)}{arithmetic})"]
-        lines += [_FUNCTIONS[name] for name in functions]
-        symbols = dict.fromkeys(chain.from_iterable(map(self.symbols, listed)))
-        lines += [f"(declare-const {symbol} Real)" for symbol in symbols]
-        return "\n".join([*lines, f"(assert {assertions})", "(check-sat)\n"])
+        script = Script(
+            logic=f"QF_{'UF' * ('squash' in functions)}{arithmetic}",
+            preamble=map(_FUNCTIONS.__getitem__, functions),
+        )
+        for symbol in dict.fromkeys(chain.from_iterable(map(self.symbols, listed))):
+            script.introduce(symbol)
+        return script.asking(*listed)
 
 
 def assertions_of(script: str) -> list[str]:

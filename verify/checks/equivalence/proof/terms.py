@@ -14,13 +14,13 @@ class Sort(Enum):
     BOOL = "a condition"
 
 
-class _Operator(NamedTuple):
+class _Signature(NamedTuple):
     operands: Sort
     result: Sort
     counts: Container[int]
 
 
-class Term(NamedTuple):
+class ParsedTerm(NamedTuple):
     text: str
     symbols: set[str]
 
@@ -28,23 +28,23 @@ class Term(NamedTuple):
 _MANY = 2**62
 _REAL, _BOOL = Sort
 _OPERATORS = {
-    **dict.fromkeys(("+", "*"), _Operator(_REAL, _REAL, range(2, _MANY))),
-    "-": _Operator(_REAL, _REAL, range(1, _MANY)),
-    **dict.fromkeys(("/", "residuum"), _Operator(_REAL, _REAL, (2,))),
-    **dict.fromkeys(("relu", "cap", "squash"), _Operator(_REAL, _REAL, (1,))),
-    **dict.fromkeys(("=", "<", "<=", ">", ">="), _Operator(_REAL, _BOOL, range(2, _MANY))),
-    **dict.fromkeys(("and", "or"), _Operator(_BOOL, _BOOL, range(2, _MANY))),
+    **dict.fromkeys(("+", "*"), _Signature(_REAL, _REAL, range(2, _MANY))),
+    "-": _Signature(_REAL, _REAL, range(1, _MANY)),
+    **dict.fromkeys(("/", "residuum"), _Signature(_REAL, _REAL, (2,))),
+    **dict.fromkeys(("relu", "cap", "squash"), _Signature(_REAL, _REAL, (1,))),
+    **dict.fromkeys(("=", "<", "<=", ">", ">="), _Signature(_REAL, _BOOL, range(2, _MANY))),
+    **dict.fromkeys(("and", "or"), _Signature(_BOOL, _BOOL, range(2, _MANY))),
 }
 _LEAF = re.compile(rf"(?P<number>(?:0|[1-9][0-9]*)\.[0-9]+)|(?P<symbol>{SYMBOL.pattern})|true|false")
 
 
-def parse_term(text: str, sort: Sort) -> Term:
+def parse_term(text: str, sort: Sort) -> ParsedTerm:
     """Exactly one well-sorted term, in which every symbol is a real. Otherwise raises `Rejected`."""
     fault = Rejected(f"{text[:40]!r} is not {sort.value}, or has an unknown word")
     words = iter(text.replace("(", " ( ").replace(")", " ) ").split())
     # The operators that are open, each with the number of its operands before the one that is being read.
-    operator, count = _Operator(sort, sort, (1,)), 0
-    enclosing: list[tuple[_Operator, int]] = []
+    operator, count = _Signature(sort, sort, (1,)), 0
+    enclosing: list[tuple[_Signature, int]] = []
     printed, symbols = [], set()
     for word in words:
         if word == "(" and (name := next(words, "")) in _OPERATORS:
@@ -67,4 +67,4 @@ def parse_term(text: str, sort: Sort) -> Term:
         count += 1
     if enclosing or count != 1:
         raise fault
-    return Term("".join(printed)[1:], symbols)
+    return ParsedTerm("".join(printed)[1:], symbols)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.equivalence.search.simulation import Evaluation, Simulation, exact_point
-from verify.checks.equivalence.search.stage import Stage
+from verify.checks.equivalence.search.simulation import ExactRun, Simulation, exact_point
+from verify.checks.equivalence.search.stage import Round
 from verify.encoders.normal_form.forms import CONSTANT, Direction, Form, combine, without
-from verify.encoders.normal_form.units import Kind
+from verify.encoders.normal_form.units import UnitKind
 from verify.exact import ONE
 from verify.exact.arrays import Floats
 
@@ -32,15 +32,15 @@ class _Point(NamedTuple):
     is_suspect: bool
 
 
-def candidates(stage: Stage, samples: Floats) -> Iterator[Candidate]:
+def candidates(stage: Round, samples: Floats) -> Iterator[Candidate]:
     """From the inputs upwards. Each involves a unit in which the models are not yet known to agree."""
     points = _cut_points(stage)
     values = Simulation(stage.graph, [point.form for point in points])(samples)
     depths = [max(stage.graph.units[unit].depth for unit in point.form) for point in points]
 
     @cache
-    def at_sample(index: int) -> Evaluation:
-        return Evaluation(stage.graph, exact_point(samples[index], stage.graph.box))
+    def at_sample(index: int) -> ExactRun:
+        return ExactRun(stage.graph, exact_point(samples[index], stage.graph.box))
 
     pairs = []
     for members in _lookalikes(values):
@@ -51,7 +51,7 @@ def candidates(stage: Stage, samples: Floats) -> Iterator[Candidate]:
         yield Candidate(form, points[later].readers + points[earlier].readers, depths[later])
 
 
-def _cut_points(stage: Stage) -> list[_Point]:
+def _cut_points(stage: Round) -> list[_Point]:
     """The constant first, then every unit, argument and shared value, without multiples of each other."""
     graph = stage.graph
     suspects = stage.one_sided.union(*stage.differences)
@@ -84,7 +84,7 @@ def _lookalikes(values: Floats) -> list[list[int]]:
     return [members for members in groups.values() if len(members) > 1]
 
 
-def _residue(form: Form, other: Form, seen: Floats, at_sample: Callable[[int], Evaluation]) -> Form:
+def _residue(form: Form, other: Form, seen: Floats, at_sample: Callable[[int], ExactRun]) -> Form:
     """form − (factor · other + offset), with the factor and offset that make it zero at two samples."""
     start, end = at_sample(0), at_sample(int(np.argmax(abs(seen - seen[0]) >= np.ptp(seen) / 4)))
     if run := end(other) - start(other):
@@ -92,9 +92,9 @@ def _residue(form: Form, other: Form, seen: Floats, at_sample: Callable[[int], E
     return combine((ONE, form), (-start(form), {CONSTANT: ONE}))
 
 
-def switches(stage: Stage, candidate: Candidate, most: int = 5) -> list[Form]:
+def switches(stage: Round, candidate: Candidate, most: int = 5) -> list[Form]:
     """The arguments of a few ReLUs on whose state it depends whether the candidate's failure shows."""
     units = stage.graph.units
     nearest = sorted(candidate.form, key=lambda unit: (unit in stage.one_sided, unit), reverse=True)
-    relus = [unit for unit in [*candidate.readers[:2], *nearest] if units[unit].kind is Kind.RELU]
+    relus = [unit for unit in [*candidate.readers[:2], *nearest] if units[unit].kind is UnitKind.RELU]
     return [units[unit].arguments[0] for unit in list(dict.fromkeys(relus))[:most]] or [candidate.form]

@@ -3,26 +3,26 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
-from verify.checks.equivalence.problem import Question
+from verify.checks.equivalence.problem import Equivalence
 from verify.checks.equivalence.proof.certificate import EquivalenceCertificate
 from verify.checks.equivalence.proof.circuit import Circuit
 from verify.checks.equivalence.proof.obligations import ObligationWriter
-from verify.checks.equivalence.search.stage import Merge, Stage
+from verify.checks.equivalence.search.stage import Merge, Round
 from verify.core.graph import building
 from verify.core.smtlib import within
 from verify.encoders.normal_form.forms import CONSTANT, bounds, flatten
 from verify.encoders.normal_form.lowering import Lowering
-from verify.encoders.normal_form.units import Kind, Log
+from verify.encoders.normal_form.units import Log, UnitKind
 from verify.exact import ONE
 
 
-def certify_at_once(question: Question) -> EquivalenceCertificate:
+def certify_at_once(question: Equivalence) -> EquivalenceCertificate:
     circuit = Circuit(question)
     return EquivalenceCertificate(question, {}, [ObligationWriter()(circuit.facts.values(), circuit.goal)])
 
 
 @building()
-def certify(question: Question, lowerings: list[Lowering], stages: list[Stage]) -> EquivalenceCertificate:
+def certify(question: Equivalence, lowerings: list[Lowering], stages: list[Round]) -> EquivalenceCertificate:
     signs = [merge.sign for stage in stages for merge in stage.merges.values() if merge.sign]
     proof = _Proof(Circuit(question, [sign.network for sign in signs]))
     conclusion = [claim for lowering in lowerings for claim in proof.lowered(stages[0], lowering)]
@@ -44,7 +44,7 @@ class _Proof:
         self._lemmas: dict[str, list[str]] = {}
         """Each claim's premises. A claim comes after those that it relies on."""
 
-    def lowered(self, stage: Stage, lowering: Lowering) -> list[str]:
+    def lowered(self, stage: Round, lowering: Lowering) -> list[str]:
         """Each cut of the circuit's next model has its value and bounds. Returns its results' claims."""
         wires, claims = next(self._wires), dict[str, str]()
         for place, value, log in lowering.cuts:
@@ -55,7 +55,7 @@ class _Proof:
                 claims[wire.symbol] = self._step(stage, log, known, claim, bounded=value[1].unit)
         return [claims[wires[index].symbol] for index in range(len(lowering.results))]
 
-    def rebuilt(self, old: Stage, new: Stage) -> list[str]:
+    def rebuilt(self, old: Round, new: Round) -> list[str]:
         """Each old unit equals its image. Returns the claims on the units of the old results."""
         merged = {unit: self._merged(old, unit, merge) for unit, merge in old.merges.items()}
         claims: dict[int, str] = {}
@@ -86,13 +86,13 @@ class _Proof:
             self._lemmas.setdefault(claim, list(dict.fromkeys(premises)))
         return claim
 
-    def _merged(self, stage: Stage, unit: int, merge: Merge) -> str:
+    def _merged(self, stage: Round, unit: int, merge: Merge) -> str:
         premises = stage.smt.premises(merge.window, {unit: ONE} | merge.form)
         if merge.sign:
             premises += [*self.lowered(stage, Lowering(stage.graph, merge.sign.network)), next(self._signs)]
         return self._lemma(f"(= {stage.smt.symbol(unit)} {stage.smt.text(merge.form)})", premises)
 
-    def _step(self, stage: Stage, log: Log, known: list[str], claim: str, bounded: int | None = None) -> str:
+    def _step(self, stage: Round, log: Log, known: list[str], claim: str, bounded: int | None = None) -> str:
         """The same premises give the bounds of each new unit. The claim alone gives those of `bounded`."""
         smt = stage.smt
         made = [unit for unit in log.fetched if smt.range(unit) not in self._lemmas]
@@ -113,12 +113,12 @@ class _Proof:
         return list(premises.values())
 
 
-def _is_identity(old: Stage, new: Stage, unit: int) -> bool:
+def _is_identity(old: Round, new: Round, unit: int) -> bool:
     """Whether no bounds went into a unit's image. Citing none spares a solver the bounds of products."""
     if not all(new.graph.units[each].bounds.width for each in new.logs[unit].consulted if each != CONSTANT):
         return False
-    if unit in old.merges or old.graph.units[unit].kind not in (Kind.RELU, Kind.RESIDUUM):
+    if unit in old.merges or old.graph.units[unit].kind not in (UnitKind.RELU, UnitKind.RESIDUUM):
         return True
     read = set().union(*(flatten(new.images[parent]) for parent in old.parents(unit)))
     is_kept = not flatten(new.images[unit]).keys() <= read | {CONSTANT}
-    return is_kept and old.graph.units[unit].kind is Kind.RELU
+    return is_kept and old.graph.units[unit].kind is UnitKind.RELU

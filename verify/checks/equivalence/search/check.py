@@ -7,12 +7,12 @@ from functools import cache, partial
 
 import numpy as np
 
-from verify.checks.equivalence.problem import Question
+from verify.checks.equivalence.problem import Equivalence
 from verify.checks.equivalence.proof.difference import Difference
 from verify.checks.equivalence.search.certify import certify, certify_at_once
-from verify.checks.equivalence.search.falsifier import Differ, Hunter, sample
+from verify.checks.equivalence.search.falsifier import Differ, Falsifier, sample
 from verify.checks.equivalence.search.simulation import exact_point
-from verify.checks.equivalence.search.stage import Stage
+from verify.checks.equivalence.search.stage import Round
 from verify.core import deadline
 from verify.core.graph import building
 from verify.core.smtlib import Script, any_of
@@ -30,7 +30,7 @@ _FLOAT_NOISE = 1e-9
 _QUICK_SECONDS = 20.0
 
 
-def check_equivalent(question: Question, engine: str = "normal-form") -> Verdict:
+def check_equivalent(question: Equivalence, engine: str = "normal-form") -> Verdict:
     if engine not in ENGINES:
         raise unknown_name("engine", engine, ENGINES)
     if question.heads_differ and (verdict := spot_check(question, _HEAD_TRIALS)) is not None:
@@ -41,7 +41,7 @@ def check_equivalent(question: Question, engine: str = "normal-form") -> Verdict
     return _by_plain_z3(question) if engine == "z3" else _by_normal_form(question)
 
 
-def spot_check(question: Question, trials: int = 2) -> Verdict | None:
+def spot_check(question: Equivalence, trials: int = 2) -> Verdict | None:
     """A refutation by the plain evaluators alone, if one of a few random inputs gives it."""
     for point in sample(question.box)[::-1][:trials]:
         deadline.check()
@@ -50,7 +50,7 @@ def spot_check(question: Question, trials: int = 2) -> Verdict | None:
     return None
 
 
-def quick_proof(question: Question) -> Verdict | None:
+def quick_proof(question: Equivalence) -> Verdict | None:
     """A proof of equivalence, if the models look equal in floats and one is found soon."""
     if question.heads_differ or not question.float_gaps(sample(question.box)).max() < _FLOAT_NOISE:
         return None
@@ -60,7 +60,7 @@ def quick_proof(question: Question) -> Verdict | None:
     return None
 
 
-def encode_plainly(question: Question) -> tuple[Script, list[str]]:
+def encode_plainly(question: Equivalence) -> tuple[Script, list[str]]:
     """The whole question as one script, and the symbols of its inputs."""
     if question.heads_differ:
         raise Undecided("real arithmetic can't compare models with different heads")
@@ -77,7 +77,7 @@ def encode_plainly(question: Question) -> tuple[Script, list[str]]:
     return script, inputs
 
 
-def _by_plain_z3(question: Question) -> Verdict:
+def _by_plain_z3(question: Equivalence) -> Verdict:
     from verify.solvers.smt import solve
 
     script, inputs = encode_plainly(question)
@@ -87,9 +87,9 @@ def _by_plain_z3(question: Question) -> Verdict:
 
 
 @building()
-def _by_normal_form(question: Question) -> Verdict:
+def _by_normal_form(question: Equivalence) -> Verdict:
     try:
-        first, lowerings = Stage.first(question)
+        first, lowerings = Round.first(question)
     except Undecided:  # the normal form doesn't know an activation
         if (verdict := spot_check(question, _HEAD_TRIALS)) is None:
             raise
@@ -103,17 +103,17 @@ def _by_normal_form(question: Question) -> Verdict:
     return Verdict(Status.PROVED, method, certify=cache(partial(certify, question, lowerings, stages)))
 
 
-def _settle(question: Question, stage: Stage) -> Iterator[Stage]:
+def _settle(question: Equivalence, stage: Round) -> Iterator[Round]:
     """Cheapest first: simulation, then the stronger rules, then lemmas until nothing is left."""
-    from verify.checks.equivalence.search.sweep import Sweep
+    from verify.checks.equivalence.search.sweep import Sweeper
 
     samples = sample(question.box)
-    Hunter(question, stage, samples).try_floats(samples, promise=np.linspace(0, 1, len(samples)))
+    Falsifier(question, stage, samples).try_floats(samples, promise=np.linspace(0, 1, len(samples)))
     while (stage := stage.rebuilt()).pairs:
         yield stage
-        hunter = Hunter(question, stage, samples)
-        Sweep(stage, hunter).run()
-        samples = hunter.samples
+        falsifier = Falsifier(question, stage, samples)
+        Sweeper(stage, falsifier).run()
+        samples = falsifier.samples
     yield stage
 
 

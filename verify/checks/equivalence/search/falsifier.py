@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from verify.checks.equivalence.problem import Question
+from verify.checks.equivalence.problem import Equivalence
 from verify.checks.equivalence.proof.difference import Difference
-from verify.checks.equivalence.search.simulation import Evaluation, Simulation, exact_point, floats
-from verify.checks.equivalence.search.stage import Stage
+from verify.checks.equivalence.search.simulation import ExactRun, Simulation, exact_point, floats
+from verify.checks.equivalence.search.stage import Round
 from verify.domains.witness import simplify_point
 from verify.encoders.normal_form.forms import Form
 from verify.exact import Box, Rational
@@ -38,10 +38,10 @@ def sample(box: Box) -> Floats:
     return low * (1 - shares) + high * shares
 
 
-class Hunter:
+class Falsifier:
     """Each method raises `Differ` if it succeeds."""
 
-    def __init__(self, question: Question, stage: Stage, samples: Floats) -> None:
+    def __init__(self, question: Equivalence, stage: Round, samples: Floats) -> None:
         self.samples = samples
         """Grows by the inputs that told two values apart, so that they are not confused again."""
         self._question, self._graph, self._differences = question, stage.graph, stage.differences
@@ -85,13 +85,13 @@ class Hunter:
         [sizes] = abs(Simulation(self._graph, [form])(points))
         self.try_floats(points, sizes * (1 + (watched(points) > 0).sum(axis=0)) ** 4 if sizes.any() else None)
         best = points[sizes.argmax()]
-        if not Evaluation(self._graph, exact_point(best, self._graph.box))(form):
+        if not ExactRun(self._graph, exact_point(best, self._graph.box))(form):
             return False
         self.samples = np.vstack([self.samples, best])
         return True
 
     def _gap(self, point: Sequence[Real]) -> Real:
-        return max(map(abs, map(Evaluation(self._graph, point), self._differences)), default=Rational(0))
+        return max(map(abs, map(ExactRun(self._graph, point), self._differences)), default=Rational(0))
 
     def _neighbours(self, point: Floats) -> Floats:
         """The point, and others at every distance from it."""

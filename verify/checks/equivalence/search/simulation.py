@@ -9,7 +9,7 @@ import numpy as np
 
 from verify.core import deadline
 from verify.encoders.normal_form.forms import CONSTANT, Form
-from verify.encoders.normal_form.units import Kind, NormalForm
+from verify.encoders.normal_form.units import NormalForm, UnitKind
 from verify.exact import ONE, ZERO, Box, Interval, Rational, enclose_tanh
 from verify.exact.algebraic import Algebraic, Real
 from verify.exact.arrays import Floats
@@ -29,23 +29,23 @@ def _exact_tanh(z: Real) -> Rational:
     return enclose_tanh(z.enclosure() if isinstance(z, Algebraic) else Interval(z, z), _TANH_BITS).low
 
 
-_FLOAT: Mapping[Kind, Callable[..., Floats]] = {
-    Kind.SUM: lambda z: z,
-    Kind.RELU: lambda z: np.maximum(z, 0),
-    Kind.TANH: np.tanh,
-    Kind.PRODUCT: np.multiply,
-    Kind.RESIDUUM: _float_residuum,
+_FLOAT: Mapping[UnitKind, Callable[..., Floats]] = {
+    UnitKind.SUM: lambda z: z,
+    UnitKind.RELU: lambda z: np.maximum(z, 0),
+    UnitKind.TANH: np.tanh,
+    UnitKind.PRODUCT: np.multiply,
+    UnitKind.RESIDUUM: _float_residuum,
 }
-_EXACT: Mapping[Kind, Callable[..., Real]] = {
-    Kind.SUM: lambda z: z,
-    Kind.RELU: lambda z: max(z, ZERO),
-    Kind.TANH: _exact_tanh,
-    Kind.PRODUCT: lambda a, b: a * b,
-    Kind.RESIDUUM: lambda a, b: ONE if a <= b else b / a,
+_EXACT: Mapping[UnitKind, Callable[..., Real]] = {
+    UnitKind.SUM: lambda z: z,
+    UnitKind.RELU: lambda z: max(z, ZERO),
+    UnitKind.TANH: _exact_tanh,
+    UnitKind.PRODUCT: lambda a, b: a * b,
+    UnitKind.RESIDUUM: lambda a, b: ONE if a <= b else b / a,
 }
 
 
-class Evaluation:
+class ExactRun:
     """The values at one input, computed on demand. They are exact, except that tanh is rounded."""
 
     def __init__(self, graph: NormalForm, point: Sequence[Real]) -> None:
@@ -94,7 +94,7 @@ class Simulation:
         inner = sorted(set(graph.cone(set().union(*forms))).difference(given), key=rank)
         places = {unit: place for place, unit in enumerate([*given, *inner])}
         self._size = len(places)
-        self._steps: list[tuple[slice, Kind, list[_Matrix]]] = []
+        self._steps: list[tuple[slice, UnitKind, list[_Matrix]]] = []
         for _, peers in groupby(inner, key=rank):
             for block in _blocks(list(peers)):
                 arguments = zip(*(graph.units[unit].arguments for unit in block))

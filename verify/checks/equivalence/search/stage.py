@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from verify.checks.equivalence.problem import Question
+from verify.checks.equivalence.problem import Equivalence
 from verify.checks.equivalence.proof.sign import SignProof
 from verify.checks.equivalence.search.unit_text import UnitText
 from verify.core import deadline
 from verify.core.graph import building
 from verify.encoders.normal_form.forms import Form, Value, combine, flatten, substitute
 from verify.encoders.normal_form.lowering import Lowering
-from verify.encoders.normal_form.units import FlatForm, Kind, Log, NormalForm
+from verify.encoders.normal_form.units import FlatForm, Log, NormalForm, UnitKind
 from verify.exact import ONE
 
 
@@ -31,12 +31,12 @@ def difference(a: Form, b: Form) -> Form:
 
 
 @dataclass(eq=False)
-class Stage:
+class Round:
     graph: NormalForm
     pairs: list[tuple[Form, Form]]
     """The results that are not yet known to be equal."""
     number: int = 0
-    previous: "Stage | None" = None
+    previous: "Round | None" = None
     merges: dict[int, Merge] = field(default_factory=dict)
     """Of this stage's units. The next stage applies them."""
     images: dict[int, Value] = field(default_factory=dict)
@@ -45,19 +45,19 @@ class Stage:
     """What was used here to find each image."""
 
     @classmethod
-    def first(cls, question: Question) -> "tuple[Stage, list[Lowering]]":
+    def first(cls, question: Equivalence) -> "tuple[Round, list[Lowering]]":
         graph = NormalForm(question.box)
         lowerings = [Lowering(graph, model, question.heads_differ) for model in question.models]
         sides = (question.compared(list(map(flatten, each.results)), difference) for each in lowerings)
         return cls(graph, _unequal(zip(*sides))), lowerings
 
     @building()
-    def rebuilt(self) -> "Stage":
+    def rebuilt(self) -> "Round":
         graph, old = FlatForm(self.graph.box), self.graph.units
-        stage = Stage(graph, [], self.number + 1, self)
+        stage = Round(graph, [], self.number + 1, self)
         for unit in self.graph.cone(self.roots, self.parents):
             deadline.check()
-            if old[unit].kind is Kind.GIVEN:
+            if old[unit].kind is UnitKind.GIVEN:
                 image = graph.value(unit)
             elif unit in self.merges:
                 image = substitute(self.merges[unit].form, stage.images)

@@ -6,12 +6,12 @@ from itertools import chain, count
 from verify.checks.equivalence.proof.obligations import ObligationWriter, input_symbol
 from verify.checks.equivalence.proof.sign import IS_POSITIVE, SignProof
 from verify.checks.equivalence.search.candidates import Candidate, candidates, switches
-from verify.checks.equivalence.search.falsifier import Hunter
-from verify.checks.equivalence.search.stage import Merge, Stage
+from verify.checks.equivalence.search.falsifier import Falsifier
+from verify.checks.equivalence.search.stage import Merge, Round
 from verify.core import deadline
 from verify.encoders.normal_form.forms import Form, combine, without
 from verify.encoders.normal_form.layering import layered
-from verify.encoders.normal_form.units import Kind
+from verify.encoders.normal_form.units import UnitKind
 from verify.errors import OutOfTime, Undecided
 from verify.exact import ONE
 from verify.exact.algebraic import Real
@@ -22,17 +22,17 @@ _FIRST_BUDGET = 1.0
 _SMALL_WINDOW = 16
 
 
-class Sweep:
+class Sweeper:
     """Fills in a stage's merges. Raises `Differ` or `Undecided` if there are none."""
 
-    def __init__(self, stage: Stage, hunter: Hunter) -> None:
-        self._stage, self._hunter, self._graph = stage, hunter, stage.graph
+    def __init__(self, stage: Round, falsifier: Falsifier) -> None:
+        self._stage, self._falsifier, self._graph = stage, falsifier, stage.graph
         self._writer = ObligationWriter()
         self._doubt = "the models differ in structure, but no input was found at which they differ in value"
 
     def run(self) -> None:
         goals = (Candidate(form, [], depth=len(self._graph.units)) for form in self._stage.differences)
-        waiting = self._round(chain(candidates(self._stage, self._hunter.samples), goals), _FIRST_BUDGET)
+        waiting = self._round(chain(candidates(self._stage, self._falsifier.samples), goals), _FIRST_BUDGET)
         for rounds in count(1):
             if self._stage.merges:
                 return
@@ -77,7 +77,7 @@ class Sweep:
             if self._holds_within(window, form, budget):
                 return Merge(solved, window)
         if len(whole) > _SMALL_WINDOW:
-            if self._hunter.pursue(form, switches(self._stage, candidate)):
+            if self._falsifier.pursue(form, switches(self._stage, candidate)):
                 return None
             if self._says_stable(last, solved, whole):
                 return self._prove_stable(last, solved, budget)
@@ -86,8 +86,8 @@ class Sweep:
                 return Merge(solved, window)
         if (values := self._ask(whole, form, budget)) is None:
             return Merge(solved, whole)
-        self._hunter.try_around(self._inputs(values, whole, form))
-        self._hunter.pursue(form, switches(self._stage, candidate))
+        self._falsifier.try_around(self._inputs(values, whole, form))
+        self._falsifier.pursue(form, switches(self._stage, candidate))
         return None
 
     def _windows(self, form: Form) -> list[list[int]]:
@@ -126,7 +126,10 @@ class Sweep:
     def _says_stable(self, unit: int, value: Form, cone: list[int]) -> bool:
         """Whether the lemma is that a ReLU of a ReLU network never switches. Bounds beat Z3 at those."""
         units = self._graph.units
-        return all(units[each].kind is Kind.RELU for each in cone) and value in ({}, *units[unit].arguments)
+        return all(units[each].kind is UnitKind.RELU for each in cone) and value in (
+            {},
+            *units[unit].arguments,
+        )
 
     def _prove_stable(self, unit: int, value: Form, budget: float) -> Merge | None:
         from verify.checks.properties.search.branch_and_bound import search
@@ -137,5 +140,5 @@ class Sweep:
             outcome = search(network, self._graph.box, IS_POSITIVE)
         if outcome.point is None:
             return Merge(value, [unit], SignProof(network, outcome.tree))
-        self._hunter.try_around(dict(enumerate(outcome.point)))
+        self._falsifier.try_around(dict(enumerate(outcome.point)))
         return None

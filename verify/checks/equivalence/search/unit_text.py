@@ -6,15 +6,15 @@ from functools import cache
 from verify.checks.equivalence.proof.obligations import input_symbol
 from verify.core.smtlib import linear, within
 from verify.encoders.normal_form.forms import CONSTANT, Form
-from verify.encoders.normal_form.units import Kind, NormalForm
+from verify.encoders.normal_form.units import NormalForm, UnitKind
 from verify.exact import ZERO
 
 _TEMPLATES = {
-    Kind.SUM: "{}",
-    Kind.RELU: "(relu {})",
-    Kind.TANH: "(squash {})",
-    Kind.PRODUCT: "(* {} {})",
-    Kind.RESIDUUM: "(residuum {} {})",
+    UnitKind.SUM: "{}",
+    UnitKind.RELU: "(relu {})",
+    UnitKind.TANH: "(squash {})",
+    UnitKind.PRODUCT: "(* {} {})",
+    UnitKind.RESIDUUM: "(residuum {} {})",
 }
 
 

@@ -1,29 +1,30 @@
 """Check a property or a rule on the network itself."""
 
+import argparse
 from dataclasses import replace
-from typing import Unpack
+from functools import partial
+from typing import Any, Unpack
 
 from verify.checks.properties.commands.vnnlib import (
-    float_types,
+    answer_query,
     network_on,
     query_property,
     read_query,
     remove_old_answer,
-    result_text,
 )
 from verify.checks.properties.problem.cases import hull, is_bound
 from verify.checks.properties.problem.encoding import encode_question
 from verify.checks.properties.problem.question import Question
-from verify.checks.properties.problem.rewriting import conjuncts, within
+from verify.checks.properties.problem.rewriting import conjuncts
 from verify.checks.properties.problem.rules import read_rule
 from verify.checks.properties.problem.statements import Property, Rule
-from verify.checks.properties.search.answer import answer
 from verify.checks.properties.search.reachability import ENGINES
-from verify.checks.properties.search.vacuity import admits_no_input, is_never_met
-from verify.core import deadline, files
-from verify.core.verdict import Verdict
-from verify.domains.rows import Coverage, Covering
-from verify.errors import InputError, Undecided, unknown_name
+from verify.checks.properties.search.vacuity import decide_statement
+from verify.core import files
+from verify.core.command import BOX, READING, command, engine_option, option, switch, tau_option
+from verify.core.problem import Posed
+from verify.core.verdict import Coverage, Verdict
+from verify.errors import InputError
 from verify.exact import Box, Number, as_typed
 from verify.extraction.logistic import covered_box
 from verify.formats.domains import BoxSource, named_coverage, resolve_domain
@@ -36,7 +37,37 @@ from verify.networks.network import Network
 _SHOWN_CHARACTERS = 400
 
 
-@files.protecting_inputs()
+class _SecondNetworkAndProperty(argparse.Action):
+    """Of two files after the network, the first is a second network."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, values: Any, _: Any = None) -> None:
+        if len(values) > 2:
+            parser.error("too many files: give one or two networks, then the property")
+        namespace.other, namespace.property = [None, None, *values][-2:]
+
+
+@command(
+    "does a rule or a VNN-LIB property hold for every input?",
+    (
+        option("network", "NET", "a network, or formulas or terms of degree at most 1"),
+        option(
+            "property",
+            "PROPERTY.vnnlib",
+            "what must never happen; a query on two networks follows the second one's file",
+            nargs="*",
+            action=_SecondNetworkAndProperty,
+        ),
+        option("--rule", "'(B|A)'", "instead of a property: B holds wherever A does"),
+        tau_option(required=False),
+        BOX,
+        *READING,
+        option("--result", "FILE", "write VNN-LIB's sat or unsat, and the counterexample", deciding=True),
+        switch("--real", "let a proof for the reals answer a float32 query with unsat", deciding=True),
+        engine_option(*ENGINES),
+    ),
+    group="ask",
+    example="""net.onnx --names rows.csv --rule '(y0 | "petal length" <= 0.2)'""",
+).deciding(Verdict)
 def check(
     network: ModelSource,
     property: files.FileName | Condition | None = None,
@@ -50,7 +81,7 @@ def check(
     engine: str = "auto",
     timeout: float | None = None,
     **reading: Unpack[Reading],
-) -> Verdict:
+) -> Posed[Property | Rule, Verdict]:
     """Prove a property or a rule for every input of its box, or find an input that breaks it.
 
     `property` says what must never happen: a VNN-LIB file, its text, or a `Condition` on the inputs and
@@ -62,77 +93,22 @@ def check(
     """
     if result:
         remove_old_answer(result, [network, other, property, box, reading.get("names")])
-    if engine not in ENGINES:
-        raise unknown_name("engine", engine, ENGINES)
+    models = [load(source, **reading) for source in (network, other) if source is not None]
+    query = read_query(property)
+    statement, coverage = _statement(models, query or property, rule, box, tau, reading)
+    if result:
+        files.check_writable(result)
+    covered = statement.box if query is None else hull(statement.shown.cases)
 
-    def run() -> Verdict:
-        models = _load(network, other, **reading)
-        query = read_query(property)
-        statement, coverage = _statement(models, query or property, rule, box, tau, reading)
-        if result:
-            files.check_writable(result)
-        covered = statement.box if query is None else hull(statement.shown.cases)
-        notes = _notes(statement.shown, covered, query)
-        claim = statement.question.claim
+    def finish(verdict: Verdict) -> Verdict:
         if isinstance(statement, Property):
-            claim = f"no input has {_violation_text(statement, query, covered)}"
-        if query and (floats := float_types(query)):
-            claim += ", in real arithmetic"
-            notes += (f"the query declares {floats}, whose rounding this verdict doesn't cover",)
-        verdict = Verdict.decide(
-            lambda: _decide(statement, engine), None, claim=claim, box=covered, notes=notes
-        )
-        if result:
-            if verdict.proved and query and float_types(query) and not real:
-                verdict = replace(
-                    verdict, notes=(*verdict.notes, f"so {result} says unknown; --real makes that unsat")
-                )
-            files.write(result, result_text(query, verdict, timed_out=not deadline.remaining(), real=real))
-        return Covering(**vars(verdict), coverage=coverage)
+            verdict = replace(verdict, claim=f"no input has {_violation_text(statement, query, covered)}")
+        return answer_query(verdict, query, result, real=real)
 
-    return Verdict.decide(run, timeout)
-
-
-def encode_check(
-    network: ModelSource,
-    property: files.FileName | Condition | None = None,
-    *,
-    rule: str | None = None,
-    other: ModelSource | None = None,
-    box: BoxSource = None,
-    tau: Number | None = None,
-    **reading: Unpack[Reading],
-) -> str:
-    """SMT-LIB that is unsatisfiable if the property or rule holds."""
-    models = _load(network, other, **reading)
-    statement, _ = _statement(models, read_query(property) or property, rule, box, tau, reading)
-    return encode_question(statement.question)
-
-
-def _decide(statement: Property | Rule, engine: str) -> Verdict:
-    verdict = answer(statement, engine=engine)
-    if not verdict.proved:
-        return verdict
-    try:
-        vacuous = _is_vacuous(statement)
-    except Undecided:
-        doubt = "perhaps vacuous: the search neither found nor ruled out an input that meets the premise"
-        return replace(verdict, vacuous=None, notes=(*verdict.notes, doubt))
-    trivial = () if vacuous or statement.question.cases else ("the claim would hold of any network",)
-    return replace(verdict, vacuous=vacuous, notes=(*verdict.notes, *trivial))
-
-
-def _is_vacuous(statement: Property | Rule) -> bool:
-    if isinstance(statement, Rule):
-        rule = read_rule(statement.networks[0], statement.rule, statement.tau)
-        return is_never_met(rule.question(rule.parsed.premise, statement.box))
-    condition = AllOf((*within(statement.box or ()), statement.violation))
-    likely = next((case.box for case in statement.shown.cases), None)
-    return admits_no_input(condition, len(statement.input_names), likely)
-
-
-def _load(*sources: ModelSource, **reading: Unpack[Reading]) -> list[Model]:
-    return [load(source, **reading) for source in sources if source is not None]
+    search, notes = partial(decide_statement, engine=engine), _notes(statement.shown, covered, query)
+    return Posed(
+        statement, search, lambda each: encode_question(each.question), covered, coverage, notes, finish
+    )
 
 
 def _statement(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from verify.checks.properties.problem.cases import hull, split_cases
 from verify.checks.properties.problem.rewriting import substitute, within
 from verify.checks.properties.problem.statements import Property
 from verify.checks.properties.proof.witness import QuestionWitness
-from verify.core import files
+from verify.core import deadline, files
 from verify.core.text import counted
 from verify.core.verdict import Status, Verdict
 from verify.errors import InputError, located
@@ -156,3 +157,19 @@ def _check_sizes(declared: Declaration, model: Model, version: int) -> None:
             f"the query gives {declared.name} {counted(declared.input.size, 'input')} and "
             f"{counted(declared.output.size, 'output')}, but the model has {inputs} and {outputs}"
         )
+
+
+def answer_query(
+    verdict: Verdict, query: Query | None, result: files.FileName | None, *, real: bool
+) -> Verdict:
+    """Write the `result` file, and say what a verdict about the reals leaves open of a query in floats."""
+    if query and (floats := float_types(query)):
+        notes = [f"the query declares {floats}, whose rounding this verdict doesn't cover"]
+        if result and verdict.proved and not real:
+            notes.append(f"so {result} says unknown; --real makes that unsat")
+        verdict = replace(
+            verdict, claim=f"{verdict.claim}, in real arithmetic", notes=(*verdict.notes, *notes)
+        )
+    if result:
+        files.write(result, result_text(query, verdict, timed_out=not deadline.remaining(), real=real))
+    return verdict

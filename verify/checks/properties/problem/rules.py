@@ -14,7 +14,7 @@ from verify.extraction.logistic import name_atoms, name_neurons, to_logistic, to
 from verify.formats import linear
 from verify.formats.cl_writer import plain_names
 from verify.formats.linear import CONSTANT, INPUT, SIGNAL, Linear
-from verify.formats.rule import ParsedRule, Truth, Vocabulary, parse_rule, rule_name
+from verify.formats.rule import ParsedRule, RuleNames, Truth, parse_rule, rule_name
 from verify.networks.condition import AllOf, Condition, comparisons
 from verify.networks.network import Network
 from verify.networks.operators import Head, SCurve
@@ -68,7 +68,7 @@ def read_rule(network: Network, rule: str, tau: Rational | None) -> NetworkRule:
         atoms, hidden = _states(network, tolerance(tau), places)
         signals += hidden
     numbers = {name: values[place] for name, place in places.items() if place < len(values)}
-    parsed = parse_rule(rule, Vocabulary(numbers, atoms, refused))
+    parsed = parse_rule(rule, RuleNames(numbers, atoms, refused))
     at_tau = "" if tau is None else f" at τ = {brief(tolerance(tau))}"
     return NetworkRule(network, signals, parsed, f"the rule {parsed.text} holds{at_tau}")
 

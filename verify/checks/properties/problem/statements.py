@@ -16,6 +16,7 @@ from verify.checks.properties.problem.pairs import closeness, same_class
 from verify.checks.properties.problem.question import Question, output_stage, score_stage, signals_at
 from verify.checks.properties.problem.rewriting import merge_equal_inputs, within
 from verify.core.evidence import Evidence, Stated, domain_text, require
+from verify.core.problem import Problem
 from verify.core.stored import Form, Key, from_content, to_content
 from verify.core.verdict import Json
 from verify.domains.witness import Point
@@ -39,7 +40,7 @@ from verify.networks.network import Network
 
 
 @dataclass(frozen=True, eq=False)
-class Statement(ABC):
+class Statement(Problem, ABC):
     form: ClassVar[str]
 
     networks: Sequence[StoredNetwork]
@@ -51,6 +52,10 @@ class Statement(ABC):
     def question(self) -> Question:
         """What the search answers."""
         return self._ask()
+
+    @property
+    def claim(self) -> str:
+        return self.question.claim
 
     @property
     def shown(self) -> Question:

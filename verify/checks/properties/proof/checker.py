@@ -8,7 +8,7 @@ import numpy as np
 from verify.checks.properties.problem.encoding import encode_cases, encode_node
 from verify.checks.properties.problem.goal import Goal
 from verify.checks.properties.proof.duality import BallLayer, least_on_box, substitute
-from verify.checks.properties.proof.tree import CONJUNCTION, EXACT, Integers, SplitTree, Step
+from verify.checks.properties.proof.tree import CONJUNCTION, EXACT, Batch, Integers, SplitTree
 from verify.core import deadline
 from verify.errors import Rejected
 from verify.exact import float_above, float_below
@@ -106,7 +106,7 @@ class _Checker:
         np.maximum.at(low[:, layer.columns], (owners, neurons), least)
         np.minimum.at(high[:, layer.columns], (owners, neurons), most)
 
-    def _apply_rows(self, step: Step, low: Floats, high: Floats, is_open: Flags) -> None:
+    def _apply_rows(self, step: Batch, low: Floats, high: Floats, is_open: Flags) -> None:
         """Close conjunctions, and shrink each node's box to where its open ones can still hold."""
         goal, owners, places = self.goal, step.owners, (step.owners, step.conjunctions)
         given = np.nan_to_num(step.weights.matrix(len(owners), len(goal.bounds)))

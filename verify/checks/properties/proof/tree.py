@@ -60,7 +60,7 @@ class Lemmas(NamedTuple):
     multipliers: Sparse
 
 
-class Step(NamedTuple):
+class Batch(NamedTuple):
     """A batch of nodes. The root is node 0, and the children of each split take the next two numbers."""
 
     nodes: Integers
@@ -112,7 +112,7 @@ class SplitTree(NamedTuple):
     narrows_everywhere: bool
     """Whether neurons are bounded by substitution at every node, or only at the root."""
     lemmas: list[Lemmas]
-    steps: list[Step]
+    steps: list[Batch]
     brackets: Sequence[Bracket] = ()
 
     @property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.properties.proof.tree import EXACT, Bracket, SplitTree, Step
+from verify.checks.properties.proof.tree import EXACT, Batch, Bracket, SplitTree
 from verify.checks.properties.search.attack import Attack, Found, Point
 from verify.checks.properties.search.brackets import find_brackets
 from verify.checks.properties.search.branching import Branching
@@ -24,7 +24,7 @@ from verify.checks.properties.search.subject import FloatNetwork, Subject
 from verify.checks.properties.search.ties import RootExcluded, TieBreaker, TooClose, require_unsatisfiable
 from verify.core import deadline
 from verify.core.text import counted
-from verify.core.workers import assessing, usable_cores
+from verify.core.workers import side_by_side, usable_cores
 from verify.errors import OutOfTime, Undecided
 from verify.exact import Box
 from verify.networks.condition import Case, Condition
@@ -100,10 +100,10 @@ class _Record:
     """The steps so far, as long as they fit in memory."""
 
     def __init__(self) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[Batch] = []
         self.nodes, self.by_solver, self.size = 1, 0, 0
 
-    def add(self, step: Step) -> None:
+    def add(self, step: Batch) -> None:
         self.nodes += 2 * len(step.parents)
         self.by_solver += int((step.variables == EXACT).sum())
         self.size += step.size
@@ -188,7 +188,7 @@ class _Search:
         if not self._frontier:
             return
         self._ties.suspect_ties()
-        with assessing(self._method, cores := usable_cores()) as assess:
+        with side_by_side(self._method.assess, cores := usable_cores()) as assess:
             while self._frontier and self._record.nodes < most_nodes:
                 rows = min(self._batch_rows, max(64, self._frontier.rows // cores + 1))
                 batches = [self._frontier.pop(rows) for _ in range(cores) if self._frontier]

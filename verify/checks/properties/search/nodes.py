@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.checks.properties.proof.tree import CONJUNCTION, Step
+from verify.checks.properties.proof.tree import CONJUNCTION, Batch
 from verify.checks.properties.search.ascent import Singles
 from verify.exact.arrays import Flags, Floats, Indices
 
@@ -48,7 +48,7 @@ class Nodes(NamedTuple):
     def take(self, chosen: NDArray[Any] | slice) -> "Nodes":
         return Nodes._make(array[chosen] for array in self)
 
-    def children(self, step: Step, first_number: int, inputs: int, misses: Floats) -> "Nodes":
+    def children(self, step: Batch, first_number: int, inputs: int, misses: Floats) -> "Nodes":
         """Two for each node that the step splits. Those whose parent came closest to a violation are last."""
         order = np.argsort(-misses[step.parents])
         parents, below = step.parents[order], 2 * np.arange(len(order))

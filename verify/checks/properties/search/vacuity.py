@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from verify.checks.properties.problem.encoding import encode_condition
 from verify.checks.properties.problem.question import Question
 from verify.checks.properties.problem.rewriting import TRUE, propagate, substitute, within
-from verify.checks.properties.problem.statements import Statement
+from verify.checks.properties.problem.rules import read_rule
+from verify.checks.properties.problem.statements import Property, Rule, Statement
 from verify.checks.properties.search.answer import answer
 from verify.core import deadline
 from verify.core.smtlib import Script
+from verify.core.verdict import Verdict
+from verify.errors import Undecided
 from verify.exact import Box
 from verify.networks.condition import AllOf, Condition, comparisons, holds
 from verify.solvers.smt import solve
@@ -53,3 +56,25 @@ def is_never_met(premise: Question) -> bool:
             possible.append(case)
     with deadline.limit(_SECONDS):
         return answer(_Unreachable(premise.networks, replace(premise, cases=tuple(possible)))).proved
+
+
+def decide_statement(statement: Property | Rule, engine: str) -> Verdict:
+    verdict = answer(statement, engine=engine)
+    if not verdict.proved:
+        return verdict
+    try:
+        vacuous = says_nothing(statement)
+    except Undecided:
+        doubt = "perhaps vacuous: the search neither found nor ruled out an input that meets the premise"
+        return replace(verdict, vacuous=None, notes=(*verdict.notes, doubt))
+    trivial = () if vacuous or statement.question.cases else ("the claim would hold of any network",)
+    return replace(verdict, vacuous=vacuous, notes=(*verdict.notes, *trivial))
+
+
+def says_nothing(statement: Property | Rule) -> bool:
+    if isinstance(statement, Rule):
+        rule = read_rule(statement.networks[0], statement.rule, statement.tau)
+        return is_never_met(rule.question(rule.parsed.premise, statement.box))
+    condition = AllOf((*within(statement.box or ()), statement.violation))
+    likely = next((case.box for case in statement.shown.cases), None)
+    return admits_no_input(condition, len(statement.input_names), likely)

@@ -5,17 +5,18 @@ from dataclasses import replace
 
 from verify.checks.properties.problem.cases import hull, split_cases
 from verify.checks.properties.problem.rewriting import FALSE, TRUE, within
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.pieces import Arm, Flattener
 from verify.exact import ONE
-from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import Input, Output, SymbolicModel
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison, Condition
 
 _MOST_OPENED = 100
 
 
-def as_cases(question: Question) -> tuple[SymbolicModel[Formula], tuple[Case, ...]] | None:
+def as_cases(question: Entailment) -> tuple[SymbolicModel[Formula], tuple[Case, ...]] | None:
     """For a piecewise-linear question about a model: some subformulas, and the cases on them that answer it.
 
     They take the model's own units, since truth values may be too small for floating point.
@@ -38,7 +39,7 @@ def as_cases(question: Question) -> tuple[SymbolicModel[Formula], tuple[Case, ..
 class _Conditions:
     """Opens the outer connectives into and/or, since bounds on a truncated value can't show that it is 1."""
 
-    def __init__(self, question: Question, inputs: Sequence[Input]) -> None:
+    def __init__(self, question: Entailment, inputs: Sequence[Input]) -> None:
         self.scores: dict[Formula, int] = {}
         self._inputs = {each.name: (index, each.scale) for index, each in enumerate(inputs)}
         self._flattener = Flattener(question)

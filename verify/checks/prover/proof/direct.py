@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.core.smtlib import Script, all_of, below, real, within
 from verify.encoders.formulas import definition, encode_bodies
 from verify.exact import Rational
@@ -16,7 +16,7 @@ class Plain(NamedTuple):
     goal: str | None
 
 
-def plain_encoding(question: Question, comment: str = "") -> Plain:
+def plain_encoding(question: Entailment, comment: str = "") -> Plain:
     script = Script(comment)
     atoms = {}
     for name in (atom.payload for atom in question.atoms):
@@ -31,12 +31,12 @@ def plain_encoding(question: Question, comment: str = "") -> Plain:
     return Plain(script, atoms, roots[-1])
 
 
-def symbol(question: Question, node: Formula) -> str:
+def symbol(question: Entailment, node: Formula) -> str:
     """`n7` is the value of the question's node number 7."""
     return f"n{question.nodes[node]}"
 
 
-def node_definition(question: Question, node: Formula) -> str:
+def node_definition(question: Entailment, node: Formula) -> str:
     """What a node's symbol is, in terms of its arguments' symbols. An atom has only its range."""
     constants = question.constants
     if node in constants:
@@ -47,14 +47,14 @@ def node_definition(question: Question, node: Formula) -> str:
     return definition(node.op, symbol(question, node), arguments)
 
 
-def higher_bound(question: Question, bound: Rational) -> str:
+def higher_bound(question: Entailment, bound: Rational) -> str:
     """Satisfiable exactly if the goal's infimum under the premises is above the bound."""
     script = Script(logic="NRA")
     higher = script.declare()
     return script.asking(f"(> {higher} {real(bound)})", _is_lower_bound(question, higher))
 
 
-def least_value(question: Question) -> Plain:
+def least_value(question: Entailment) -> Plain:
     """Satisfiable exactly if the goal's infimum is attained, and then by a valuation that attains it."""
     plain = plain_encoding(question)
     plain.script.logic = "NRA"
@@ -62,7 +62,7 @@ def least_value(question: Question) -> Plain:
     return plain
 
 
-def _is_lower_bound(question: Question, bound: str) -> str:
+def _is_lower_bound(question: Entailment, bound: str) -> str:
     assert question.goal is not None
     variables = " ".join(f"({symbol(question, node)} Real)" for node in question.nodes)
     conditions = [node_definition(question, node) for node in question.nodes]

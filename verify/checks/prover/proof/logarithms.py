@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any, NamedTuple
 
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.core import deadline
 from verify.core.graph import building
 from verify.core.smtlib import Script, any_of, linear, maximum, minimum
 from verify.errors import Undecided
 from verify.exact import HALF, ONE, UNIT, ZERO, Rational
-from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula
 from verify.fuzzy.fragments import PRODUCT_LOGIC
 
 _HIGHEST_COST = 2**18
@@ -25,7 +26,7 @@ class _Value(NamedTuple):
     """Means nothing if the value is zero."""
 
 
-def has_logarithms(question: Question) -> bool:
+def has_logarithms(question: Entailment) -> bool:
     """Whether the question is in product logic, and asks for a goal that is below 1, or is 0."""
     return (
         question.connectives <= PRODUCT_LOGIC
@@ -39,7 +40,7 @@ class LogarithmEncoding:
     """For a question that `has_logarithms`. The script is satisfiable exactly if it has an answer."""
 
     @building()
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Entailment) -> None:
         self.script = Script("Product logic, with each value a flag for zero and a negative logarithm.")
         self._question = question
         self._values: dict[Formula, _Value] = {}

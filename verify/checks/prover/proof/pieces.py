@@ -9,10 +9,11 @@ from collections.abc import Iterable, Mapping
 from itertools import repeat
 from typing import NamedTuple
 
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.core import deadline
 from verify.exact import ONE, ZERO, Interval, Rational
-from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula
 
 Literal = tuple[Formula, bool]
 """A formula, and whether it is negated."""
@@ -61,7 +62,7 @@ class Piece(NamedTuple):
 _CAP = Arm({}, ONE)
 
 
-def flatten(question: Question) -> dict[Formula, Piece]:
+def flatten(question: Entailment) -> dict[Formula, Piece]:
     """The pieces that the premises and the goal need, each after its parts."""
     flattener = Flattener(question)
     needed = set(question.roots)
@@ -76,7 +77,7 @@ def flatten(question: Question) -> dict[Formula, Piece]:
 class Flattener:
     """Makes the pieces of one question. A subformula with one use is absorbed where it can be."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Entailment) -> None:
         self._question, self._constants = question, question.constants
         self._absorbed: list[Formula] = []
         self._literals: dict[Formula, Literal] = {}

@@ -12,7 +12,7 @@ from operator import attrgetter
 from typing import Annotated, NamedTuple
 
 from verify.checks.equivalence.proof.terms import Sort, parse_term
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.direct import node_definition, symbol
 from verify.checks.prover.proof.logarithms import LogarithmEncoding, has_logarithms
 from verify.checks.prover.proof.valuation import (
@@ -36,7 +36,8 @@ _SYMBOL = re.compile(r"\bn([0-9]+)\b")
 
 # Only the valuation is stored. `check` puts it to the proof's own question.
 _Nearest = Annotated[
-    ValuationWitness, Form(StoredValuation, attrgetter("valuation"), partial(ValuationWitness, Question(())))
+    ValuationWitness,
+    Form(StoredValuation, attrgetter("valuation"), partial(ValuationWitness, Entailment(()))),
 ]
 
 
@@ -58,7 +59,7 @@ class Proof(FuzzyEvidence):
     stored: StoredObligations = field(default=None, kw_only=True)
 
     @abstractmethod
-    def _obligations(self, question: Question) -> list[str]: ...
+    def _obligations(self, question: Entailment) -> list[str]: ...
 
     @building()
     def obligations(self) -> list[str]:
@@ -88,7 +89,7 @@ class LogarithmProof(Proof):
 
     kind = "fuzzy.logarithms"
 
-    def _obligations(self, question: Question) -> list[str]:
+    def _obligations(self, question: Entailment) -> list[str]:
         if not has_logarithms(question):
             raise Rejected("the formulas are not in product logic")
         return [str(LogarithmEncoding(question).script)]
@@ -99,14 +100,16 @@ class LemmaProof(Proof):
 
     kind = "fuzzy.lemmas"
 
-    def _obligations(self, question: Question) -> list[str]:
+    def _obligations(self, question: Entailment) -> list[str]:
         if not self.lemmas or self.lemmas[-1].claim != "false":
             raise Rejected("the lemmas don't end in a contradiction")
         nodes = list(question.nodes)
         claims = [parse_term(lemma.claim, Sort.BOOL).text for lemma in self.lemmas]
         return [self._obligation(question, nodes, claims, index) for index in range(len(claims))]
 
-    def _obligation(self, question: Question, nodes: Sequence[Formula], claims: list[str], index: int) -> str:
+    def _obligation(
+        self, question: Entailment, nodes: Sequence[Formula], claims: list[str], index: int
+    ) -> str:
         claim, (_, defined, cites) = claims[index], self.lemmas[index]
         if not all(0 <= earlier < index for earlier in cites):
             raise Rejected(f"lemma {index + 1} cites one that doesn't precede it")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
-from verify.checks.prover.problem import Question, Valuation
+from verify.checks.prover.problem import Entailment, Valuation
 from verify.core.evidence import Evidence, Stated, domain_text, require
 from verify.core.graph import fold
 from verify.core.stored import INLINE, Form
@@ -39,7 +39,7 @@ class _StoredQuestion(NamedTuple):
     """The user's, if the formulas were stated about one."""
 
     @classmethod
-    def of(cls, question: Question) -> Self:
+    def of(cls, question: Entailment) -> Self:
         model = question.model
         inputs = model.inputs if model else tuple(map(Input, question.ranges))
         outputs = [Output(f"premise{index}", premise) for index, premise in enumerate(question.premises, 1)]
@@ -47,13 +47,13 @@ class _StoredQuestion(NamedTuple):
         goal = None if question.goal is None else _Goal(question.bound, question.strict)
         return cls(SymbolicModel(inputs, tuple(outputs)), goal, model if model and model.outputs else None)
 
-    def question(self) -> Question:
+    def question(self) -> Entailment:
         model = self.model or SymbolicModel(self.formulas.inputs, ())
         require(model.inputs == self.formulas.inputs, "the formulas don't have the model's inputs")
         bodies = tuple(output.body for output in self.formulas.outputs)
         if self.goal is None:
-            return Question(bodies, model=model)
-        return Question(bodies[:-1], bodies[-1], *self.goal, model)
+            return Entailment(bodies, model=model)
+        return Entailment(bodies[:-1], bodies[-1], *self.goal, model)
 
 
 StoredValuation = Annotated[Valuation, Form(dict[str, StoredReal], dict, dict)]
@@ -61,7 +61,9 @@ StoredValuation = Annotated[Valuation, Form(dict[str, StoredReal], dict, dict)]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FuzzyEvidence(Evidence):
-    question: Annotated[Question, INLINE, Form(_StoredQuestion, _StoredQuestion.of, _StoredQuestion.question)]
+    question: Annotated[
+        Entailment, INLINE, Form(_StoredQuestion, _StoredQuestion.of, _StoredQuestion.question)
+    ]
 
     def stated(self) -> Stated:
         """In the names of the model's outputs, which the question has unfolded."""
@@ -91,7 +93,7 @@ class FuzzyEvidence(Evidence):
         return [model] if model and model.outputs else []
 
 
-def what_is_asked(question: Question) -> str:
+def what_is_asked(question: Entailment) -> str:
     """Completes "a valuation ..."."""
     premises = (
         f"satisfies {counted(len(question.premises), 'formula' if question.goal is None else 'premise')}"

@@ -5,17 +5,17 @@ from contextlib import contextmanager, suppress
 from contextvars import Context
 from dataclasses import dataclass, replace
 
-from verify.checks.prover.problem import Question, Valuation
+from verify.checks.prover.problem import Entailment, Valuation
 from verify.checks.prover.proof.direct import higher_bound, least_value
 from verify.checks.prover.proof.logarithms import has_logarithms
-from verify.checks.prover.search import settle
 from verify.checks.prover.search.engines import solve_exactly, solve_plainly
+from verify.checks.prover.search.settle import settle
 from verify.core import deadline
 from verify.errors import OutOfTime, Undecided
 from verify.exact import ONE, ZERO, Interval, Rational, simplest_between
 from verify.exact.algebraic import Algebraic, Real, in_decimals
+from verify.fuzzy.connectives import Connective
 from verify.fuzzy.evaluate import value
-from verify.fuzzy.formula import Connective
 from verify.solvers.smt import solve
 
 _ROUGH, _TIGHT = Rational(1, 10**9), Rational(1, 10**30)
@@ -34,7 +34,7 @@ class Infimum:
     """The best valuation that was found. None if no valuation satisfies the premises."""
 
 
-def infimum(question: Question, engine: str) -> Infimum:
+def infimum(question: Entailment, engine: str) -> Infimum:
     """For a question that asks whether the goal can be less than 1. Raises `Undecided`."""
     first = settle(question, engine)
     if first.valuation is None:
@@ -57,12 +57,12 @@ def _enclosure(number: Real, digits: int = 20) -> Interval:
     return number.enclosure(digits) if isinstance(number, Algebraic) else Interval(number, number)
 
 
-def _value(question: Question, valuation: Valuation) -> Real:
+def _value(question: Entailment, valuation: Valuation) -> Real:
     assert question.goal is not None
     return value(question.goal, valuation)
 
 
-def _linear(question: Question, lowest: Valuation, engine: str) -> Infimum:
+def _linear(question: Entailment, lowest: Valuation, engine: str) -> Infimum:
     """Z3's optimiser only proposes a minimum. An ordinary call then has to find nothing below it."""
     optimise = solve_plainly if engine == "z3" else solve_exactly
     with _reporting(lambda: Interval(ZERO, _value(question, lowest))):
@@ -88,7 +88,7 @@ class _Bisection:
 
     _METHOD = "bisection with Z3"
 
-    def __init__(self, question: Question, lowest: Valuation) -> None:
+    def __init__(self, question: Entailment, lowest: Valuation) -> None:
         self._question, self._lowest = question, lowest
         self._low = ZERO
         self._tried: set[Rational] = set()
@@ -116,7 +116,7 @@ class _Bisection:
                 return None
             self._is_lower_bound(simplest_between((2 * low + high) / 3, (low + 2 * high) / 3))
 
-    def _improves(self, question: Question) -> bool:
+    def _improves(self, question: Entailment) -> bool:
         valuation = solve_plainly(question).valuation
         self._lowest = valuation or self._lowest
         return valuation is not None

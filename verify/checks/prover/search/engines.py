@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from verify.checks.prover.problem import Question, Valuation
+from verify.checks.prover.problem import Entailment, Valuation
 from verify.checks.prover.proof.direct import plain_encoding, symbol
 from verify.checks.prover.proof.logarithms import LogarithmEncoding, has_logarithms
 from verify.checks.prover.proof.proofs import Lemma, LemmaProof, LogarithmProof, Proof
@@ -18,7 +18,7 @@ _LINEAR_OPTIONS = {"relevancy": 0, "arith.propagate_eqs": False}
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Settlement:
     """A valuation that answers the question, or else the makings of a proof that none does."""
 
     method: str
@@ -31,23 +31,23 @@ class Outcome:
     """Instead of the above, if the question was put to a network."""
 
     @building()
-    def proof(self, question: Question) -> Savable:
+    def proof(self, question: Entailment) -> Savable:
         if self.network_proof:
             return self.network_proof()
         core = range(len(question.conjuncts)) if self.core is None else self.core
         return self.proof_kind(question, core, self.lemmas())
 
 
-def solve_plainly(question: Question, *, lowest: bool = False) -> Outcome:
+def solve_plainly(question: Entailment, *, lowest: bool = False) -> Settlement:
     """With `lowest`, which is for linear questions, Z3 also tries to minimise the goal."""
     script, atoms, goal = plain_encoding(question)
     solution = solve(script, minimize=goal if lowest else None)
     if solution is None:
-        return Outcome("plain Z3", lemmas=lambda: one_lemma(question))
-    return Outcome("plain Z3", question.completed({name: solution[each] for name, each in atoms.items()}))
+        return Settlement("plain Z3", lemmas=lambda: one_lemma(question))
+    return Settlement("plain Z3", question.completed({name: solution[each] for name, each in atoms.items()}))
 
 
-def solve_exactly(question: Question, *, lowest: bool = False) -> Outcome:
+def solve_exactly(question: Entailment, *, lowest: bool = False) -> Settlement:
     """By the best encoding. A nonlinear question is first tried with its products only bounded."""
     if not question.nonlinear_connectives:
         return _solve_pieces(question, lowest)
@@ -59,23 +59,23 @@ def solve_exactly(question: Question, *, lowest: bool = False) -> Outcome:
     return solve_plainly(question)
 
 
-def _solve_pieces(question: Question, lowest: bool) -> Outcome:
+def _solve_pieces(question: Entailment, lowest: bool) -> Settlement:
     encoding = PolarityEncoding(question)
     if encoding.narrowing.is_contradictory:
-        return Outcome("bound propagation", lemmas=lambda: local_lemmas(encoding))
+        return Settlement("bound propagation", lemmas=lambda: local_lemmas(encoding))
     if lowest and question.goal is not None:
         solution = solve(encoding.script(), minimize=symbol(question, question.goal))
     else:
         solution = solve(encoding.script(), _LINEAR_OPTIONS)
     method = "bound propagation and Z3"
     if solution is None:
-        return Outcome(method, lemmas=lambda: local_lemmas(encoding))
-    return Outcome(method, question.completed(encoding.valuation(solution)))
+        return Settlement(method, lemmas=lambda: local_lemmas(encoding))
+    return Settlement(method, question.completed(encoding.valuation(solution)))
 
 
-def _solve_logarithms(question: Question) -> Outcome:
+def _solve_logarithms(question: Entailment) -> Settlement:
     encoding = LogarithmEncoding(question)
     solution = solve(encoding.script)
     if solution is None:
-        return Outcome("Z3 on logarithms", proof_kind=LogarithmProof)
-    return Outcome("Z3 on logarithms", question.completed(encoding.valuation(solution)))
+        return Settlement("Z3 on logarithms", proof_kind=LogarithmProof)
+    return Settlement("Z3 on logarithms", question.completed(encoding.valuation(solution)))

@@ -9,19 +9,20 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from itertools import pairwise
 
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.pieces import CAPPED_SUMS, MINIMA
 from verify.core import deadline
-from verify.encoders.beliefs.clauses import Clauses
 from verify.exact import Rational
-from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula
+from verify.solvers.cnf import Cnf
 
 _TRUE = 1  # the first variable
 _Ladder = Sequence[int]
 """Its first literal is true, and its last, which is one past the value 1, is false."""
 
 
-def coarsest_grid(question: Question) -> int | None:
+def coarsest_grid(question: Entailment) -> int | None:
     """The least even k whose grid holds every constant. None if some connective leads off every grid."""
     if question.connectives & {Connective.PRODUCT, Connective.PRODUCT_IMPLIES}:
         return None
@@ -33,8 +34,8 @@ def coarsest_grid(question: Question) -> int | None:
 class GridEncoding:
     """`selectors` has a literal for each conjunct of the premises, which says that its value is 1."""
 
-    def __init__(self, question: Question, steps: int) -> None:
-        self.clauses = Clauses()
+    def __init__(self, question: Entailment, steps: int) -> None:
+        self.clauses = Cnf()
         self.clauses.add([self.clauses.fresh()])
         self._question, self._steps = question, steps
         self._reaching = [(i, j) for i in range(steps + 1) for j in range(steps + 1 - i) if i + j]

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.direct import symbol
 from verify.checks.prover.proof.proofs import Lemma
 from verify.checks.prover.search.polarity import PolarityEncoding
 from verify.core.smtlib import all_of, within
-from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula
 
 
-def one_lemma(question: Question) -> list[Lemma]:
+def one_lemma(question: Entailment) -> list[Lemma]:
     """The contradiction straight from all the definitions."""
     return [Lemma("false", list(question.nodes.values()), [])]
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.pieces import Arm, Piece
 from verify.core import deadline
 from verify.exact import UNIT, Interval, Rational
@@ -22,7 +22,7 @@ class Narrowed(NamedTuple):
 class Narrowing:
     """`known` holds in every answer to the question. It may show that there is none."""
 
-    def __init__(self, question: Question, pieces: dict[Formula, Piece]) -> None:
+    def __init__(self, question: Entailment, pieces: dict[Formula, Piece]) -> None:
         self.known = dict.fromkeys(pieces, UNIT) | question.given_bounds
         self.history: list[Narrowed] = []
         self.is_contradictory = any(side.low > side.high for side in self.known.values())

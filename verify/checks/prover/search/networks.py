@@ -6,15 +6,15 @@ from verify.checks.equivalence.proof.certificate import EquivalenceCertificate
 from verify.checks.equivalence.search.rewriting import confirm_rewriting
 from verify.checks.properties.proof.reachability import PropertyCertificate, PropertyWitness
 from verify.checks.properties.search.reachability import check_cases
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.cases import as_cases
 from verify.checks.prover.proof.network import NetworkProof
-from verify.checks.prover.search.engines import Outcome
+from verify.checks.prover.search.engines import Settlement
 from verify.checks.prover.search.lemmas import one_lemma
 from verify.encoders.normal_form.layering import as_network
 
 
-def solve_as_network(question: Question) -> Outcome | None:
+def solve_as_network(question: Entailment) -> Settlement | None:
     """For a piecewise-linear question. None if nothing is left for a network to compute."""
     if (asked := as_cases(question)) is None:
         return None
@@ -23,13 +23,13 @@ def solve_as_network(question: Question) -> Outcome | None:
     verdict = check_cases(network, cases)
     if isinstance(verdict.counterexample, PropertyWitness):
         point = verdict.counterexample.point
-        return Outcome(verdict.method, {each.name: each.truth(x) for each, x in zip(model.inputs, point)})
+        return Settlement(verdict.method, {each.name: each.truth(x) for each, x in zip(model.inputs, point)})
     equality = confirm_rewriting(model, network, model.box)
 
     def certify() -> NetworkProof:
         trees = cast(PropertyCertificate, verdict.evidence()).trees
         return NetworkProof(question, cast(EquivalenceCertificate, equality.evidence()), trees)
 
-    return Outcome(
+    return Settlement(
         verdict.method, lemmas=lambda: one_lemma(question), network_proof=verdict.certify and certify
     )

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from enum import Flag, auto
 from functools import partial
 
-from verify.checks.prover.problem import Question
+from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.direct import symbol
 from verify.checks.prover.proof.pieces import Arm, Piece, flatten
 from verify.checks.prover.search.narrowing import Narrowing
@@ -17,7 +17,8 @@ from verify.core import deadline
 from verify.core.graph import building
 from verify.core.smtlib import Script, all_of, any_of, below, linear, within
 from verify.exact import ONE, ZERO, Interval, Rational
-from verify.fuzzy.formula import Connective, Formula
+from verify.fuzzy.connectives import Connective
+from verify.fuzzy.formula import Formula
 
 
 class _Wanted(Flag):
@@ -33,7 +34,7 @@ class PolarityEncoding:
     """Each of the `clauses` follows from its piece's definition and the bounds on the piece and its parts."""
 
     @building()
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Entailment) -> None:
         self.question = question
         self._symbol = partial(symbol, question)
         self.pieces = flatten(question)

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from verify.checks.prover.problem import Question, Valuation
-from verify.checks.prover.search.engines import Outcome, solve_exactly, solve_plainly
+from verify.checks.prover.problem import Entailment, Valuation
+from verify.checks.prover.search.engines import Settlement, solve_exactly, solve_plainly
 from verify.checks.prover.search.grid import GridEncoding, coarsest_grid
 from verify.core import deadline
 from verify.errors import Undecided
@@ -34,7 +34,7 @@ _FIRST_TRY_SECONDS = 0.5
 _NETWORK_SIZE, _LARGE_NETWORK_SIZE = 200, 5000
 
 
-def settle(question: Question, engine: str = "auto") -> Outcome:
+def settle(question: Entailment, engine: str = "auto") -> Settlement:
     """Raises `Undecided`."""
     split = question.with_conjuncts(range(len(question.conjuncts)))
     return solve_plainly(split) if engine == "z3" else next(filter(None, _attempts(split)))
@@ -48,7 +48,7 @@ def briefly(seconds: float, attempt: Callable[[], T]) -> T | None:
     return None
 
 
-def _attempts(question: Question) -> Iterator[Outcome | None]:
+def _attempts(question: Entailment) -> Iterator[Settlement | None]:
     yield _sample(question)
     if question.model and question.size > _NETWORK_SIZE and not question.nonlinear_connectives:
         yield from _attempts_on_network(question)
@@ -57,13 +57,13 @@ def _attempts(question: Question) -> Iterator[Outcome | None]:
     yield solve_exactly(question)
 
 
-def _sample(question: Question) -> Outcome | None:
+def _sample(question: Entailment) -> Settlement | None:
     """Simple valuations refute most non-theorems, and make the clearest counterexamples."""
     found = next(filter(question.is_answered_by, _simple_valuations(question)), None)
-    return None if found is None else Outcome("sampling", found)
+    return None if found is None else Settlement("sampling", found)
 
 
-def _simple_valuations(question: Question) -> Iterator[Valuation]:
+def _simple_valuations(question: Entailment) -> Iterator[Valuation]:
     generator = random.Random(0)
     affordable = _SAMPLING_WORK // (1 + question.size + len(question.ranges))
     # A long formula still gets a try, which costs far less than encoding it. A network has its own search.
@@ -74,7 +74,7 @@ def _simple_valuations(question: Question) -> Iterator[Valuation]:
         }
 
 
-def _attempts_on_network(question: Question) -> Iterator[Outcome | None]:
+def _attempts_on_network(question: Entailment) -> Iterator[Settlement | None]:
     """Z3 is better at claims that hold with equality, and branch and bound at large networks."""
     if question.size < _LARGE_NETWORK_SIZE:
         yield briefly(_FIRST_TRY_SECONDS, lambda: solve_exactly(question))
@@ -83,7 +83,7 @@ def _attempts_on_network(question: Question) -> Iterator[Outcome | None]:
     yield briefly(math.inf, lambda: solve_as_network(question))
 
 
-def _attempts_on_grids(question: Question) -> Iterator[Outcome | None]:
+def _attempts_on_grids(question: Entailment) -> Iterator[Settlement | None]:
     """A coarse grid costs less than Z3 does even on an easy question. A fine one waits until Z3 is slow."""
     coarsest = coarsest_grid(question)
     grids = [coarsest, 2 * coarsest] if coarsest else []
@@ -95,7 +95,7 @@ def _attempts_on_grids(question: Question) -> Iterator[Outcome | None]:
         yield from (_search_grid(question, steps) for steps in grids)
 
 
-def _search_grid(question: Question, steps: int) -> Outcome | None:
+def _search_grid(question: Entailment, steps: int) -> Settlement | None:
     from verify.solvers.sat import Sat
 
     encoding = GridEncoding(question, steps)
@@ -104,7 +104,7 @@ def _search_grid(question: Question, steps: int) -> Outcome | None:
     if satisfiable is None:
         return None
     if satisfiable:
-        return Outcome(
+        return Settlement(
             f"SAT on multiples of 1/{steps}", question.completed(encoding.valuation(set(solver.model())))
         )
     blamed = set(solver.core())

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from verify.checks.prover.problem import Question, Valuation
+from verify.checks.prover.problem import Entailment, Valuation
 from verify.checks.prover.proof.proofs import Proof
 from verify.checks.prover.proof.valuation import ValuationWitness
-from verify.checks.prover.search import settle
 from verify.checks.prover.search.degree import Infimum, infimum
+from verify.checks.prover.search.settle import settle
 from verify.core import deadline
 from verify.core.verdict import Json, Savable, Status, Verdict
 from verify.domains.witness import simplify_point
@@ -109,7 +109,7 @@ class Degree(FuzzyVerdict):
         return details | (self.witness.summary() if self.witness and self.attained else {})
 
 
-def check_follows(question: Question, engine: str) -> FuzzyVerdict:
+def check_follows(question: Entailment, engine: str) -> FuzzyVerdict:
     start = time.monotonic()
     outcome = settle(question, engine)
     if outcome.valuation is not None:
@@ -121,7 +121,7 @@ def check_follows(question: Question, engine: str) -> FuzzyVerdict:
     return FuzzyVerdict(Status.PROVED, outcome.method, vacuous=vacuous, notes=notes, certify=certify)
 
 
-def check_satisfiable(question: Question, engine: str) -> Satisfiability:
+def check_satisfiable(question: Entailment, engine: str) -> Satisfiability:
     outcome = settle(question, engine)
     if outcome.valuation is None:
         certify = partial(outcome.proof, question)
@@ -130,7 +130,7 @@ def check_satisfiable(question: Question, engine: str) -> Satisfiability:
     return Satisfiability(Status.PROVED, outcome.method, witness=witness, certify=lambda: witness)
 
 
-def find_degree(question: Question, engine: str) -> Degree:
+def find_degree(question: Entailment, engine: str) -> Degree:
     found = infimum(question, engine)
     witness = None if found.lowest is None else _witness(question.at_most(ONE), found.lowest)
 
@@ -159,7 +159,7 @@ def _degree_claim(found: Infimum) -> str:
     return f"the degree is {real_text(found.exact)}"
 
 
-def _are_contradictory(question: Question, seconds: float) -> bool | None:
+def _are_contradictory(question: Entailment, seconds: float) -> bool | None:
     """Whether no valuation satisfies the premises. None if that takes too long, which spares the proof."""
     if not question.premises:
         return False
@@ -171,13 +171,13 @@ def _are_contradictory(question: Question, seconds: float) -> bool | None:
     return None
 
 
-def _witness(question: Question, valuation: Valuation) -> ValuationWitness:
+def _witness(question: Entailment, valuation: Valuation) -> ValuationWitness:
     witness = ValuationWitness(question, question.completed(valuation))
     witness.check()
     return witness
 
 
-def _simplified(question: Question, valuation: Valuation) -> Valuation:
+def _simplified(question: Entailment, valuation: Valuation) -> Valuation:
     names = list(valuation)
     point = [each for each in valuation.values() if not isinstance(each, Algebraic)]
     is_simple = len(point) < len(names) or all(each.denominator <= 16 for each in point)

@@ -18,7 +18,7 @@ class System(StrEnum):
         return {"lex": "lexicographic inference", "c": "c-inference"}.get(self, f"System {self.upper()}")
 
 
-class Comparison(NamedTuple):
+class RankComparison(NamedTuple):
     """What is known of one inequality between two ranks, whatever the impacts.
 
     A conditional of the base needs rank(verified) < rank(falsified). The query fails if
@@ -49,4 +49,4 @@ class Grounds(NamedTuple):
     worlds: tuple[World, ...] = ()
     used: tuple[int, ...] = ()
     impacts: tuple[int, ...] = ()
-    comparisons: tuple[Comparison, ...] = ()
+    comparisons: tuple[RankComparison, ...] = ()

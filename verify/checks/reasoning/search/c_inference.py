@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from verify.checks.reasoning.proof.grounds import Comparison, Grounds, System
+from verify.checks.reasoning.proof.grounds import Grounds, RankComparison, System
 from verify.checks.reasoning.search.falsification import Falsifications, Falsified, Impacts, cost, hitting_set
 from verify.checks.reasoning.search.ranking import Finding, Ranking
 from verify.checks.reasoning.search.system_p import system_p
@@ -62,9 +62,9 @@ class _Inequality:
             return min(real, key=len)
         return hitting_set([core & among for core in self.left.cores], impacts, limit) or Falsified()
 
-    def comparison(self) -> Comparison:
+    def comparison(self) -> RankComparison:
         worlds = [self.right.worlds[rival] for rival in self.rivals]
-        return Comparison(self.conditional, [sorted(core) for core in self.left.cores], worlds)
+        return RankComparison(self.conditional, [sorted(core) for core in self.left.cores], worlds)
 
 
 def _circles(

@@ -22,8 +22,7 @@ from verify.checks.reasoning.search.wording import (
 )
 from verify.core import deadline
 from verify.core.graph import postorder
-from verify.core.verdict import Json, Result, Status
-from verify.domains.rows import Covering
+from verify.core.verdict import Json, Result, Status, Verdict
 from verify.errors import InputError, Undecided, unknown_name
 from verify.formats.cl_writer import conditional_text
 
@@ -90,7 +89,7 @@ class Answer(Result):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Inference(Covering):
+class Inference(Verdict):
     """Proved if every query is inferred, and refuted if any is not. Vacuous if any answer is."""
 
     answers: list[Answer] = field(default_factory=list)

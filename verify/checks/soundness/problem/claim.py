@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from verify.checks.soundness.problem.premises import Premises, negations
-from verify.checks.soundness.proof.tolerance import StoredTolerance, at_tolerance
+from verify.checks.soundness.problem.tolerance import StoredTolerance, at_tolerance
 from verify.core.evidence import Stated
+from verify.core.problem import Problem
 from verify.core.verdict import Json
 from verify.domains.rows import Rows
 from verify.errors import Rejected
@@ -20,6 +21,7 @@ from verify.extraction.margins import ACTIVE, INACTIVE
 from verify.extraction.states import outside
 from verify.extraction.sufficient import Extraction
 from verify.formats.stored_models import StoredNetwork
+from verify.networks.network import Network
 from verify.networks.operators import Head
 
 STATE_NAMES = {ACTIVE: "active", INACTIVE: "inactive"}
@@ -41,7 +43,7 @@ class Classifier(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class SoundnessProblem(Problem):
     """Whenever the classifier derives an output's state from these premises, the network is in that state."""
 
     network: StoredNetwork
@@ -50,8 +52,17 @@ class Claim:
     premises: tuple[Premises, ...]
     """One per layer, and none at τ = 0."""
 
-    def __str__(self) -> str:
+    @classmethod
+    def of(cls, network: Network, extraction: Extraction, classifier: Classifier) -> Self:
+        """Only τ and the premises are taken from the extraction, and the premises are not trusted."""
+        return cls(network, extraction.tau, classifier, tuple(map(Premises.extracted, extraction.margins)))
+
+    @property
+    def claim(self) -> str:
         return self.classifier.soundness(self.tau)
+
+    def __str__(self) -> str:
+        return self.claim
 
     def covers(self, rows: Rows) -> Flags:
         """The claim is about inputs that scale into [0, 1]."""
@@ -89,7 +100,7 @@ class Claim:
         )
 
     @cached_property
-    def goals(self) -> tuple["Goal", ...]:
+    def goals(self) -> tuple["Decision", ...]:
         """Output by output, active before inactive."""
         if not self.premises:
             return ()
@@ -97,12 +108,12 @@ class Claim:
         outputs = self.network.shape[-1]
         each = len(last) // (2 * outputs)
         return tuple(
-            Goal(self, output, state, (*hidden, last[literal * each : (literal + 1) * each]))
+            Decision(self, output, state, (*hidden, last[literal * each : (literal + 1) * each]))
             for output in range(outputs)
             for state, literal in ((ACTIVE, output), (INACTIVE, outputs + output))
         )
 
-    def goal(self, output: int, state: str) -> "Goal":
+    def goal(self, output: int, state: str) -> "Decision":
         for goal in self.goals:
             if (goal.output, STATE_NAMES[goal.state]) == (output, state):
                 return goal
@@ -121,10 +132,10 @@ class Derivation(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Goal:
+class Decision:
     """That the classifier puts one output in one state."""
 
-    claim: Claim
+    claim: SoundnessProblem
     output: int
     state: int
     layers: tuple[Premises, ...]

@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Claim, Classifier
+from verify.checks.soundness.problem.claim import Classifier, SoundnessProblem
 from verify.checks.soundness.problem.premises import literals_of
-from verify.checks.soundness.proof.region import Question, Region
+from verify.checks.soundness.proof.region import Occurrence, Region
 from verify.checks.soundness.proof.steps import StoredStep, check_proof, read_defaults
 from verify.core import deadline
 from verify.core.evidence import Evidence, Stated, require
@@ -21,7 +21,7 @@ from verify.extraction.states import input_states, network_states
 from verify.networks.network import Network
 
 
-class Proof(NamedTuple):
+class GoalProof(NamedTuple):
     """That a goal is never met `wrongly`, or else that it is never met at all."""
 
     wrongly: bool
@@ -30,7 +30,7 @@ class Proof(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ClaimCertificate(Evidence):
-    claim: Annotated[Claim, INLINE]
+    claim: Annotated[SoundnessProblem, INLINE]
 
     def stated(self) -> Stated:
         return self.claim.stated()
@@ -46,7 +46,7 @@ class ClaimCertificate(Evidence):
 class SoundnessCertificate(ClaimCertificate):
     kind = "soundness.certificate"
 
-    proofs: Sequence[Proof]
+    proofs: Sequence[GoalProof]
     """One per goal of System Z. The cautious classifier needs none, as its premises are its proof."""
 
     def check(self) -> str:
@@ -55,7 +55,7 @@ class SoundnessCertificate(ClaimCertificate):
         if len(self.proofs) != len(goals):
             raise Rejected(f"the claim takes {counted(len(goals), 'proof')}, not {len(self.proofs)}")
         for goal, (wrongly, steps) in zip(goals, self.proofs):
-            check_proof(Region.whole(Question(goal, wrongly)), steps)
+            check_proof(Region.whole(Occurrence(goal, wrongly)), steps)
         return str(self.claim)
 
     def is_vacuous(self) -> bool | None:
@@ -104,6 +104,6 @@ class RowsCertificate(ClaimCertificate):
         }
 
 
-def _check_premises(claim: Claim) -> None:
+def _check_premises(claim: SoundnessProblem) -> None:
     if not claim.is_faithful:
         raise Rejected("the premises are not those that the network's weights give")

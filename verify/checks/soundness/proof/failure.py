@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Goal
+from verify.checks.soundness.problem.claim import Decision
 from verify.exact import HALF, ONE, ZERO, Interval, Rational, enclose_exp, enclose_log
 from verify.exact.arrays import Exact, Flags, Floats, exact_array, nearest_floats
 from verify.exact.floats import affine_image, exp_below_zero
@@ -37,7 +37,7 @@ class _CappedExp(Smooth):
 RIVAL = _CappedExp()
 
 
-class Stage(NamedTuple):
+class UnitLayer(NamedTuple):
     """The units of one layer, as a range of all values."""
 
     parents: slice
@@ -58,7 +58,7 @@ class Failure:
     """
 
     inputs: int
-    stages: tuple[Stage, ...]
+    stages: tuple[UnitLayer, ...]
     is_rival: Flags
     """For each unit, which of the two curves it has."""
     margin: Floats
@@ -66,7 +66,7 @@ class Failure:
     offset: float
 
     @classmethod
-    def of(cls, goal: Goal) -> Self:
+    def of(cls, goal: Decision) -> Self:
         claim = goal.claim
         *hidden, last = claim.reading.logistic.layers
         affine: list[tuple[Exact | Floats, Exact]] = [(layer.float_weights, layer.bias) for layer in hidden]
@@ -94,12 +94,14 @@ class Failure:
         cls, affine: list[tuple[Exact | Floats, Exact]], rivals: int, margin: Exact, offset: Rational
     ) -> Self:
         inputs = affine[0][0].shape[1] if affine else len(margin)
-        stages, parents = list[Stage](), slice(0, inputs)
+        stages, parents = list[UnitLayer](), slice(0, inputs)
         for weights, bias in affine:
             units = slice(parents.stop, parents.stop + len(bias))
             sums = slice(units.start - inputs, units.stop - inputs)
             curve = RIVAL if rivals and len(stages) == len(affine) - 1 else SIGMOID
-            stages.append(Stage(parents, units, sums, nearest_floats(weights), nearest_floats(bias), curve))
+            stages.append(
+                UnitLayer(parents, units, sums, nearest_floats(weights), nearest_floats(bias), curve)
+            )
             parents = units
         is_rival = np.arange(inputs, parents.stop) >= parents.stop - rivals
         last = nearest_floats(np.append(margin, offset))

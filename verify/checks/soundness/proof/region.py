@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Goal
+from verify.checks.soundness.problem.claim import Decision
 from verify.checks.soundness.problem.premises import negations
 from verify.checks.soundness.proof.failure import Failure
 from verify.exact import float_above, float_below
@@ -17,10 +17,10 @@ ACTIVE_ROW, INACTIVE_ROW, AMBIGUOUS_ROW = range(3)
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Occurrence:
     """Is there an input at which the classifier meets the goal?"""
 
-    goal: Goal
+    goal: Decision
     wrongly: bool
     """Whether the network must also disagree there."""
 
@@ -46,7 +46,7 @@ class Demands(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    question: Question
+    question: Occurrence
     states: Flags
     """Three rows: the inputs that may be active, inactive and ambiguous."""
     low: Floats
@@ -55,7 +55,7 @@ class Region:
     demands: Demands
 
     @classmethod
-    def whole(cls, question: Question) -> Self:
+    def whole(cls, question: Occurrence) -> Self:
         """More literals never undo a decision, so a goal met at all is met without ambiguous inputs."""
         inputs, values = question.failure.inputs, len(question.failure.margin)
         states = np.repeat([[True], [True], [question.wrongly]], inputs, axis=1)

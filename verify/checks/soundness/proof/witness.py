@@ -8,7 +8,13 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import STATE_NAMES, Claim, Classifier, Derivation, Goal
+from verify.checks.soundness.problem.claim import (
+    STATE_NAMES,
+    Classifier,
+    Decision,
+    Derivation,
+    SoundnessProblem,
+)
 from verify.checks.soundness.problem.premises import literals_of
 from verify.core import deadline
 from verify.core.evidence import Stated, require
@@ -36,7 +42,7 @@ _INPUT_STATES = STATE_NAMES | {UNDECIDED: "ambiguous"}
 
 
 class _StoredGoal(NamedTuple):
-    claim: Annotated[Claim, INLINE]
+    claim: Annotated[SoundnessProblem, INLINE]
     output: int
     decided: str
 
@@ -44,7 +50,7 @@ class _StoredGoal(NamedTuple):
 _GOAL = Form(
     _StoredGoal,
     lambda goal: (goal.claim, goal.output, STATE_NAMES[goal.state]),
-    lambda stored: Claim.goal(*stored),
+    lambda stored: SoundnessProblem.goal(*stored),
 )
 
 
@@ -52,7 +58,7 @@ _GOAL = Form(
 class SoundnessWitness(InputWitness):
     kind = "soundness.counterexample"
 
-    goal: Annotated[Goal, INLINE, _GOAL]
+    goal: Annotated[Decision, INLINE, _GOAL]
     point: StoredPoint
     splits: Splits
 

@@ -11,8 +11,7 @@ from verify.checks.soundness.proof.audit.obligations import FIRST_BITS, STATES_C
 from verify.checks.soundness.proof.audit.premises import Audited
 from verify.checks.soundness.search.faithfulness import find_disagreement
 from verify.checks.soundness.search.premises import find_fault
-from verify.core.verdict import Json, Savable, Status
-from verify.domains.rows import Covering
+from verify.core.verdict import Json, Savable, Status, Verdict
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
 from verify.networks.stages import has_softmax
@@ -33,7 +32,7 @@ _SOFTMAX_NOTE = "a softmax class counts as forced by the margins between its sco
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Audit(Covering):
+class Audit(Verdict):
     held: tuple[str, ...] = ()
     """The claims that were proved."""
     empty: tuple[str, ...] = ()

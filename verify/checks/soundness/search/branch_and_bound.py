@@ -7,12 +7,12 @@ the parts. If the network doesn't fail there, a curve is split. If neither, it i
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from verify.checks.soundness.proof.region import Question, Region
+from verify.checks.soundness.proof.region import Occurrence, Region
 from verify.checks.soundness.proof.steps import Bound, NoGap, SplitState, Step, World
 from verify.checks.soundness.proof.witness import SoundnessWitness
 from verify.checks.soundness.search.cases import Met, Missed, decide
 from verify.checks.soundness.search.counterexample import witness_near
-from verify.checks.soundness.search.relaxation import TOLERANCE, Candidate, Relaxation
+from verify.checks.soundness.search.relaxation import TOLERANCE, Optimum, Relaxation
 from verify.checks.soundness.search.splits import split_curve, split_mixed, split_rival, split_state
 from verify.checks.soundness.search.worlds import LocalSearch, world_step
 from verify.errors import Undecided
@@ -35,7 +35,7 @@ class Part(NamedTuple):
 
 
 class Search:
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Occurrence) -> None:
         self.question = question
         self.steps: list[Step] = []
         self.is_met = False
@@ -84,7 +84,7 @@ class Search:
             self._pending[-1:] = [Part(part, basis, share / len(parts)) for part in reversed(parts)]
             self.steps.append(step)
 
-    def _branch(self, region: Region, candidate: Candidate) -> Step | None:
+    def _branch(self, region: Region, candidate: Optimum) -> Step | None:
         failure = self.question.failure
         values = failure.values(candidate.values[: failure.inputs])
         shortfall = failure.shortfall(values)
@@ -100,7 +100,7 @@ class Search:
         return last
 
     def _refine_logic(
-        self, region: Region, candidate: Candidate, shortfall: float
+        self, region: Region, candidate: Optimum, shortfall: float
     ) -> World | SplitState | None:
         if candidate.slack <= TOLERANCE:  # only the curves between the program's points keep the region open
             return None
@@ -115,7 +115,7 @@ class Search:
             return split_mixed(region, candidate)
         return None
 
-    def _settle(self, region: Region, candidate: Candidate, shortfall: float) -> World | None:
+    def _settle(self, region: Region, candidate: Optimum, shortfall: float) -> World | None:
         """Decide the optimum's pattern exactly."""
         goal, pattern = self.question.goal, candidate.pattern
         outcome = self._decide(pattern)

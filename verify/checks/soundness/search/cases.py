@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Classifier, Goal, Literals
+from verify.checks.soundness.problem.claim import Classifier, Decision, Literals
 from verify.checks.soundness.problem.premises import negations
 from verify.checks.soundness.proof.witness import Splits
 from verify.core import deadline
@@ -20,7 +20,7 @@ class Missed(NamedTuple):
     """Of a world that has the pattern, falsifies no conditional, and misses the goal."""
 
 
-def decide(goal: Goal, inputs: Flags) -> Met | Missed:
+def decide(goal: Decision, inputs: Flags) -> Met | Missed:
     """Split only atoms of which both literals are wanted, and those of earlier layers first."""
     splits: list[tuple[int, int] | None] = []
     pending = [goal.only_inputs(inputs)]
@@ -54,7 +54,7 @@ def _completed(literals: Flags, wanted: Flags) -> Flags:
     return np.concatenate([active, ~active])
 
 
-def _most_contested(goal: Goal, wanted: list[Flags], depth: int) -> int:
+def _most_contested(goal: Decision, wanted: list[Flags], depth: int) -> int:
     useful = wanted[depth + 1] if depth + 1 < len(wanted) else np.ones(len(goal.layers[-1]))
     gains = np.where(wanted[depth], goal.layers[depth].by_literal @ useful, -1)
     return int(np.minimum(*np.split(gains, 2)).argmax())

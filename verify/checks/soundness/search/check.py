@@ -4,26 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Claim, Classifier
-from verify.checks.soundness.problem.premises import Premises
+from verify.checks.soundness.problem.claim import Classifier, SoundnessProblem
 from verify.checks.soundness.search.everywhere import check_everywhere
 from verify.checks.soundness.search.rows import check_rows
 from verify.checks.soundness.search.verdict import Soundness
 from verify.domains.rows import Rows
 from verify.errors import Undecided
-from verify.extraction.sufficient import Extraction
-from verify.networks.network import Network
-
-__all__ = ["Soundness", "check_soundness"]
 
 
 @np.errstate(all="ignore")
-def check_soundness(
-    network: Network, extraction: Extraction, classifier: Classifier, rows: Rows | None = None
-) -> Soundness:
-    """Only τ and the premises are taken from the extraction, and the premises are not trusted."""
-    claim = Claim(network, extraction.tau, classifier, tuple(map(Premises.extracted, extraction.margins)))
-    if classifier is Classifier.CAUTIOUS or claim.is_sufficient:
+def check_soundness(claim: SoundnessProblem, rows: Rows | None = None) -> Soundness:
+    if claim.classifier is Classifier.CAUTIOUS or claim.is_sufficient:
         return _check(claim, rows)
     # System Z is classical entailment only if no two premises clash, which false ones may.
     verdict = _check(replace(claim, classifier=Classifier.CAUTIOUS), rows)
@@ -32,5 +23,5 @@ def check_soundness(
     return verdict
 
 
-def _check(claim: Claim, rows: Rows | None) -> Soundness:
+def _check(claim: SoundnessProblem, rows: Rows | None) -> Soundness:
     return check_everywhere(claim) if rows is None else check_rows(claim, rows)

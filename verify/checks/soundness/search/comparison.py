@@ -10,8 +10,8 @@ import numpy as np
 
 from verify.checks.soundness.search.system_z import z_states
 from verify.core.text import aligned, counted
-from verify.core.verdict import Json, Result
-from verify.domains.rows import Coverage, Rows
+from verify.core.verdict import Coverage, Json, Result
+from verify.domains.rows import Rows
 from verify.errors import Undecided
 from verify.exact import Rational, brief, number_text
 from verify.exact.arrays import Flags

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Goal
+from verify.checks.soundness.problem.claim import Decision
 from verify.checks.soundness.problem.premises import literals_of, states_of
 from verify.checks.soundness.proof.witness import SoundnessWitness
 from verify.checks.soundness.search.cases import Met, decide
@@ -18,7 +18,7 @@ _TRIED_SHARES = np.linspace(0, 1, 17)
 _SNAP = 1e-9
 
 
-def witness_at(goal: Goal, point: Point) -> SoundnessWitness:
+def witness_at(goal: Decision, point: Point) -> SoundnessWitness:
     """For an input whose pattern meets the goal, and at which the network disagrees."""
     outcome = decide(goal, literals_of(input_states_at(goal.claim.reading, point)))
     assert isinstance(outcome, Met)
@@ -27,7 +27,7 @@ def witness_at(goal: Goal, point: Point) -> SoundnessWitness:
     return witness
 
 
-def witness_near(goal: Goal, pattern: Flags, scaled: Floats) -> SoundnessWitness | None:
+def witness_near(goal: Decision, pattern: Flags, scaled: Floats) -> SoundnessWitness | None:
     """Stays in the closed box of a pattern that meets the goal, since every input there has its literals."""
     claim, tau = goal.claim, goal.claim.tau
     ranges = {
@@ -53,12 +53,12 @@ def witness_near(goal: Goal, pattern: Flags, scaled: Floats) -> SoundnessWitness
     return witness_at(goal, simplify_point(point, box, fails_as_clearly)) if disagrees(point) else None
 
 
-def _shortfalls(goal: Goal, scaled: Floats) -> Floats:
+def _shortfalls(goal: Decision, scaled: Floats) -> Floats:
     outputs = float_outputs(goal.claim.reading.logistic, scaled)[..., goal.output]
     return 0.5 - float(goal.claim.tau) - goal.state * (outputs - 0.5)
 
 
-def _worsened(goal: Goal, box: Box, scaled: Floats) -> Floats:
+def _worsened(goal: Decision, box: Box, scaled: Floats) -> Floats:
     """Move each input in turn to where the network disagrees most."""
     low, high = np.array(box, dtype=float).T
     best = np.clip(scaled, low, high)

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from verify.checks.soundness.problem.claim import Claim, Classifier, Goal
-from verify.checks.soundness.proof.certificate import Proof, SoundnessCertificate
-from verify.checks.soundness.proof.region import Question
+from verify.checks.soundness.problem.claim import Classifier, Decision, SoundnessProblem
+from verify.checks.soundness.proof.certificate import GoalProof, SoundnessCertificate
+from verify.checks.soundness.proof.region import Occurrence
 from verify.checks.soundness.proof.steps import NoGap
 from verify.checks.soundness.search.branch_and_bound import Search
 from verify.checks.soundness.search.verdict import Soundness
@@ -24,9 +24,9 @@ STEP_WORK = 1_000
 class Attempt:
     """Two searches, either of which proves a goal sound: it is never met wrongly, or never met."""
 
-    def __init__(self, goal: Goal) -> None:
+    def __init__(self, goal: Decision) -> None:
         self.goal = goal
-        self.wrongly, self.at_all = (Search(Question(goal, wrongly)) for wrongly in (True, False))
+        self.wrongly, self.at_all = (Search(Occurrence(goal, wrongly)) for wrongly in (True, False))
         self.obstacle = ""
 
     @property
@@ -49,7 +49,7 @@ class Attempt:
             self.obstacle = str(obstacle)
 
 
-def check_everywhere(claim: Claim) -> Soundness:
+def check_everywhere(claim: SoundnessProblem) -> Soundness:
     attempts = list(map(Attempt, claim.goals))
     if claim.classifier is Classifier.CAUTIOUS and claim.is_sufficient:
         return _proved(claim, attempts, [], "each premise checked against the weights")
@@ -66,24 +66,26 @@ def check_everywhere(claim: Claim) -> Soundness:
         return _unknown(attempts, f"the time limit ran out with {_progress(attempts)}")
     if obstacle := next((each.obstacle for each in attempts if not each.proof), None):
         return _unknown(attempts, f"{obstacle}; {_progress(attempts)}")
-    proofs = [Proof(search.question.wrongly, search.steps) for each in attempts if (search := each.proof)]
+    proofs = [GoalProof(search.question.wrongly, search.steps) for each in attempts if (search := each.proof)]
     if all(steps == [NoGap()] for _, steps in proofs):
         return _proved(claim, attempts, proofs, "no gap: by the base's structure, no case split can help")
     return _proved(claim, attempts, proofs, _method(attempts))
 
 
-def _proved(claim: Claim, attempts: list[Attempt], proofs: list[Proof], method: str) -> Soundness:
+def _proved(
+    claim: SoundnessProblem, attempts: list[Attempt], proofs: list[GoalProof], method: str
+) -> Soundness:
     vacuous, met = _vacuity(attempts)
     certify = (lambda: SoundnessCertificate(claim, proofs)) if claim.is_faithful else None
     return Soundness(Status.PROVED, method, certify=certify, vacuous=vacuous, met=met)
 
 
-def never_decides(claim: Claim) -> bool | None:
+def never_decides(claim: SoundnessProblem) -> bool | None:
     """None if a bounded search can't tell."""
     return _vacuity(list(map(Attempt, claim.goals)))[0]
 
 
-def _vacuity(attempts: list[Attempt]) -> tuple[bool | None, Goal | None]:
+def _vacuity(attempts: list[Attempt]) -> tuple[bool | None, Decision | None]:
     with suppress(Undecided):
         _settle_vacuity(attempts)
     met = next((each.goal for each in attempts if each.is_met), None)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from verify.checks.soundness.proof.region import AMBIGUOUS_ROW, Question, Region
+from verify.checks.soundness.proof.region import AMBIGUOUS_ROW, Occurrence, Region
 from verify.checks.soundness.proof.steps import Bound
 from verify.errors import Undecided
 from verify.exact.arrays import Flags, Floats
@@ -29,7 +29,7 @@ SPARE_ROWS = 8
 _SPACING = np.linspace(0, 1, POINTS)[:, None]
 
 
-class Candidate(NamedTuple):
+class Optimum(NamedTuple):
     """The program's optimum."""
 
     slack: float
@@ -67,7 +67,7 @@ class Row(NamedTuple):
 class Relaxation:
     """The columns are the slack, the literals, the values, two misses per unit, and its points' shares."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Occurrence) -> None:
         self._failure = failure = question.failure
         sizes = [*failure.sizes, *failure.margin, failure.offset, *question.goal.layers[0].needed]
         if not np.abs(sizes).max() < LARGEST:
@@ -103,7 +103,7 @@ class Relaxation:
         for shares in self._shares:
             yield Row(shares.tolist(), ones, 1, 1)
 
-    def _input_rows(self, question: Question) -> Iterator[Row]:
+    def _input_rows(self, question: Occurrence) -> Iterator[Row]:
         """How definite each input is, then how its literals confine its value."""
         inputs, tau = self._failure.inputs, float(question.goal.claim.tau)
         triples = [(1 + index, 1 + inputs + index, 1 + 2 * inputs + index) for index in range(inputs)]
@@ -113,7 +113,7 @@ class Relaxation:
             yield Row(columns, [2 * tau - 1, tau, 1], tau, np.inf)
             yield Row(columns, [-tau, 1 - 2 * tau, 1], -np.inf, 1 - tau)
 
-    def solve(self, region: Region, basis: Any) -> Candidate:
+    def solve(self, region: Region, basis: Any) -> Optimum:
         inputs, units = self._failure.inputs, len(self._failure.bias)
         points = _points(region.low[inputs:], region.high[inputs:])
         values, duals, basis = self._solver.solve(self._program(region, points), basis)
@@ -122,7 +122,7 @@ class Relaxation:
         bound = Bound(on_margin, on_demands, duals[:units].tolist())
         sums = (values[self._shares] * points.T).sum(axis=1)
         slack = -self._costs @ values
-        return Candidate(slack, values[self._literals], values[self._values], sums, bound, basis)
+        return Optimum(slack, values[self._literals], values[self._values], sums, bound, basis)
 
     def _program(self, region: Region, points: Floats) -> Program:
         inputs, (gains, offsets, _) = self._failure.inputs, region.demands

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Claim, Goal, Literals
+from verify.checks.soundness.problem.claim import Decision, Literals, SoundnessProblem
 from verify.checks.soundness.problem.premises import literals_of
 from verify.checks.soundness.proof.certificate import RowsCertificate
 from verify.checks.soundness.proof.steps import defaults_text
@@ -20,7 +20,7 @@ from verify.extraction.states import input_states, network_states
 METHOD = "reasoning by cases on each row"
 
 
-def check_rows(claim: Claim, rows: Rows) -> Soundness:
+def check_rows(claim: SoundnessProblem, rows: Rows) -> Soundness:
     literals, states = literals_of(input_states(claim.reading, rows)), network_states(claim.reading, rows)
     covered, worlds = claim.covers(rows), []
     left_out = len(rows) - int(covered.sum())
@@ -42,20 +42,22 @@ def check_rows(claim: Claim, rows: Rows) -> Soundness:
     return Soundness(Status.PROVED, METHOD, certify=certify, vacuous=met is None, met=met, notes=notes)
 
 
-def never_decides_on(claim: Claim, rows: Rows) -> bool:
+def never_decides_on(claim: SoundnessProblem, rows: Rows) -> bool:
     """For a claim that holds on these rows."""
     literals, states = literals_of(input_states(claim.reading, rows)), network_states(claim.reading, rows)
     return _first_goal_met(claim, literals, states, claim.covers(rows)) is None
 
 
-def _first_goal_met(claim: Claim, literals: Flags, states: States, covered: Flags) -> Goal | None:
+def _first_goal_met(
+    claim: SoundnessProblem, literals: Flags, states: States, covered: Flags
+) -> Decision | None:
     agreeing = ((goal, covered & (states[:, goal.output] == goal.state)) for goal in claim.goals)
     return next(
         (goal for goal, chosen in agreeing if _first_met(goal, literals, chosen)[1] is not None), None
     )
 
 
-def _first_met(goal: Goal, literals: Flags, chosen: Flags) -> tuple[list[Literals], int | None]:
+def _first_met(goal: Decision, literals: Flags, chosen: Flags) -> tuple[list[Literals], int | None]:
     """Worlds that keep the chosen rows from the goal, up to the first that meets it. Each serves many."""
     pending = np.flatnonzero(chosen)
     worlds: list[Literals] = []

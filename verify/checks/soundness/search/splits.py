@@ -5,7 +5,7 @@ import numpy as np
 from verify.checks.soundness.proof.failure import Failure
 from verify.checks.soundness.proof.region import AMBIGUOUS_ROW, Region
 from verify.checks.soundness.proof.steps import SplitRange, SplitState
-from verify.checks.soundness.search.relaxation import TOLERANCE, Candidate
+from verify.checks.soundness.search.relaxation import TOLERANCE, Optimum
 from verify.exact.arrays import Floats
 from verify.extraction.margins import ACTIVE
 
@@ -28,7 +28,7 @@ def split_state(region: Region, shares: Floats, least: float = TOLERANCE) -> Spl
     return SplitState(int(column), int(row), bool(shares[row, column] > 0.5))
 
 
-def split_mixed(region: Region, candidate: Candidate) -> SplitState | None:
+def split_mixed(region: Region, candidate: Optimum) -> SplitState | None:
     """Only ambiguous inputs can mislead, so those that are partly so come first."""
     ambiguity = candidate.shares * (np.arange(3) == AMBIGUOUS_ROW)[:, None]
     return split_state(region, ambiguity) or split_state(region, candidate.shares)
@@ -43,7 +43,7 @@ def split_rival(region: Region) -> SplitRange | None:
     return SplitRange(failure.inputs + int(straddling.argmax()), 0.0, True) if straddling.any() else None
 
 
-def split_curve(region: Region, candidate: Candidate, values: Floats) -> SplitRange | SplitState | None:
+def split_curve(region: Region, candidate: Optimum, values: Floats) -> SplitRange | SplitState | None:
     """Split the unit that strays furthest from its curve, or an input that narrows many such units."""
     failure = region.question.failure
     errors = _strays(failure, candidate, values)
@@ -58,7 +58,7 @@ def split_curve(region: Region, candidate: Candidate, values: Floats) -> SplitRa
     return _split_unit(region, candidate, int(errors.argmax()))
 
 
-def _strays(failure: Failure, candidate: Candidate, values: Floats) -> Floats:
+def _strays(failure: Failure, candidate: Optimum, values: Floats) -> Floats:
     """Each unit's distance from its curve, weighted by its pull on the margin."""
     pulls, sums = abs(failure.margin), failure.weights @ values + failure.bias
     start, end = np.minimum(sums, candidate.sums) - 1, np.maximum(sums, candidate.sums) + 1
@@ -69,7 +69,7 @@ def _strays(failure: Failure, candidate: Candidate, values: Floats) -> Floats:
     return abs(candidate.values[units] - failure.curves(candidate.sums)) * pulls[units]
 
 
-def _excesses(region: Region, candidate: Candidate) -> Floats:
+def _excesses(region: Region, candidate: Optimum) -> Floats:
     """How much more each unit adds to the rigorous bound than to the program, which sees only some points."""
     failure, on_units = region.question.failure, np.array(candidate.bound.on_units)
     units = slice(failure.inputs, None)
@@ -78,14 +78,14 @@ def _excesses(region: Region, candidate: Candidate) -> Floats:
     return peaks - (on_values * candidate.values[units] - on_units * candidate.sums)
 
 
-def _split_input(region: Region, candidate: Candidate, index: int) -> SplitRange | SplitState | None:
+def _split_input(region: Region, candidate: Optimum, index: int) -> SplitRange | SplitState | None:
     if region.states[:, index].sum() > 1:
         state = int(region.states[:, index].argmax())
         return SplitState(index, state, bool(candidate.shares[state, index] > 0.5))
     return _split_at(region, index, (region.low[index] + region.high[index]) / 2, candidate.values[index])
 
 
-def _split_unit(region: Region, candidate: Candidate, unit: int) -> SplitRange | None:
+def _split_unit(region: Region, candidate: Optimum, unit: int) -> SplitRange | None:
     failure = region.question.failure
     position = failure.inputs + unit
     low, high, current = region.low[position], region.high[position], candidate.sums[unit]

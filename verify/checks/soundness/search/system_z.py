@@ -31,7 +31,7 @@ def z_states(extraction: Extraction, inputs: States) -> States:
     *known, cautious = cautious_states(extraction, inputs[distinct])
     if not extraction.tau:
         return cautious[original]
-    search = _Search(extraction, known, cautious)
+    search = _Questions(extraction, known, cautious)
     search.ask_solver(search.split_cases())
     return search.proposed[original]
 
@@ -46,7 +46,7 @@ class _Cases(NamedTuple):
         return _Cases(self.questions[wanted], self.states[wanted])
 
 
-class _Search:
+class _Questions:
     """A question is a row and an output whose proposed state the cautious classifier doesn't confirm."""
 
     def __init__(self, extraction: Extraction, known: list[States], cautious: States) -> None:
@@ -79,9 +79,9 @@ class _Search:
     def ask_solver(self, questions: Indices) -> None:
         if not self._proposals(questions).any():
             return
-        from verify.encoders.beliefs.worlds import Solver
+        from verify.encoders.beliefs.worlds import WorldSolver
 
-        solver, (*earlier, outputs) = Solver(), self._extraction.atoms
+        solver, (*earlier, outputs) = WorldSolver(), self._extraction.atoms
         for conditional in self._extraction.base.conditionals:
             solver.add(conditional.material)
         names = [name for layer in earlier for name in layer]

@@ -2,23 +2,22 @@
 
 from dataclasses import dataclass
 
-from verify.checks.soundness.problem.claim import Goal
-from verify.core.verdict import Json
-from verify.domains.rows import Covering
+from verify.checks.soundness.problem.claim import Decision
+from verify.core.verdict import Json, Verdict
 
 SHOWN_GOALS = 6
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Soundness(Covering):
+class Soundness(Verdict):
     """Whether a classifier implies the network."""
 
     vacuous: bool | None = None
     """Whether the classifier decides no output on any input that is covered. None if that isn't known."""
-    met: Goal | None = None
+    met: Decision | None = None
     """Something that it does decide."""
-    settled: tuple[Goal, ...] = ()
-    unsettled: tuple[Goal, ...] = ()
+    settled: tuple[Decision, ...] = ()
+    unsettled: tuple[Decision, ...] = ()
     """Of an unknown verdict: the output states for which the classifier is proved sound, and the others."""
 
     def findings(self) -> list[str]:

@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Classifier, Goal, Literals
+from verify.checks.soundness.problem.claim import Classifier, Decision, Literals
 from verify.checks.soundness.problem.premises import negations
 from verify.checks.soundness.proof.region import Region
 from verify.checks.soundness.proof.steps import World, defaults_text, possible_premises
-from verify.checks.soundness.search.relaxation import TOLERANCE, Candidate
+from verify.checks.soundness.search.relaxation import TOLERANCE, Optimum
 from verify.core import deadline
 from verify.exact.arrays import Flags, Floats
 from verify.extraction.margins import ACTIVE
@@ -27,7 +27,7 @@ input counts as ambiguous, and how gradually a premise comes to hold, as a share
 class LocalSearch:
     """Works on atoms, not literals: a premise's surplus is slopes · (how active each parent is) + offset."""
 
-    def __init__(self, goal: Goal) -> None:
+    def __init__(self, goal: Decision) -> None:
         self._goal = goal
         halves = [np.split(layer.by_literal, 2) for layer in goal.layers]
         self._slopes = [active - inactive for active, inactive in halves]
@@ -35,7 +35,7 @@ class LocalSearch:
         self._norms = [np.linalg.norm(slopes, axis=0) + TOLERANCE for slopes in self._slopes]
         self._ends = np.cumsum([len(slopes) for slopes in self._slopes[1:]], dtype=int)
 
-    def world(self, region: Region, candidate: Candidate, *, thorough: bool) -> World | None:
+    def world(self, region: Region, candidate: Optimum, *, thorough: bool) -> World | None:
         """A step that rules out the candidate. It blocks the premises that its input is furthest from."""
         goal, literals = self._goal, candidate.literals
         inputs = candidate.values[: len(literals) // 2]
@@ -100,7 +100,7 @@ class LocalSearch:
         return surplus.min(axis=1) if self._goal.state == ACTIVE else surplus.max(axis=1)
 
 
-def world_step(region: Region, defaults: Literals, candidate: Candidate) -> World | None:
+def world_step(region: Region, defaults: Literals, candidate: Optimum) -> World | None:
     """The step for these defaults, if it makes progress: each part demands more than the candidate has."""
     goal = region.question.goal
     surplus = _surplus(goal, defaults[0], candidate.literals)
@@ -110,7 +110,7 @@ def world_step(region: Region, defaults: Literals, candidate: Candidate) -> Worl
     return World(defaults_text(defaults), blockers)
 
 
-def _blockers(goal: Goal, defaults: Literals, surplus: Floats, possible: Flags) -> list[int] | None:
+def _blockers(goal: Decision, defaults: Literals, surplus: Floats, possible: Flags) -> list[int] | None:
     """A minimal set of first-layer premises without which the goal is missed, sparing the nearest."""
     granted = np.zeros(len(surplus), dtype=bool)
     if goal.may_be_met_in(defaults, granted):
@@ -139,7 +139,7 @@ def _descend(cost: Callable[[Flags], Floats], tried: Flags) -> Flags:
         tried = best ^ np.logical_or.accumulate(flips[better])
 
 
-def _surplus(goal: Goal, defaults: Flags, literals: Floats) -> Floats:
+def _surplus(goal: Decision, defaults: Flags, literals: Floats) -> Floats:
     first = goal.layers[0]
     return np.where(defaults, 1 - negations(literals), literals) @ first.by_literal - first.needed
 

@@ -10,7 +10,7 @@ from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import all_of, atom
 from verify.checks.reasoning.proof.answers import Answers
 from verify.checks.reasoning.proof.grounds import System
-from verify.checks.soundness.proof.tolerance import at_tolerance
+from verify.checks.soundness.problem.tolerance import at_tolerance
 from verify.core.evidence import Stated, require
 from verify.core.stored import INLINE, Form
 from verify.core.verdict import Json

@@ -12,10 +12,11 @@ from verify.beliefs.base import BeliefBase
 from verify.beliefs.evaluate import decided
 from verify.beliefs.proposition import Kind, Proposition, any_of, atom
 from verify.checks.reasoning.proof.consistency import StoredBase
+from verify.checks.soundness.problem.tolerance import StoredTolerance, at_tolerance
 from verify.checks.soundness.proof.audit.targets import Target, targets
-from verify.checks.soundness.proof.tolerance import StoredTolerance, at_tolerance
 from verify.core.evidence import Evidence, Stated, require
 from verify.core.graph import postorder
+from verify.core.problem import Problem
 from verify.core.stored import INLINE
 from verify.core.verdict import Json
 from verify.errors import InputError, Rejected
@@ -38,7 +39,7 @@ class AuditedNeuron:
 
 
 @dataclass(frozen=True, eq=False)
-class Audited:
+class Audited(Problem):
     """A network and a base that is said to describe it. The signature lists the neurons layer by layer."""
 
     network: StoredNetwork

@@ -1,0 +1,1 @@
+from .search.reachability import check_unreachable as check_unreachable

@@ -1,0 +1,1 @@
+"""`soundness`, `audit`, `classify` and `tolerances`."""

@@ -1,0 +1,34 @@
+"""The operators of formulas and of terms."""
+
+from enum import Enum
+
+
+class Connective(Enum):
+    """The values are the ASCII spellings. ⊕, ⊗, ∧ and ∨ take two or more arguments."""
+
+    ATOM = "atom"
+    CONSTANT = "constant"
+    NOT = "~"
+    PRODUCT = "*"
+    STRONG_AND = "(*)"
+    STRONG_OR = "(+)"
+    MINUS = "(-)"
+    MIN = "&"
+    MAX = "|"
+    IMPLIES = "->"
+    PRODUCT_IMPLIES = "=>"
+    IFF = "<->"
+
+    __hash__ = object.__hash__  # Enum's own is written in Python, and every node lookup calls it
+
+
+class Operation(Enum):
+    """A sum takes two or more arguments, a product two."""
+
+    VARIABLE = "variable"
+    NUMBER = "number"
+    SUM = "+"
+    PRODUCT = "*"
+    RELU = "relu"
+
+    __hash__ = object.__hash__
