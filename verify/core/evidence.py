@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from verify.core import files
 from verify.core.stored import Key, from_content, to_content
-from verify.core.text import counted
 from verify.core.verdict import Json, Result
 from verify.errors import InputError, Rejected
 
@@ -164,13 +163,3 @@ def rejecting_malformed() -> Iterator[None]:
     except (ValueError, LookupError, ArithmeticError, RecursionError) as fault:
         cause = str(fault) if isinstance(fault, ValueError) else repr(fault)
         raise Rejected(f"the evidence is malformed: {cause}") from None
-
-
-def domain_text(box: "Box", names: Sequence[str]) -> list[str]:
-    """Every end exactly, and every side."""
-    from verify.exact import number_text
-
-    sides = [f"[{number_text(low)}, {number_text(high)}]" for low, high in box]
-    if len(sides) > 1 and len(set(sides)) == 1:
-        return [f"{sides[0]} for each of {counted(len(sides), 'input')}"]
-    return [f"{name} in {side}" for name, side in zip(names, sides, strict=True)]

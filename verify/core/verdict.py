@@ -170,7 +170,7 @@ class Verdict(Result):
         body = [self.reason] if self.reason else []
         body += self.counterexample.lines() if self.counterexample else []
         body += self.findings()
-        body += [f"box: {self.box}"] if self.box else []
+        body += [f"{self.box.label}: {self.box}"] if self.box else []
         body += [f"note: {note}" for note in self.notes]
         body += [str(self.coverage)] if self.coverage else []
         body.append(f"method: {self.method}, {self.seconds:.3f} s")
@@ -182,7 +182,7 @@ class Verdict(Result):
         optional = {
             "claim": self.claim,
             "reason": self.reason,
-            "box": self.box and self.box.to_json(),
+            **(self.box.summary() if self.box else {}),
             "notes": list(self.notes),
             "counterexample": self.counterexample and self.counterexample.summary(),
         }

@@ -34,4 +34,5 @@ def conflict(what: str, ours: Sequence[str], theirs: Sequence[str], advice: str)
 
 def _loosely(name: str) -> str:
     """Exporters turn `hours-per-week` into `hours_per_week`. A leading minus is a sign, and stays."""
-    return re.sub(r"[\s_]+|(?<=\w)-(?=[^\W\d_])", "", name.casefold())
+    apart = re.sub(r"(?<=\d)[\s_]+(?=\d)", ":", name.casefold())  # p_1_12 is not p_11_2
+    return re.sub(r"[\s_]+|(?<=\w)-(?=[^\W\d_])", "", apart)

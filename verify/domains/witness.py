@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from verify.core import deadline
 from verify.core.evidence import Evidence
 from verify.core.stored import Form, Key, from_content
+from verify.core.text import counted
 from verify.core.verdict import Json
+from verify.domains.domain import Domain
 from verify.exact import ONE, Box, Interval, Rational, number_text, parse_number
 from verify.exact.algebraic import Algebraic, Real, real_text, real_to_json
 from verify.exact.arrays import Floats
@@ -34,6 +36,7 @@ def _real(content: object) -> Real:
 StoredReal = Annotated[Real, Form(Any, real_to_json, _real)]
 
 SHOWN_INPUTS = 13
+_SHOWN_FEATURES = 40
 _GRID_BITS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64)
 
 
@@ -51,13 +54,24 @@ class InputWitness(Evidence):
     def failure(self, rows: "Floats") -> "tuple[str, Floats]":
         """For plots: a label, and for each row a number that is positive where the claim fails."""
 
+    @property
+    def domain(self) -> Domain:
+        return Domain.of(self.box, self.input_names)
+
     def input_line(self) -> str:
-        pairs = [f"{name} = {real_text(value)}" for name, value in zip(self.input_names, self.point)]
-        more = f", … ({len(pairs)} inputs; --json has them all)" if len(pairs) > SHOWN_INPUTS else ""
-        return f"input: {', '.join(pairs[:SHOWN_INPUTS])}{more}"
+        domain = self.domain
+        texts = (value if isinstance(value, str) else real_text(value) for value in domain.show(self.point))
+        pairs = [f"{feature.name} = {text}" for feature, text in zip(domain.features, texts)]
+        shown = _SHOWN_FEATURES if domain.is_typed else SHOWN_INPUTS
+        more = f", … ({len(pairs)} inputs; --json has them all)" if len(pairs) > shown else ""
+        return f"input: {', '.join(pairs[:shown])}{more}"
 
     def summary(self) -> Json:
-        return {"input": [number_text(value) for value in self.point]}
+        return {
+            "input": [
+                each if isinstance(each, str) else number_text(each) for each in self.domain.show(self.point)
+            ]
+        }
 
 
 def simplify_point(point: Sequence[Rational], box: Box, fails: Callable[[Point], bool]) -> Point:
@@ -66,12 +80,16 @@ def simplify_point(point: Sequence[Rational], box: Box, fails: Callable[[Point],
     Up to 24 digits, float32 stores it, so the user's framework sees the very same input. Let `fails` ask for
     a margin where there is one to be had. The point is returned unchanged if nothing simpler fails.
     """
-    best = next(filter(fails, _roundings(tuple(point), box)), tuple(point))
+
+    def serves(candidate: Point) -> bool:
+        return box.holds(candidate) and fails(candidate)
+
+    best = next(filter(serves, _roundings(tuple(point), box)), tuple(point))
     if len(best) <= SHOWN_INPUTS:
         for index, side in enumerate(box):
             values = _roundings((best[index],), Box([side]))
             candidates = ((*best[:index], value, *best[index + 1 :]) for (value,) in values)
-            best = next(filter(fails, candidates), best)
+            best = next(filter(serves, candidates), best)
     return best
 
 
@@ -99,3 +117,13 @@ def _on_grid(value: Rational, side: Interval, step: Rational) -> Rational:
     below = value // step * step
     nearest_first = sorted((below, below + step), key=lambda candidate: abs(candidate - value))
     return next(filter(side.holds, nearest_first), value)
+
+
+def domain_text(box: Box, names: Sequence[str]) -> list[str]:
+    """Every end exactly, and every side."""
+    if isinstance(box, Domain) and box.is_typed:
+        return box.texts(whole=True)
+    sides = [f"[{number_text(low)}, {number_text(high)}]" for low, high in box]
+    if len(sides) > 1 and len(set(sides)) == 1:
+        return [f"{sides[0]} for each of {counted(len(sides), 'input')}"]
+    return [f"{name} in {side}" for name, side in zip(names, sides, strict=True)]

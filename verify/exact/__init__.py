@@ -7,7 +7,7 @@ from verify.exact.enclosures import (
     enclose_sqrt,
     enclose_tanh,
 )
-from verify.exact.intervals import UNIT, Box, Interval
+from verify.exact.intervals import UNIT, Box, Interval, box_hull, linear_range
 from verify.exact.rationals import (
     HALF,
     ONE,
@@ -35,6 +35,7 @@ __all__ = [
     "Rational",
     "as_typed",
     "at_least_log",
+    "box_hull",
     "brief",
     "enclose_exp",
     "enclose_log",
@@ -42,6 +43,7 @@ __all__ = [
     "enclose_tanh",
     "float_above",
     "float_below",
+    "linear_range",
     "number_text",
     "parse_number",
     "rational",

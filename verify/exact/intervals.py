@@ -1,7 +1,7 @@
 """Intervals of rationals, and boxes of them."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
@@ -28,6 +28,20 @@ class Interval(NamedTuple):
 UNIT = Interval(ZERO, ONE)
 
 
+def linear_range(terms: Iterable[tuple[Rational, Interval]], offset: Rational = ZERO) -> Interval:
+    """The values of Σ factor · x + offset, for each x in its interval."""
+    low = high = offset
+    for factor, (least, most) in terms:
+        if factor < 0:
+            least, most = most, least
+        low, high = low + factor * least, high + factor * most
+    return Interval(low, high)
+
+
+def box_hull(boxes: Iterable[Sequence[Interval]]) -> "Box":
+    return Box(Interval(min(low for low, _ in each), max(high for _, high in each)) for each in zip(*boxes))
+
+
 class Box(tuple[Interval, ...]):
     """One interval per input."""
 
@@ -42,7 +56,15 @@ class Box(tuple[Interval, ...]):
     def to_json(self) -> list[list[str]]:
         return [[number_text(low), number_text(high)] for low, high in self]
 
-    def holds(self, point: "tuple[Rational, ...] | list[Rational]") -> bool:
+    @property
+    def label(self) -> str:
+        return "box"
+
+    def summary(self) -> dict[str, Any]:
+        """What a verdict's JSON says of it."""
+        return {"box": self.to_json()}
+
+    def holds(self, point: Sequence[Rational]) -> bool:
         return len(point) == len(self) and all(map(Interval.holds, self, point))
 
     def nearest(self, row: Iterable[float]) -> tuple[Rational, ...]:

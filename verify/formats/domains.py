@@ -1,16 +1,17 @@
 """The box that a verdict covers, from what a caller gives and what the models say."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from verify.core import files
 from verify.core.text import counted
 from verify.core.verdict import Coverage
+from verify.domains.domain import Domain
 from verify.domains.names import is_numbering
 from verify.domains.rows import coverage_of
 from verify.errors import InputError, located
-from verify.exact import Box, Interval, Number, as_typed
+from verify.exact import Box, Interval, Number, as_typed, box_hull
 from verify.formats.loading import Columns, Reading, load_rows, named_rows
 from verify.formats.models import Model, input_names
 from verify.fuzzy.formula import Formula
@@ -30,7 +31,7 @@ _WAYS = (
 
 
 class Covered(NamedTuple):
-    box: Box
+    domain: Domain
     coverage: Coverage | None
     """Of the rows that came with the names. Without `or_unit`, only if the box leaves some out."""
 
@@ -54,7 +55,7 @@ def named_coverage(box: Box, model: Model, reading: Reading) -> Coverage | None:
 
 def resolve_box(
     box: BoxSource, *models: Model, rows: Sequence["Rows"] = (), ignore: Columns = None, or_unit: bool = False
-) -> Box:
+) -> Domain:
     """The inputs to cover: the given box, else the models' own ranges, else what the rows call for.
 
     With `or_unit`, the papers' [0, 1] takes the place of the rows. The models' inputs must be in one order.
@@ -72,18 +73,18 @@ def resolve_box(
     for model in models:
         if isinstance(model, SymbolicModel):
             _check_within_ranges(resolved, model)
-    return resolved
+    return Domain.of(resolved, input_names(_best_named(models)))
 
 
 def _default_box(models: Sequence[Model], rows: Sequence["Rows"], or_unit: bool) -> Box:
     """No model narrows what another is for, and formulas never decide for a network that has a domain."""
     networks = [model for model in models if isinstance(model, Network)]
     if stated := [network.ranges for network in networks if network.ranges]:
-        return _hull(stated)
+        return box_hull(stated)
     if networks and rows:
         return _around(rows)
     if stated := [model.box for model in models if isinstance(model, SymbolicModel)]:
-        return _hull(stated)
+        return box_hull(stated)
     if any(network.scaler for network in networks):
         raise InputError(f"the model scales its inputs itself, so it takes raw units; {_WAYS}")
     if not or_unit:
@@ -92,15 +93,11 @@ def _default_box(models: Sequence[Model], rows: Sequence["Rows"], or_unit: bool)
 
 
 def _around(rows: Sequence["Rows"]) -> Box:
-    span = _hull(each.span() for each in rows)
+    span = box_hull(each.span() for each in rows)
     if not any(side.width for side in span):
         raise InputError(f"a single row doesn't tell what other inputs there are; {_WAYS}")
     unit = Box.unit(len(span))
-    return unit if _hull([span, unit]) == unit else span
-
-
-def _hull(boxes: Iterable[Box]) -> Box:
-    return Box(Interval(min(low for low, _ in each), max(high for _, high in each)) for each in zip(*boxes))
+    return unit if box_hull([span, unit]) == unit else span
 
 
 def _best_named(models: Sequence[Model]) -> Model:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from verify.beliefs.proposition import Kind, Proposition
+from verify.beliefs.proposition import TOP, Kind, Proposition
 from verify.beliefs.threshold import whole_numbers
 from verify.core import deadline
-from verify.core.graph import fold
+from verify.core.graph import fold, postorder
 from verify.core.tokens import END
 from verify.errors import InputError, unknown_name
 from verify.exact import ONE, parse_number
@@ -62,6 +62,10 @@ def parse_rule(text: str, vocabulary: RuleNames) -> ParsedRule:
     rule = reader.conditional()
     reader.expect(END)
     sides = [rule.consequent, rule.premise]
+    # As the whole premise, the constant asks for more than the name would, so it can't make a wrong proof.
+    used = set(postorder(sides[: 1 if rule.premise is TOP else 2]))
+    if shadowed := [name for name, node in CONSTANTS.items() if name in vocabulary.atoms and node in used]:
+        raise InputError(f'{shadowed[0]} is a constant and also a name; put the name in "quotes"')
     truths, texts = fold(sides, _truth), fold(sides, atoms.show)
     premise = truths[rule.premise].true
     violation = AllOf((premise, negate(truths[rule.consequent].true)))
@@ -156,6 +160,10 @@ class _Atoms:
 
     def _value(self, token: str) -> Linear:
         if re.fullmatch(_NUMBER, token):
+            if token in self._numbers:
+                raise InputError(
+                    f'{token} is a number, and a name of the model\'s; write "{token}" or 0{token}'
+                )
             return {CONSTANT: parse_number(token)}
         if (name := unquoted(token)) in self._numbers:
             return self._numbers[name]

@@ -20,7 +20,7 @@ from verify.fuzzy.weights import PRODUCTS, unweighted
 HIGHEST_DEGREE = 10**9
 
 
-class Feature(Enum):
+class Ingredient(Enum):
     """What a logic may forbid. The values complete "it has ..."."""
 
     ATOM = "atoms"
@@ -35,8 +35,8 @@ class Feature(Enum):
     __hash__ = object.__hash__
 
 
-_F = Feature
-LOGICS: dict[str, tuple[Feature, ...]] = {
+_F = Ingredient
+LOGICS: dict[str, tuple[Ingredient, ...]] = {
     "lukasiewicz": (_F.ONE_HALF, _F.RATIONAL, _F.PRODUCT, _F.DIVISION),
     "rpl": (_F.PRODUCT, _F.DIVISION),
     "rpl-product": (_F.DIVISION,),
@@ -89,7 +89,7 @@ class _Survey:
 
     @building()
     def __init__(self, roots: Sequence[Expression[Any]]) -> None:
-        self.features: set[Feature] = set()
+        self.features: set[Ingredient] = set()
         self._degrees: dict[Expression[Any], int] = {}
         for node in postorder(roots, unweighted):
             self._degrees[node] = self._visit(node)

@@ -7,7 +7,7 @@ from itertools import chain, product
 from typing import NamedTuple, TypeVar
 
 from verify.core import deadline
-from verify.exact import ONE, ZERO, Box, Interval, Rational, number_text
+from verify.exact import ONE, ZERO, Box, Interval, Rational, linear_range, number_text
 
 T = TypeVar("T")
 
@@ -34,8 +34,7 @@ class Comparison:
     def excess(self, point: Sequence[Rational], scores: Sequence[Interval]) -> Interval:
         """The left side minus the bound, for all scores within the given ones."""
         known = sum((factor * point[index] for index, factor in self.inputs), -self.bound)
-        terms = [sorted(factor * end for end in scores[index]) for index, factor in self.scores]
-        return Interval(sum((low for low, _ in terms), known), sum((high for _, high in terms), known))
+        return linear_range(((factor, scores[index]) for index, factor in self.scores), known)
 
     def allows(self, excess: Rational) -> bool:
         return excess < ZERO if self.strict else excess <= ZERO

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from verify.core.settings import standard_arithmetic
+from verify.domains.domain import Feature
 from verify.errors import InputError
 from verify.exact import ZERO, Box, Interval, Number, Rational
 from verify.exact.arrays import Exact, Floats, exact_array, is_finite_floats, nearest_floats
@@ -136,6 +137,8 @@ class Network:
 
     Empty for a regressor, and None if the source doesn't say.
     """
+    features: tuple[Feature, ...] | None = None
+    """The table's columns, if the model encodes them itself. Its inputs are then their `input_names`."""
 
     def __post_init__(self) -> None:
         layers = tuple(self.layers)

@@ -8,6 +8,8 @@ from typing import cast
 
 from verify.beliefs.base import BeliefBase
 from verify.beliefs.proposition import Kind
+from verify.checks.properties.problem.rules import spellings_of
+from verify.checks.properties.problem.statements import StatementEvidence
 from verify.core import files
 from verify.core.evidence import Evidence, require
 from verify.core.graph import postorder
@@ -83,6 +85,8 @@ def _tied(evidence: Evidence, given: dict[int, _Given], tau: Number | None) -> d
                     own = _paired(evidence, first, own)
                 _require_function(evidence, place, held, own)
                 _require_names(held, own)
+                if isinstance(evidence, StatementEvidence) and isinstance(own, Network):
+                    _require_spellings(held, own)
         except (Rejected, InputError) as fault:
             raise Rejected(f"it is not about {each.label}: {fault}") from None
     return labels
@@ -111,8 +115,9 @@ def _extracted(
 def _paired(evidence: Evidence, first: Model, second: Model) -> Model:
     """As `equiv` pairs them. To compare classes, it leaves the outputs in order, and goes by name."""
     second = pair_inputs(first, second)
+    paired = pair_outputs(first, second)
     if not evidence.compares_classes:
-        return pair_outputs(first, second)
+        return paired
     own, held = (
         places_by_name(*map(output_names, pair)) or list(range(len(first.outputs)))
         for pair in ((first, second), evidence.subjects())
@@ -151,3 +156,11 @@ def _require_names(held: Model, own: Model) -> None:
     )
     moved = {name for place, name in enumerate(ours) if theirs[place : place + 1] != (name,)}
     require(moved.isdisjoint(theirs), f"a name means something else there{hint}")
+
+
+def _require_spellings(held: Network, own: Network) -> None:
+    """A rule or a query must say of the user's network what it says of the one in the evidence."""
+    require(not own.classes or held.classes == own.classes, "the classes differ")
+    (ours, _), (theirs, refused) = spellings_of(held), spellings_of(own)
+    same = all(theirs.get(name, place) == place and name not in refused for name, place in ours.items())
+    require(same, "a name means something else there")

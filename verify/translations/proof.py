@@ -12,6 +12,7 @@ from verify.checks.properties.proof.certificate import QuestionCertificate
 from verify.core.evidence import Evidence, Stated, require
 from verify.core.stored import Form
 from verify.core.text import counted
+from verify.domains.domain import StoredDomain
 from verify.errors import Rejected
 from verify.exact import ZERO, Box, Rational, brief
 from verify.formats.models import Model, model_to_json
@@ -32,7 +33,7 @@ class Span(NamedTuple):
 
     start: Model
     end: Model
-    box: Box
+    box: StoredDomain
     error: Rational
 
 
@@ -42,13 +43,15 @@ class Rounding:
 
     exact: StoredNetwork
     rounded: StoredNetwork
-    box: Box
+    box: StoredDomain
 
     @cached_property
     def drift(self) -> Rational:
         """A bound on how far their scores differ."""
         exact, rounded = self.exact.folded, self.rounded.folded
         require((exact.shape, exact.head) == (rounded.shape, rounded.head), "rounding changes shape or head")
+        names = [(each.inputs, each.outputs, each.classes) for each in (exact, rounded)]
+        require(names[0] == names[1], "rounding changes a name")
         require(len(self.box) == exact.shape[0], "the box doesn't fit the rounded network")
         layers = []
         for old, new in zip(exact.layers, rounded.layers):
@@ -87,7 +90,7 @@ class TranslationChain(Evidence):
 
     kind = "translation.chain"
 
-    box: Box
+    box: StoredDomain
     error: Rational
     links: Sequence[Link]
 

@@ -57,7 +57,7 @@ def test_under_sigmoid_outputs_a_class_is_above_one_half():
         ("(setosa | x0 <)", "must end in a name or a number"),
         ("(setosa | x0 x1 < 1)", "expected an operator"),
         ("setosa", "expected '\\('"),
-        ("(setosa | Top) x", "expected nothing more"),
+        ("(setosa | Top) x", "expected the end"),
     ],
 )
 def test_bad_rules_name_their_fault(rule, message):

@@ -135,7 +135,7 @@ def test_an_irrational_witness_is_saved_and_replayed(cli, tmp_path):
 
 
 def test_a_wrong_witness_is_never_returned(monkeypatch):
-    monkeypatch.setattr(search, "solve_exactly", lambda _: engines.Outcome("planted", {"p": Rational(0)}))
+    monkeypatch.setattr(search, "solve_exactly", lambda _: engines.Settlement("planted", {"p": Rational(0)}))
     with pytest.raises(Rejected):
         verify.prove("p -> p")
 

@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
-from verify.core.evidence import Evidence, Stated, domain_text
+from verify.core.evidence import Evidence, Stated
 from verify.core.problem import Problem
 from verify.core.stored import INLINE
 from verify.core.text import counted
+from verify.domains.domain import StoredDomain
+from verify.domains.witness import domain_text
 from verify.errors import InputError
-from verify.exact import Box, Rational, brief
+from verify.exact import Rational, brief
 from verify.exact.arrays import Floats
 from verify.formats.models import Model, input_names, output_names
 from verify.formats.stored_models import StoredModel, require_box, require_paired
@@ -28,7 +30,7 @@ class Equivalence(Problem):
 
     left: StoredModel
     right: StoredModel
-    box: Box
+    box: StoredDomain
 
     def __post_init__(self) -> None:
         ours, theirs = len(self.left.outputs), len(self.right.outputs)

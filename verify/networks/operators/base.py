@@ -11,7 +11,7 @@ import numpy as np
 
 from verify.errors import InputError, Undecided, unknown_name
 from verify.exact import Interval, Number, Rational, number_text, rational
-from verify.exact.arrays import Flags, Floats
+from verify.exact.arrays import Flags, Floats, Indices
 from verify.exact.floats import Span
 
 
@@ -61,6 +61,10 @@ class Operator(ABC):
 
     def __repr__(self) -> str:
         return self.name if self.parameter is None else f"{self.name}:{number_text(self.parameter)}"
+
+    def take(self, neurons: Indices) -> "Operator":
+        """The activation of just these neurons of its layer."""
+        return self
 
     # Exactly
 

@@ -8,7 +8,7 @@ from typing import TypeGuard
 from verify.checks.properties.problem.rewriting import propagate
 from verify.core import deadline
 from verify.errors import InputError
-from verify.exact import Box, Interval, Rational
+from verify.exact import Box, Interval, Rational, box_hull
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison, Condition, fold, postorder
 
 _BUDGET = 50_000
@@ -44,8 +44,7 @@ def hull(cases: Sequence[Case]) -> Box | None:
     """The least box that holds every case, if there is any."""
     if len(cases) < 2:
         return cases[0].box if cases else None
-    columns = zip(*(case.box for case in cases))
-    return Box(Interval(min(low for low, _ in sides), max(high for _, high in sides)) for sides in columns)
+    return box_hull(case.box for case in cases)
 
 
 def _size(condition: Condition) -> int:

@@ -9,8 +9,8 @@ from verify.core import deadline
 from verify.core.smtlib import Script, all_of, any_of, linear, real, within
 from verify.encoders.networks import encode_network
 from verify.errors import InputError
-from verify.exact import ONE, ZERO, Interval, Rational
-from verify.exact.arrays import Exact, Floats
+from verify.exact import ONE, ZERO, Interval, Rational, linear_range
+from verify.exact.arrays import Floats
 from verify.networks.condition import Case, Comparison, Condition, comparisons, fold
 from verify.networks.network import Network
 
@@ -60,15 +60,10 @@ def encode_node(network: Network, case: Case, low: Floats, high: Floats) -> str:
             total = linear(zip(row, values), bias)
             # A sum of one term stays in place, so that the solver reads bounds on it as bounds on that term.
             total = script.define(total, "z") if sum(map(bool, row)) > 1 else total
-            span = _keep_sign(script, total, _span(row, bias, spans), *ends)
+            span = _keep_sign(script, total, linear_range(zip(row, spans), bias), *ends)
             neurons.append(_activate(script, total, leak, span))
         values, spans = [value for value, _ in neurons], [span for _, span in neurons]
     return script.asking(encode_condition(script, case.condition, inputs, values))
-
-
-def _span(row: Exact, bias: Rational, spans: list[Interval]) -> Interval:
-    terms = [sorted((weight * low, weight * high)) for weight, (low, high) in zip(row, spans) if weight]
-    return Interval(sum((low for low, _ in terms), bias), sum((high for _, high in terms), bias))
 
 
 def _keep_sign(script: Script, total: str, span: Interval, low: float, high: float) -> Interval:

@@ -57,7 +57,7 @@ def read_rule(network: Network, rule: str, tau: Rational | None) -> NetworkRule:
     values += [] if in_logarithms else [{(SIGNAL, width + index): ONE} for index in range(width)]
     if network.classes and network.head is Head.SIGMOID:
         values.append({CONSTANT: ONE, (SIGNAL, width): -ONE})
-    places, refused = _places(network)
+    places, refused = spellings_of(network)
     if tau is None:
         classes = [Truth.two_valued(in_class(network, index)) for index in range(width)]
         classes += _first_class(network, classes)
@@ -75,7 +75,7 @@ def read_rule(network: Network, rule: str, tau: Rational | None) -> NetworkRule:
 
 def feature_spellings(network: Network) -> list[str]:
     """How a rule can name each feature: by its own name, unless an output has that too."""
-    places, _ = _places(network)
+    places, _ = spellings_of(network)
     others = {place: spelling for spelling, place in places.items()}
     return [name if name in places else others.get(place, name) for place, name in enumerate(network.inputs)]
 
@@ -90,7 +90,7 @@ def _first_class(network: Network, outputs: Sequence[Truth]) -> list[Truth]:
     return [Truth(outputs[0].false, outputs[0].true)] if network.classes else []
 
 
-def _places(network: Network) -> tuple[dict[str, int], dict[str, str]]:
+def spellings_of(network: Network) -> tuple[dict[str, int], dict[str, str]]:
     """Each way to spell one of `_own_names`, with its place there; and why other spellings are refused.
 
     Beside its own name, each goes by its atom in `.cl`, by its name without the unit, and by x0, …, y0, ….

@@ -15,13 +15,15 @@ from verify.checks.properties.problem.classes import in_classes, is_multilabel
 from verify.checks.properties.problem.pairs import closeness, same_class
 from verify.checks.properties.problem.question import Question, output_stage, score_stage, signals_at
 from verify.checks.properties.problem.rewriting import merge_equal_inputs, within
-from verify.core.evidence import Evidence, Stated, domain_text, require
+from verify.core.evidence import Evidence, Stated, require
 from verify.core.problem import Problem
 from verify.core.stored import Form, Key, from_content, to_content
 from verify.core.verdict import Json
-from verify.domains.witness import Point
+from verify.domains.domain import StoredDomain
+from verify.domains.witness import Point, domain_text
 from verify.errors import InputError
 from verify.exact import Box, Rational, number_text
+from verify.formats.pairing import pair_outputs
 from verify.formats.stored_models import (
     StoredCondition,
     StoredNetwork,
@@ -77,7 +79,7 @@ class Statement(Problem, ABC):
 class _OnBox(Statement):
     """All its networks take the same inputs."""
 
-    box: Box
+    box: StoredDomain
 
     def __post_init__(self) -> None:
         for network in self.networks:
@@ -109,6 +111,7 @@ class SameClass(_OnBox):
 
     def _ask(self) -> Question:
         first, second = self.networks
+        pair_outputs(first, second)  # which refuses names that conflict
         return same_class(first, second, self.box)
 
 
@@ -172,7 +175,7 @@ class Property(Statement):
 
     input_names: Sequence[str]
     violation: StoredCondition
-    box: Box | None = None
+    box: StoredDomain | None = None
 
     def __post_init__(self) -> None:
         inputs, outputs = (sum(network.shape[end] for network in self.networks) for end in (0, -1))

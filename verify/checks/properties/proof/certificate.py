@@ -11,12 +11,17 @@ from verify.checks.properties.problem.heads import pull_back
 from verify.checks.properties.problem.joining import join
 from verify.checks.properties.problem.question import Question
 from verify.checks.properties.problem.statements import Property, Rule, StatementEvidence
+from verify.checks.properties.proof.affine.enclosure import Enclosure
 from verify.checks.properties.proof.reachability import PropertyCertificate
 from verify.checks.properties.proof.tree import LEAF, SplitTree
 from verify.core.text import counted
 from verify.errors import Rejected
 from verify.exact import float_above, float_below
+from verify.exact.arrays import Flags, Floats
+from verify.exact.floats import TINY
 from verify.networks.condition import Case
+
+_SPARE_HALVINGS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +57,6 @@ class QuestionCertificate(StatementEvidence):
 
 def _check_boxes(question: Question, case: Case, tree: SplitTree) -> None:
     """The leaves must cover the box, and on the way to each, bounds must rule out every conjunction."""
-    from verify.checks.properties.proof.affine.enclosure import Enclosure
 
     if not tree.fits([len(case.box)]):
         raise Rejected("the split tree doesn't fit the box")
@@ -65,7 +69,7 @@ def _check_boxes(question: Question, case: Case, tree: SplitTree) -> None:
         still_open = inherited & ~((enclosure.bound(boxes[:, 0], boxes[:, 1]).least > 0) @ members.T)
         for box, own, side, cut in zip(boxes, still_open, step.variables, step.cuts, strict=True):
             if side == LEAF:
-                if own.any():
+                if own.any() and not _closes_in_parts(enclosure, members[own], box, ends):
                     raise Rejected("the bounds on a leaf don't exclude a violation")
                 continue
             if not (side >= 0 and box[0, side] <= cut <= box[1, side]):
@@ -76,3 +80,17 @@ def _check_boxes(question: Question, case: Case, tree: SplitTree) -> None:
             count += 2
     if any(own.any() for _, own in pending.values()):
         raise Rejected("the leaves don't cover the box")
+
+
+def _closes_in_parts(enclosure: Enclosure, members: Flags, box: Floats, whole: Floats) -> bool:
+    """Tighter steps can give a looser whole, so a leaf that another release closed may need more cuts."""
+    boxes = box[None]
+    for _ in range(_SPARE_HALVINGS):
+        side = ((boxes[0, 1] - boxes[0, 0]) / (whole[1] - whole[0] + TINY)).argmax()
+        below, above = boxes.copy(), boxes.copy()
+        below[:, 1, side] = above[:, 0, side] = boxes[:, :, side].mean(axis=1)
+        boxes = np.concatenate([below, above])
+        boxes = boxes[~((enclosure.bound(boxes[:, 0], boxes[:, 1]).least > 0) @ members.T).all(axis=1)]
+        if not len(boxes):
+            return True
+    return False

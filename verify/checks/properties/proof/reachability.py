@@ -7,11 +7,11 @@ from typing import Annotated, NamedTuple
 
 from verify.checks.properties.problem.goal import Goal
 from verify.checks.properties.proof.tree import SplitTree
-from verify.core.evidence import Evidence, Stated, domain_text, rejecting_malformed
+from verify.core.evidence import Evidence, Stated, rejecting_malformed
 from verify.core.stored import Form, Key
 from verify.core.text import counted
 from verify.core.verdict import Json
-from verify.domains.witness import SHOWN_INPUTS, InputWitness, StoredPoint
+from verify.domains.witness import SHOWN_INPUTS, InputWitness, StoredPoint, domain_text
 from verify.errors import Rejected
 from verify.exact import Box, Interval, brief
 from verify.exact.arrays import Floats

@@ -122,7 +122,7 @@ class NeuronSplitting(_LinearBounds):
         cuts = super().cuts(low, high, variables)
         for layer in self.network.layers:
             own = (layer.columns.start <= variables) & (variables < layer.columns.stop)
-            cuts[own] = layer.operator.cut(low[own], high[own])
+            cuts[own] = layer.operator.take(variables[own] - layer.columns.start).cut(low[own], high[own])
         return cuts
 
 

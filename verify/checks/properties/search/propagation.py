@@ -80,9 +80,10 @@ class Relaxed:
     def append(self, stage: Stage) -> None:
         self.live = live = np.flatnonzero(~stage.operator.vanishes(stage.high).all(axis=0))
         low, high, reach = (values.take(live, axis=1) for values in (stage.low, stage.high, stage.reach))
+        operator = stage.operator.take(live)
         kept = stage.columns[live], stage.weights[live], stage.bias[live]
-        self.stages.append(Stage(stage.operator, *kept, low, high, reach, stage.terms))
-        self.values = stage.operator.image(low, high)
+        self.stages.append(Stage(operator, *kept, low, high, reach, stage.terms))
+        self.values = operator.image(low, high)
 
     def narrow(self, stage: Stage, owners: Indices, neurons: Indices) -> None:
         """Bound these neurons of these nodes from both sides, through the lines of all earlier stages."""

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
 from verify.checks.prover.problem import Entailment, Valuation
-from verify.core.evidence import Evidence, Stated, domain_text, require
+from verify.core.evidence import Evidence, Stated, require
 from verify.core.graph import fold
 from verify.core.stored import INLINE, Form
 from verify.core.text import counted
 from verify.core.verdict import Json
-from verify.domains.witness import SHOWN_INPUTS, StoredReal
+from verify.domains.witness import SHOWN_INPUTS, StoredReal, domain_text
 from verify.errors import Rejected
 from verify.exact import Box, Rational, brief
 from verify.exact.algebraic import Real, real_text, real_to_json

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from verify.core.evidence import Stated, domain_text
+from verify.core.evidence import Stated
 from verify.core.stored import Form
+from verify.domains.witness import domain_text
 from verify.exact import Rational, number_text
 from verify.extraction.logistic import covered_box, tolerance
 from verify.networks.network import Network

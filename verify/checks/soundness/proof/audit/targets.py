@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verify.exact import ONE, UNIT, Box, Interval, Rational, at_least_log
+from verify.exact import ONE, UNIT, Box, Interval, Rational, at_least_log, linear_range
 from verify.exact.arrays import Exact, exact_array
 from verify.networks.network import Layer, Network
 from verify.networks.operators import SCurve
@@ -56,8 +56,7 @@ class Target:
 
     def reached_on(self, box: Box) -> bool:
         """Whether the forms' least values suffice."""
-        low, high = exact_array(box).T
-        return self._reached(np.minimum(self.weights * low, self.weights * high).sum(axis=1))
+        return self._reached(exact_array([linear_range(zip(row, box)).low for row in self.weights]))
 
     def _reached(self, sums: Exact) -> bool:
         return (all if self.needs_all else any)(at_least_log(form, self.odds) for form in sums + self.bias)
