@@ -13,10 +13,9 @@ from verify.core.verdict import Json
 from verify.domains.domain import Domain
 from verify.exact import ONE, Box, Interval, Rational, number_text, parse_number
 from verify.exact.algebraic import Algebraic, Real, real_text, real_to_json
-from verify.exact.arrays import Floats
 
 if TYPE_CHECKING:
-    pass
+    from verify.exact.arrays import Floats
 
 Point = tuple[Rational, ...]
 StoredPoint = Annotated[Point, Key("input")]

@@ -10,6 +10,7 @@ from support import equivalence as made
 from verify.checks.equivalence.proof.circuit import Circuit
 from verify.checks.equivalence.proof.obligations import ObligationWriter, assertions_of
 from verify.errors import Rejected
+from verify.exact import Box
 from verify.experiments.families import rearranged, relu_network, sigmoid_network
 from verify.fuzzy.formula import atom
 from verify.fuzzy.primitives import expand_model
@@ -62,9 +63,7 @@ def test_a_neuron_that_only_bounds_show_dead_brings_its_split_tree():
 
 
 def test_a_changed_weight_or_box_is_rejected(certificate):
-    wider = type(certificate.question.box)(
-        side._replace(high=side.high + 1) for side in certificate.question.box
-    )
+    wider = Box(side._replace(high=side.high + 1) for side in certificate.question.box)
     for change in ({"left": made.nudged(NETWORK, 1, 0, 0)}, {"right": NETWORK, "box": wider}):
         with pytest.raises(Rejected, match="assumes"):
             replace(certificate, question=replace(certificate.question, **change)).check()
