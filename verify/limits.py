@@ -4,4 +4,7 @@ FILE_BYTES = 2**30
 NUMBER_DIGITS = 100_000
 NUMBER_EXPONENT = 1_000
 NETWORK_WEIGHTS = 20_000_000
+"""Those that are not zero."""
+NETWORK_CELLS = 100_000_000
+"""The numbers in a tensor, or in all layers together, with the zeros."""
 NESTING = 1_000_000

@@ -6,7 +6,7 @@ from verify.core import deadline
 from verify.core.smtlib import Script, linear
 from verify.errors import Undecided
 from verify.networks.network import Layer, Network
-from verify.networks.operators import LINEAR
+from verify.networks.operators import LINEAR, Operator
 
 
 def encode_network(script: Script, network: Network, inputs: Sequence[str]) -> list[str]:
@@ -18,14 +18,14 @@ def encode_network(script: Script, network: Network, inputs: Sequence[str]) -> l
         scaled = zip(scaler.factor, values, scaler.offset)
         values = [script.define(linear([(factor, x)], offset), "s") for factor, x, offset in scaled]
     for layer in network.layers:
-        values = [_neuron(script, layer, index, values) for index in range(len(layer.bias))]
+        values = [_neuron(script, layer, index, own, values) for index, own in enumerate(layer.operators)]
     return values
 
 
-def _neuron(script: Script, layer: Layer, index: int, parents: list[str]) -> str:
+def _neuron(script: Script, layer: Layer, index: int, operator: Operator, parents: list[str]) -> str:
     deadline.check()
     total = script.define(linear(zip(layer.weights[index], parents), layer.bias[index]), "z")
-    if layer.activation == LINEAR:
+    if operator == LINEAR:
         return total
-    below = linear([(layer.activation.leak, total)])
+    below = linear([(operator.leak, total)])
     return script.define(f"(ite (<= {total} 0.0) {below} {total})", "h")

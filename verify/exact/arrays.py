@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.errors import InputError
-from verify.exact.rationals import Rational, rational
+from verify.exact.rationals import ZERO, Rational, rational
 
 Exact = NDArray[np.object_]
 """An array of rationals."""
@@ -24,6 +24,10 @@ def exact_array(values: Any) -> Exact:
     """The rationals that an array or nested list of numbers stores."""
     if not is_finite_floats(values):
         return np.frompyfunc(rational, 1, 1)(np.asarray(values, dtype=object))
+    if 2 * np.count_nonzero(values) < values.size:  # the zeros share one object
+        exact = np.full(values.shape, ZERO, dtype=object)
+        exact[values != 0] = exact_array(values[values != 0])
+        return exact
     # An integer times a shared power of two is four times faster than gmpy2's own conversion.
     fractions, exponents = np.frexp(values.astype(np.float64).ravel())
     least, most = int(exponents.min(initial=0)), int(exponents.max(initial=0))

@@ -3,21 +3,31 @@
 import json
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from verify.core import deadline
 from verify.core.verdict import Json
+from verify.domains.domain import Feature
 from verify.errors import InputError, located, unknown_name
 from verify.exact import Box, Interval, Rational, number_text, parse_number
 from verify.exact.arrays import Exact
 from verify.formats.table import is_number
 from verify.networks.assembly import check_size
 from verify.networks.network import Layer, Network, Scaler
-from verify.networks.operators import Head, Operator
+from verify.networks.operators import Head, Mixed, Operator, side_by_side
 
-_NETWORK_KEYS = ("layers", "head", "scaler", "inputs", "outputs", "ranges", "classes", "notes")
+_NETWORK_KEYS = ("layers", "head", "scaler", "inputs", "outputs", "ranges", "classes", "notes", "features")
+_FEATURE_KEYS = {
+    "name": str,
+    "categories": list,
+    "inputs": list,
+    "integer": bool,
+    "missing": bool,
+    "ignores_unknown": bool,
+}
 _PARAMETER_KEYS = {kind.parameter_name for kind in Operator.table.values()} - {""}
 _LAYER_KEYS = ("weights", "bias", "activation", *_PARAMETER_KEYS, "rounding")
 _FINAL_ONLY = (Head.SOFTMAX, Head.LOG_SOFTMAX)
@@ -37,6 +47,7 @@ def network_to_json(network: Network) -> Json:
     content = {
         "inputs": list(network.input_names or ()),
         "outputs": list(network.output_names or ()),
+        "features": features_to_json(network),
         "ranges": network.ranges and network.ranges.to_json(),
         "scaler": scaler and {key: _texts(values).tolist() for key, values in vars(scaler).items()},
         "layers": [_layer_to_json(layer) for layer in network.layers],
@@ -106,10 +117,46 @@ def network_from_json(content: Any) -> Network:
         ranges=_ranges_from_json(content.get("ranges")),
         classes=_strings(content, "classes"),
     )
+    network = with_features(network, content.get("features"))
     if content.get("scaler") is None:
         return network
     with located("scaler"):
         return replace(network, scaler=_scaler_from_json(content["scaler"], network.shape[0]))
+
+
+def features_to_json(network: Network) -> list[Json]:
+    entries = (
+        vars(each) | {"ignores_unknown": each.name in network.ignores_unknown}
+        for each in network.features or ()
+    )
+    return [{key: kind(entry[key]) for key, kind in _FEATURE_KEYS.items() if entry[key]} for entry in entries]
+
+
+def with_features(network: Network, entries: Any) -> Network:
+    if entries is None:
+        return network
+    with located("features"):
+        if not isinstance(entries, list) or not all(isinstance(it, dict) and "name" in it for it in entries):
+            raise InputError('expected a list of objects, each with a "name"')
+        features = tuple(map(_feature_from_json, entries))
+        ignoring = tuple(entry["name"] for entry in entries if entry.get("ignores_unknown"))
+        return replace(network, features=features, ignores_unknown=ignoring)
+
+
+def _feature_from_json(entry: Json) -> Feature:
+    for key, value in entry.items():
+        if key not in _FEATURE_KEYS:
+            raise unknown_name("key", key, _FEATURE_KEYS)
+        if not isinstance(value, _FEATURE_KEYS[key]):
+            raise InputError(f'"{key}" must be a {_FEATURE_KEYS[key].__name__}')
+    categories, inputs = _strings(entry, "categories") or (), tuple(entry.get("inputs", ()))
+    integer, missing = entry.get("integer", False), entry.get("missing", False)
+    if categories and (integer or missing):
+        raise InputError(f"{entry['name']!r} is either a category or a number")
+    count = len(categories) or 1 + missing
+    if inputs and (len(inputs) != count or not all(isinstance(name, str | None) for name in inputs)):
+        raise InputError(f"{entry['name']!r} needs the names of {count} inputs")
+    return Feature(entry["name"], None, integer, missing, categories, inputs)
 
 
 def _ranges_from_json(ranges: Any) -> Box | None:
@@ -128,13 +175,20 @@ def _layer_to_json(layer: Layer) -> Json:
     content = {
         "weights": weights.tolist(),
         "bias": _texts(layer.bias).tolist(),
-        "activation": layer.activation.name,
     }
-    if layer.activation.parameter is not None:
-        content[layer.activation.parameter_name] = number_text(layer.activation.parameter)
+    if isinstance(layer.activation, Mixed):
+        runs = groupby(layer.operators)
+        content["activation"] = [{"neurons": len(list(run)), **_operator_to_json(own)} for own, run in runs]
+    else:
+        content |= _operator_to_json(layer.activation)
     if layer.rounding:
         content["rounding"] = number_text(layer.rounding)
     return content
+
+
+def _operator_to_json(operator: Operator) -> Json:
+    given = {} if operator.parameter is None else {operator.parameter_name: number_text(operator.parameter)}
+    return {"activation": operator.name, **given}
 
 
 def _layer_from_json(content: Any, weights_before: int) -> Layer:
@@ -147,16 +201,34 @@ def _layer_from_json(content: Any, weights_before: int) -> Layer:
         if len(row) != len(weights[0]):
             raise InputError(f"weights: row {number} has {len(row)} numbers, but row 1 has {len(weights[0])}")
     bias = _numbers([0] * len(rows) if content.get("bias") is None else content["bias"], "bias")
+    activation = _activation_from_json(content, len(rows))
+    return Layer(np.array(weights), bias, activation, abs(_number(content.get("rounding", 0))))
+
+
+def _activation_from_json(content: Json, neurons: int) -> Operator:
+    if not isinstance(runs := content.get("activation"), list):
+        return _operator_from_json(content)
+    if content.keys() & _PARAMETER_KEYS or not all(
+        isinstance(run, dict) and run.keys() - _PARAMETER_KEYS == {"neurons", "activation"} for run in runs
+    ):
+        raise InputError('each entry of a list of activations has "neurons", "activation" and any parameter')
+    counts = [_number(run["neurons"]) for run in runs]
+    if sum(counts) != neurons or any(count < 1 or count.denominator > 1 for count in counts):
+        raise InputError(f"the activations must be those of its {neurons} neurons")
+    operators = map(_operator_from_json, runs)
+    return side_by_side([each for own, count in zip(operators, counts) for each in own.each(int(count))])
+
+
+def _operator_from_json(content: Json) -> Operator:
     name = content.get("activation", "linear")
     if name in _FINAL_ONLY:
         raise InputError(f"only the last layer can end in {name}")
     kind = Operator.kind_named(name)
     if stray := sorted(content.keys() & _PARAMETER_KEYS - {kind.parameter_name}):
         raise InputError(f"a {kind.name} layer has no {stray[0]}")
-    activation = kind(
+    return kind(
         _number(content.get(kind.parameter_name, kind.usual_parameter)) if kind.parameter_name else None
     )
-    return Layer(np.array(weights), bias, activation, abs(_number(content.get("rounding", 0))))
 
 
 def _scaler_from_json(content: Any, width: int) -> Scaler:

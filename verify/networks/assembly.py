@@ -15,7 +15,7 @@ from verify.errors import InputError
 from verify.exact import ONE, ZERO, Interval, Rational, enclose_sqrt, float_above
 from verify.exact.arrays import Exact, exact_array, nearest_floats
 from verify.networks.network import Layer, Network, Scaler
-from verify.networks.operators import LINEAR, Head, LeakyRelu, Operator
+from verify.networks.operators import LINEAR, Head, LeakyRelu, Operator, side_by_side
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +55,7 @@ class Scale:
 
 def leaky(slopes: Any) -> Operator:
     """From one slope, or from each neuron's."""
-    slope, *others = set(exact_array(np.ravel(slopes)))
-    if others:
-        raise InputError("its neurons have different slopes; only one slope for a layer is supported")
-    return LeakyRelu(slope)
+    return side_by_side(list(map(LeakyRelu, exact_array(np.ravel(slopes)))))
 
 
 Step = Layer | Scale | Operator | Head

@@ -41,9 +41,8 @@ def enclose_on_box(network: Network, box: Sequence[Interval], bits: int = 64) ->
     for layer in network.layers:
         middle = layer.weights @ middle + layer.bias
         radius = abs(layer.weights) @ radius if radius.any() else middle * ZERO
-        box = [
-            layer.activation.enclose(Interval(*ends), bits) for ends in zip(middle - radius, middle + radius)
-        ]
+        sums = map(Interval, middle - radius, middle + radius)
+        box = [operator.enclose(total, bits) for operator, total in zip(layer.operators, sums)]
         low, high = np.array(box, dtype=object).T
         middle, radius = (low + high) / 2, (high - low) / 2
     return list(box)

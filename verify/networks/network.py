@@ -75,6 +75,15 @@ class Layer:
         return self._stored.shape
 
     @property
+    def operators(self) -> tuple[Operator, ...]:
+        """Each neuron's own activation."""
+        return self.activation.each(self.shape[0])
+
+    @property
+    def nonzeros(self) -> int:
+        return int(np.count_nonzero(self._stored))
+
+    @property
     def floats_are_exact(self) -> bool:
         """Whether `float_weights` are known to be the weights themselves."""
         return self._stored.dtype == np.float64
@@ -138,7 +147,12 @@ class Network:
     Empty for a regressor, and None if the source doesn't say.
     """
     features: tuple[Feature, ...] | None = None
-    """The table's columns, if the model encodes them itself. Its inputs are then their `input_names`."""
+    """The table's columns, if the model encodes them itself. Its inputs are then their `input_names`.
+
+    If the network has no `input_names`, the features' names are made up, and only their order counts.
+    """
+    ignores_unknown: tuple[str, ...] = ()
+    """The features whose encoder lets a category pass that it doesn't know."""
 
     def __post_init__(self) -> None:
         layers = tuple(self.layers)
@@ -158,6 +172,7 @@ class Network:
             layers = (*layers, Layer.of(np.eye(len(last.bias))))
         object.__setattr__(self, "layers", layers)
         _check_names(self.input_names, self.shape[0], "input")
+        self._check_features()
         _check_names(self.output_names, self.shape[-1], "output")
         if self.classes:
             if len(self.classes) != 2 or self.shape[-1] != 1:
@@ -170,6 +185,15 @@ class Network:
                 if side.width < 0:
                     raise InputError(f"the range {side} is empty for the input {name!r}")
 
+    def _check_features(self) -> None:
+        if self.features is not None:
+            _check_names(tuple(each.name for each in self.features), len(self.features), "feature")
+            _check_names(self._encoded_names, self.shape[0], "input")
+            if self.inputs != self._encoded_names:
+                raise InputError("the inputs must be those of the features, in their order")
+        if set(self.ignores_unknown) - {each.name for each in self.features or () if each.categories}:
+            raise InputError("only a categorical feature can ignore unknown values")
+
     @property
     def shape(self) -> tuple[int, ...]:
         """The number of inputs, then each layer's width."""
@@ -177,7 +201,11 @@ class Network:
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return self.input_names or tuple(f"x{index}" for index in range(self.shape[0]))
+        return self.input_names or self._encoded_names or tuple(f"x{at}" for at in range(self.shape[0]))
+
+    @property
+    def _encoded_names(self) -> tuple[str, ...]:
+        return tuple(name for each in self.features or () for name in each.input_names if name is not None)
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -199,7 +227,7 @@ class Network:
         return replace(self, layers=(merged, *self.layers[1:]), scaler=None)
 
     def __repr__(self) -> str:
-        activations = dict.fromkeys(layer.activation.name for layer in self.layers[:-1])
+        activations = dict.fromkeys(each.name for layer in self.layers[:-1] for each in layer.operators)
         parts = ["-".join(map(str, self.shape)), *activations, *([f"{self.head} head"] if self.head else [])]
         return f"<Network {', '.join(parts)}>"
 

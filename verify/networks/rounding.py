@@ -25,7 +25,7 @@ def score_drift(network: Network, box: Box) -> Rational:
         steepest = layer.activation.steepest
         drift = steepest * (magnitudes @ drift + layer.rounding * ((size + drift).sum() + 1))
         reaches = magnitudes @ size + abs(layer.bias)
-        images = (layer.activation.enclose(Interval(-reach, reach), 64) for reach in reaches)
+        images = (own.enclose(Interval(-reach, reach), 64) for own, reach in zip(layer.operators, reaches))
         size = exact_array([max(-low, high) for low, high in images])
     return drift.max()
 

@@ -18,7 +18,7 @@ from verify.fuzzy.connectives import Operation
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Term, variable
 from verify.networks.network import Layer, Network
-from verify.networks.operators import LINEAR, RELU
+from verify.networks.operators import LINEAR, RELU, Operator
 
 _BOUND_BITS = 32
 _LONG_SPAN_BITS = 2048
@@ -138,12 +138,12 @@ def _from_network(signals: Signals, network: Network) -> list[Affine]:
     values = signals.inputs
     *hidden, last = network.folded.layers
     for depth, layer in enumerate(hidden, start=1):
-        neurons = enumerate(_totals(layer, values))
-        values = [_activate(signals, layer, total, f"h{depth}_{index}") for index, total in neurons]
+        neurons = enumerate(zip(layer.operators, _totals(layer, values)))
+        values = [_activate(signals, *neuron, f"h{depth}_{index}") for index, neuron in neurons]
     totals = _totals(last, values)
     if last.activation == LINEAR:
         return totals
-    return [_activate(signals, last, total, "").affine for total in totals]
+    return [_activate(signals, *neuron, "").affine for neuron in zip(last.operators, totals)]
 
 
 def _totals(layer: Layer, parents: list[Shifted]) -> list[Affine]:
@@ -155,13 +155,11 @@ def _totals(layer: Layer, parents: list[Shifted]) -> list[Affine]:
     ]
 
 
-def _activate(signals: Signals, layer: Layer, total: Affine, name: str) -> Shifted:
-    if layer.activation == RELU:
+def _activate(signals: Signals, operator: Operator, total: Affine, name: str) -> Shifted:
+    if operator == RELU:
         return Shifted(signals.relu(total, name), ZERO)
-    if layer.activation != LINEAR:
-        total = Affine(
-            [(ONE, signals.relu(total)), (-layer.activation.leak, signals.relu(total.times(-ONE)))], ZERO
-        )
+    if operator != LINEAR:
+        total = Affine([(ONE, signals.relu(total)), (-operator.leak, signals.relu(total.times(-ONE)))], ZERO)
     return signals.shifted(total, name)
 
 

@@ -57,10 +57,11 @@ class Lowering:
             values = [add([times(factor, x), (offset, UNITY)]) for factor, x, offset in scaled]
         for depth, (layer, readers) in enumerate(zip(network.layers, (*network.shape[2:], 1))):
             parents, values = values, []
-            for index, (row, bias) in enumerate(zip(layer.weights.tolist(), layer.bias)):
+            neurons = zip(layer.weights.tolist(), layer.bias, layer.operators)
+            for index, (row, bias, operator) in enumerate(neurons):
                 deadline.check()
                 parts = [(weight * factor, part) for weight, (factor, part) in zip(row, parents) if weight]
-                value = self._activate(layer.activation, add([*parts, (bias, UNITY)]))
+                value = self._activate(operator, add([*parts, (bias, UNITY)]))
                 is_cut = readers > 1 or self._graph.fetched
                 values.append(self._cut((depth, index), value) if is_cut else value)
         return values

@@ -3,6 +3,7 @@
 from verify.networks.operators.base import Lines, Operator
 from verify.networks.operators.heads import Head
 from verify.networks.operators.kinked import LINEAR, RELU, Kinked, LeakyRelu
+from verify.networks.operators.mixed import Mixed, MixedCurves, side_by_side
 from verify.networks.operators.smooth import SIGMOID, TANH, SCurve, Smooth, Softplus
 
 __all__ = [
@@ -14,8 +15,11 @@ __all__ = [
     "Kinked",
     "LeakyRelu",
     "Lines",
+    "Mixed",
+    "MixedCurves",
     "Operator",
     "SCurve",
     "Smooth",
     "Softplus",
+    "side_by_side",
 ]

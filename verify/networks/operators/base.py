@@ -34,7 +34,7 @@ class Operator(ABC):
     parameter: Rational | None = None
 
     def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
+        if isinstance(vars(cls).get("name"), str):
             cls.table[cls.name] = cls
 
     def __init__(self, parameter: Number | None = None) -> None:
@@ -61,6 +61,10 @@ class Operator(ABC):
 
     def __repr__(self) -> str:
         return self.name if self.parameter is None else f"{self.name}:{number_text(self.parameter)}"
+
+    def each(self, count: int) -> tuple["Operator", ...]:
+        """The activation of each neuron of its layer."""
+        return (self,) * count
 
     def take(self, neurons: Indices) -> "Operator":
         """The activation of just these neurons of its layer."""

@@ -24,6 +24,10 @@ class Kinked(Operator):
             raise OverflowError
         return float(self.leak)
 
+    @cached_property
+    def bends(self) -> bool:
+        return self.leak != ONE
+
     def enclose(self, argument: Interval, bits: int) -> Interval:
         low, high = argument
         values = [z if z > ZERO else z * self.leak for z in (low, high, *([ZERO] * (low < ZERO < high)))]
@@ -34,7 +38,10 @@ class Kinked(Operator):
         return max(ONE, abs(self.leak))
 
     def value(self, points: Floats) -> Floats:
-        return np.maximum(points, 0) + float(self.leak) * np.minimum(points, 0)
+        return np.maximum(points, 0) + self._rough_leak(points) * np.minimum(points, 0)
+
+    def _rough_leak(self, points: Floats) -> Floats | float:
+        return float(self.leak)
 
     def derivative(self, points: Floats) -> Floats:
         return (points > 0) * (1 - self.float_leak) + self.float_leak
@@ -42,7 +49,7 @@ class Kinked(Operator):
     def least(self, gain: Floats | float, multiplier: Floats | float, low: Floats, high: Floats) -> Floats:
         corners = (low, high, nearest(0, low, high))
         at_low, at_high, at_kink = (gain * self.value(z) - multiplier * z for z in corners)
-        steepest = np.abs(gain) * max(1, abs(self.float_leak)) + np.abs(multiplier)
+        steepest = np.abs(gain) * np.maximum(1, abs(self.float_leak)) + np.abs(multiplier)
         size = steepest * (magnitude(low, high) + TINY)
         return np.minimum(np.minimum(at_low, at_high), at_kink) - error(2, size)
 
@@ -52,7 +59,7 @@ class Kinked(Operator):
         return np.minimum(first, last) - room, np.maximum(first, last) + room
 
     def is_unstable(self, low: Floats, high: Floats) -> Flags:
-        return (low < 0) & (high > 0) & (self.leak != ONE)
+        return (low < 0) & (high > 0) & self.bends
 
     def chord(self, low: Floats, high: Floats) -> Floats:
         above, leak = np.maximum(high, 0), self.float_leak
@@ -60,16 +67,27 @@ class Kinked(Operator):
 
     def usual_slopes(self, low: Floats, high: Floats) -> Span:
         tangent, chord = self.derivative(high + _LEAN * low), self.chord(low, high)
-        return (tangent, chord) if self.float_leak <= 1 else (chord, tangent)
+        return self._by_side(tangent, chord)
 
     def slope_ranges(self, low: Floats, high: Floats) -> tuple[Span, Span]:
         chord, unstable = self.chord(low, high), self.is_unstable(low, high)
         tangents = np.where(unstable, self.float_leak, chord), np.where(unstable, 1.0, chord)
-        return (tangents, (chord, chord)) if self.float_leak <= 1 else ((chord, chord), tangents)
+        first, last = (self._by_side(tangent, chord) for tangent in tangents)
+        return (first[0], last[0]), (first[1], last[1])
 
     def contact(self, slope: Floats, upper: Floats, low: Floats, high: Floats) -> Floats:
         kink = nearest(0, low, high)
-        return kink + (upper if self.float_leak <= 1 else 1 - upper) * (low - kink)
+        return kink + (upper if self._is_convex else abs(upper - (self.float_leak > 1))) * (low - kink)
+
+    @cached_property
+    def _is_convex(self) -> bool:
+        return bool(np.all(self.float_leak <= 1))
+
+    def _by_side(self, tangent: Floats, chord: Floats) -> Span:
+        """The lower slope and the upper one. A kink lies above its tangents if it is convex."""
+        if self._is_convex:
+            return tangent, chord
+        return np.where(self.float_leak > 1, chord, tangent), np.where(self.float_leak > 1, tangent, chord)
 
     def cut(self, low: Floats, high: Floats) -> Floats:
         return np.zeros_like(low)

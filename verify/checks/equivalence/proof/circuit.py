@@ -88,7 +88,7 @@ class Circuit:
         for depth, layer in enumerate(network.layers):
             deadline.check()
             totals = [linear(zip(row, values), bias) for row, bias in zip(layer.weights, layer.bias)]
-            values = [self._define(layer.activation.term(z)) for z in totals]
+            values = [self._define(operator.term(z)) for operator, z in zip(layer.operators, totals)]
             self.wires[-1] |= {(depth, index): Wire(ONE, symbol) for index, symbol in enumerate(values)}
         return values
 

@@ -53,15 +53,14 @@ def encode_node(network: Network, case: Case, low: Floats, high: Floats) -> str:
     ]
     values = inputs = list(map(script.bounded, spans))
     for layer in network.folded.layers:
-        leak = layer.activation.leak
         neurons = []
-        for row, bias, ends in zip(layer.weights, layer.bias, given):
+        for row, bias, operator, ends in zip(layer.weights, layer.bias, layer.operators, given):
             deadline.check()
             total = linear(zip(row, values), bias)
             # A sum of one term stays in place, so that the solver reads bounds on it as bounds on that term.
             total = script.define(total, "z") if sum(map(bool, row)) > 1 else total
             span = _keep_sign(script, total, linear_range(zip(row, spans), bias), *ends)
-            neurons.append(_activate(script, total, leak, span))
+            neurons.append(_activate(script, total, operator.leak, span))
         values, spans = [value for value, _ in neurons], [span for _, span in neurons]
     return script.asking(encode_condition(script, case.condition, inputs, values))
 

@@ -10,7 +10,7 @@ from verify.exact import ZERO
 from verify.exact.arrays import Exact, exact_array
 from verify.networks.condition import Case, Comparison
 from verify.networks.network import Layer, Network
-from verify.networks.operators import LINEAR, RELU
+from verify.networks.operators import LINEAR, RELU, side_by_side
 
 
 def join(question: Question) -> tuple[Network, list[Case]] | None:
@@ -57,16 +57,15 @@ def _ending_linearly(network: Network) -> list[Layer]:
 def _with_relus(layers: list[Layer], depth: int) -> list[Layer]:
     """A slope s below zero is relu(t) − s · relu(−t), which for s = 1 carries values through extra layers."""
     padded = layers + [_identity(len(layers[-1].bias))] * (depth - len(layers))
-    result, slope = [], ZERO
+    result, slopes = [], exact_array([ZERO] * layers[0].shape[1])
     for number, layer in enumerate(padded, start=1):
-        weights = np.hstack([layer.weights, -slope * layer.weights]) if slope else layer.weights
+        weights = np.hstack([layer.weights, -slopes[slopes != 0] * layer.weights[:, slopes != 0]])
         if number == depth:
             result.append(Layer(weights, layer.bias))
             break
-        slope = layer.activation.leak
-        signs = (1, -1) if slope else (1,)
-        bias = np.concatenate([sign * layer.bias for sign in signs])
-        result.append(Layer(np.vstack([sign * weights for sign in signs]), bias, RELU))
+        slopes = exact_array([operator.leak for operator in layer.operators])
+        bias = np.concatenate([layer.bias, -layer.bias[slopes != 0]])
+        result.append(Layer(np.vstack([weights, -weights[slopes != 0]]), bias, RELU))
     return result
 
 
@@ -75,7 +74,7 @@ def _side_by_side(stacks: list[Sequence[Layer]], wiring: Sequence[Sequence[int]]
     for group in zip(*stacks):
         weights = np.vstack([_spread(layer.weights, own, count) for layer, own in zip(group, wiring)])
         bias = exact_array(np.concatenate([layer.bias for layer in group]))
-        layers.append(Layer(weights, bias, group[0].activation))
+        layers.append(Layer(weights, bias, side_by_side([own for each in group for own in each.operators])))
         ends = np.cumsum([len(layer.bias) for layer in group])
         wiring, count = [range(end - len(layer.bias), end) for layer, end in zip(group, ends)], len(bias)
     return Network(tuple(layers))

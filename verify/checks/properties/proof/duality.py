@@ -12,7 +12,7 @@ from verify.exact.arrays import Floats
 from verify.exact.balls import Ball
 from verify.exact.floats import FUNCTION_ERROR
 from verify.networks.network import Layer
-from verify.networks.operators import Kinked, Smooth
+from verify.networks.operators import Kinked, MixedCurves, Operator, Smooth
 
 
 class BallLayer:
@@ -32,18 +32,29 @@ class BallLayer:
 
     def envelope(self, low: Floats, high: Floats) -> Ball:
         """Holds f(z), coarsely."""
-        if isinstance(self.operator, Kinked):
-            size = np.maximum(high, -low * Ball.rounded(abs(self.operator.float_leak)).high)
-        else:
-            size = 1 + np.maximum(-low, high)
-        return Ball(np.zeros_like(low), np.abs(size) * 1.001)
+        return Ball(np.zeros_like(low), np.abs(_size(self.operator, low, high)) * 1.001)
 
     def least(self, gains: Floats, multipliers: Floats, low: Floats, high: Floats) -> Floats:
         """At most the minimum of g f(z) − m z on the interval."""
-        if isinstance(self.operator, Kinked):
-            return _least_kinked(self.operator, Ball(gains), Ball(multipliers), low, high)
-        assert isinstance(self.operator, Smooth)
-        return _least_smooth(self.operator, Ball(gains), Ball(multipliers), low, high)
+        return _least(self.operator, gains, multipliers, low, high)
+
+
+def _size(operator: Operator, low: Floats, high: Floats) -> Floats:
+    if isinstance(operator, MixedCurves):
+        return operator.by_group(_size, low, high)
+    if isinstance(operator, Kinked):
+        return np.maximum(high, -low * Ball.rounded(abs(operator.float_leak)).high)
+    assert isinstance(operator, Smooth)
+    return 1 + np.maximum(-low, high)
+
+
+def _least(operator: Operator, gains: Floats, multipliers: Floats, low: Floats, high: Floats) -> Floats:
+    if isinstance(operator, MixedCurves):
+        return operator.by_group(_least, gains, multipliers, low, high)
+    if isinstance(operator, Kinked):
+        return _least_kinked(operator, Ball(gains), Ball(multipliers), low, high)
+    assert isinstance(operator, Smooth)
+    return _least_smooth(operator, Ball(gains), Ball(multipliers), low, high)
 
 
 def _least_kinked(operator: Kinked, gains: Ball, multipliers: Ball, low: Floats, high: Floats) -> Floats:
