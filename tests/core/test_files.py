@@ -1,3 +1,4 @@
+import gzip
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,21 @@ def test_text_is_utf8_with_any_line_ending(tmp_path):
     assert files.read_text(tmp_path / "good") == "a\nτ\n"
     with pytest.raises(InputError, match="line 2: not UTF-8"):
         files.read_text(tmp_path / "bad")
+
+
+def test_a_packed_file_is_unpacked_within_the_limit(tmp_path, monkeypatch):
+    (path := tmp_path / "P.VNNLIB.gz").write_bytes(gzip.compress(b"a\r\n") + gzip.compress(b"b" * 2000))
+    assert files.read_text(path) == "a\n" + "b" * 2000
+    assert files.format_ending(path) == ".vnnlib"
+    monkeypatch.setattr(limits, "FILE_BYTES", 2000)
+    with pytest.raises(InputError, match="once unpacked: larger than the limit"):
+        files.read_bytes(path)
+
+
+def test_a_damaged_packed_file_is_refused(tmp_path):
+    whole = gzip.compress(bytes(range(40)) * 3)
+    for place in range(10, len(whole)):
+        for damaged in (whole[:place], whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]):
+            (tmp_path / "a.gz").write_bytes(damaged)
+            with pytest.raises(InputError, match="not a whole gzip file"):
+                files.read_bytes(tmp_path / "a.gz")

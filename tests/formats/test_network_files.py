@@ -1,3 +1,4 @@
+import gzip
 import json
 import pickle
 import zipfile
@@ -190,3 +191,31 @@ def test_a_torch_archive_is_known_under_any_name(tmp_path):
         archive.writestr("model/data.pkl", pickle.dumps({}))
     with pytest.raises(InputError, match=r"torch\.onnx\.export"):
         verify.load(tmp_path / "model.npz")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NNET.removeprefix("// tiny\n"),
+        "// one\n//two, 3\n\n" + NNET,
+        NNET.replace(",\n", "\n"),
+        NNET.replace(",", ", "),
+        NNET.replace("\n0,\n", "\nThis line extraneous\n"),
+        NNET.replace("0,0,0,\n1,1,1,", "0,0,\n1,1,"),
+        NNET.replace("0,0,\n9,9,\n0,0,0,\n1,1,1,", "0,0,5,\n9,9,6,\n0,0,7,0,\n1,1,8,1,"),
+    ],
+)
+def test_nnet_dialects(text):
+    for raw_units in (False, True):
+        assert network_text(parse_nnet(text, raw_units)) == network_text(parse_nnet(NNET, raw_units))
+
+
+def test_an_nnet_mean_that_may_be_the_outputs_or_not_is_refused():
+    with pytest.raises(InputError, match="doesn't show whether"):
+        parse_nnet(NNET.replace("0,0,\n9,9,", "0,0,0,\n9,9,9,"), raw_units=True)
+
+
+def test_a_packed_model_is_the_model(tmp_path):
+    plain = EXPORTS / "iris_torch_relu_logits_4-8-3_legacy.onnx"
+    (tmp_path / "net.onnx.gz").write_bytes(gzip.compress(plain.read_bytes()))
+    assert network_text(verify.load(tmp_path / "net.onnx.gz")) == network_text(verify.load(plain))

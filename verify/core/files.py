@@ -1,15 +1,16 @@
 """How files are read and written: within limits, atomically, and never over an input or another output."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import IO, NamedTuple, TextIO
 
 from verify import limits
-from verify.errors import InputError
+from verify.errors import InputError, located
 
 FileName = str | os.PathLike[str]
 
@@ -88,20 +89,45 @@ def _reporting(action: str, name: FileName) -> Iterator[None]:
         raise InputError(f"{name}: can't {action} it: {error.strerror}") from None
 
 
+def format_ending(name: FileName) -> str:
+    """The ending that tells what reading the file gives, such as `.onnx` for `MODEL.ONNX.gz`."""
+    return Path(Path(name).name.lower().removesuffix(".gz")).suffix
+
+
 def read_bytes(name: FileName) -> bytes:
+    """The content, unpacked if the name ends in `.gz`."""
     path = Path(name)
     with _reporting("read", name), path.open("rb") as file:
         if path.is_file() and (output := _output_at(path)):
             raise InputError(f"{output}: won't write over an input; choose another name")
-        # A pipe or a device has no size, so it is read piece by piece up to the limit.
-        size, total, chunks = path.stat().st_size, 0, []
-        while max(size, total) <= limits.FILE_BYTES and (chunk := file.read(max(size - total, _CHUNK_BYTES))):
-            chunks.append(chunk)
-            total += len(chunk)
-    if max(size, total) > limits.FILE_BYTES:
-        raise InputError(f"{name}: larger than the limit of {limits.FILE_BYTES >> 20:,} MiB")
+        with located(name):
+            content = read_limited(file, path.stat().st_size)
+            if path.suffix.lower() == ".gz":
+                content = _unpacked(content)
     _running().inputs.append(path)
+    return content
+
+
+def read_limited(stream: IO[bytes] | io.BufferedIOBase, size: int = 0) -> bytes:
+    """A pipe, a device or packed data has no size to trust, so it is read piece by piece up to the limit."""
+    total, chunks = 0, []
+    while max(size, total) <= limits.FILE_BYTES and (chunk := stream.read(max(size - total, _CHUNK_BYTES))):
+        chunks.append(chunk)
+        total += len(chunk)
+    if max(size, total) > limits.FILE_BYTES:
+        raise InputError(f"larger than the limit of {limits.FILE_BYTES >> 20:,} MiB")
     return b"".join(chunks)
+
+
+def _unpacked(content: bytes) -> bytes:
+    import gzip
+    import zlib
+
+    try:
+        with located("once unpacked"):
+            return read_limited(gzip.GzipFile(fileobj=io.BytesIO(content)))
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"not a whole gzip file: {error}") from None
 
 
 def read_text(name: FileName) -> str:

@@ -33,7 +33,7 @@ _REFUSALS = {
 
 def read_model(name: files.FileName, activation: str | None = None, raw_units: bool = False) -> Model:
     """The suffix decides the format. `activation` is for bare tensors, and `raw_units` for `.nnet`."""
-    suffix = Path(name).suffix.lower()
+    suffix = files.format_ending(name)
     if suffix in _TEXT_SUFFIXES:
         text = files.read_text(name)
         with located(name):

@@ -36,19 +36,23 @@ def parse_nnet(text: str, raw_units: bool = False) -> Network:
     if (sizes[0], sizes[-1]) != (inputs, outputs):
         raise InputError(f"the layer sizes don't run from {inputs} inputs to {outputs} outputs")
     check_size(sum(map(math.prod, pairwise(sizes))))
-    _, lows, highs, means, ranges = (
-        _numbers(lines, what) for what in ("a flag", "minima", "maxima", "means", "ranges")
-    )
+    next(lines, None)  # an unused flag, in whose place some writers put words
+    lows, highs, means, ranges = (_numbers(lines, what) for what in ("minima", "maxima", "means", "ranges"))
     layers = [_layer(lines, number, sizes) for number in range(1, depth + 1)]
     for number, _ in lines:
         raise InputError(f"line {number}: the file goes on after the last layer")
+    is_ambiguous = inputs < len(means) <= len(lows)
+    # The outputs share the last mean and range, if there is one to spare. Some files have unused ones too.
+    means, ranges = (np.delete(each, slice(inputs, -1)) for each in (means, ranges))
     if not raw_units:
         return Network(tuple(layers), notes=(_NORMALISED,) if means.any() or (ranges != 1).any() else ())
-    if min(len(means), len(ranges)) <= inputs or not ranges[:inputs].all():
-        raise InputError("the header needs a mean and a non-zero range for each input, and for the outputs")
-    # The outputs share the last mean and range. Some files have unused ones before it.
+    if not inputs <= len(means) == len(ranges) or not ranges[:inputs].all():
+        raise InputError("the header needs a mean and a non-zero range for each input")
+    if is_ambiguous:
+        raise InputError("the header doesn't show whether its last mean and range are the outputs'")
     before = Scale.standardising(inputs, means[:inputs], ranges[:inputs])
-    after = Scale.of(outputs, ranges[-1], means[-1])
+    after = Scale.of(outputs, ranges[-1], means[-1]) if len(means) > inputs else Scale.of(outputs)
+    lows, highs = lows[:inputs], highs[:inputs]
     is_bounded = len(lows) == len(highs) == inputs and (lows <= highs).all()
     box = Box(map(Interval, lows, highs)) if is_bounded else None
     return replace(assemble([before, *layers, after], inputs), notes=(_UNCLIPPED,), ranges=box)

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+import verify
+from verify import InputError
+
+torch = pytest.importorskip("torch")
+nn = torch.nn
+
+
+class Custom(nn.Module):
+    def __init__(self, compute, **parts):
+        super().__init__()
+        torch.manual_seed(0)
+        self.compute = compute
+        for name, part in ({"a": nn.Linear(4, 4), "b": nn.Linear(4, 2)} | parts).items():
+            self.add_module(name, part)
+
+    def forward(self, *inputs):
+        return self.compute(self, *inputs)
+
+
+def assert_reproduces(model, source, shape):
+    rows = torch.randn(20, *shape)
+    outputs = verify.evaluate(source, rows.flatten(1).numpy()).outputs
+    np.testing.assert_allclose(outputs, model(rows).detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [
+        lambda net, x: net.b(nn.functional.leaky_relu(net.a(x * 0.1), 0.3)).softmax(1),
+        lambda net, x: net.b(net.a(x.view(-1, 4).float()).tanh()),
+        lambda net, x: net.b(net.a(x).relu()),
+    ],
+)
+def test_any_module_is_read_through_its_exporter(compute):
+    assert_reproduces(model := Custom(compute), model, [4])
+    assert model.training and model.a.weight.dtype == torch.float32
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (Custom(lambda net, x: net.b(x) if x.max() < 1e9 else -net.b(x)), "can't export"),
+        (Custom(lambda net, x: net.b(x) * (1 if len(x) == 1 else 2)), "PyTorch gives"),
+        (Custom(lambda net, x: net.b(nn.functional.dropout(x, 0.5, net.training))), "PyTorch gives"),
+        (Custom(lambda net, x: net.b(net.a(x)), a=nn.Dropout()), r"module a \(Dropout\).*model\.eval"),
+        (Custom(lambda net, x: net.b(x[:, -4:])), r"shape \(4,\) or \(5,\)"),
+        (Custom(lambda net, x, y: net.b(x + y)), "example of its input"),
+        (Custom(lambda net, x: (net.a(x), net.b(x))), "2 results"),
+    ],
+)
+def test_a_module_that_its_export_may_not_show_is_refused(model, message):
+    with pytest.raises(InputError, match=message):
+        verify.load(model)
