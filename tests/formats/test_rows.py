@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from pandas import DataFrame as Frame
 
 from verify import InputError
 from verify.domains.rows import rows_in_memory
@@ -183,15 +184,6 @@ def test_names_need_a_header_but_no_rows():
     assert parse_names("age;net pay;debt;label\n", NAMELESS) == NAMED
     with pytest.raises(InputError, match="no header"):
         parse_names(SAME["no header"], NAMELESS)
-
-
-class Frame(dict):
-    """As much of a data frame as the reader uses."""
-
-    columns = property(list)
-
-    def __getitem__(self, key):
-        return np.transpose([self[name] for name in key]) if isinstance(key, list) else self.get(key)
 
 
 def test_rows_in_memory():

@@ -56,6 +56,8 @@ SAVE = option("--save", "FILE", "save the counterexample or certificate as JSON"
 HEAD = Argument("--head", choices=["sigmoid", "softmax"], help="for a network that ends in logits")
 READING = (
     HEAD,
+    option("--data", "ROWS.csv", "your table: feature names, their types and ranges, and rows to count"),
+    option("--domain", "FILE.json", "feature names, types and ranges; `info --save-domain` writes one"),
     option("--names", "ROWS.csv", "feature names, and the rows to cover"),
     option("--ignore", "A,B", "the columns of a CSV file that are not features"),
     option("--activation", "NAME", "of the hidden layers in safetensors or .npz"),

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
 
 from verify.core.text import counted
+from verify.domains.domain import Feature
 from verify.errors import InputError, unknown_name
 
 _INDEX_NAME = re.compile(r"#|id|idx|index|row(id|no|number)|unnamed:\d+")
@@ -14,8 +17,63 @@ _STATISTIC = re.compile(r"(mean|average|avg|median|std|min|max|count):?")
 _LISTED = 12
 
 
+class Schema(NamedTuple):
+    """The columns that a model takes."""
+
+    inputs: Sequence[str]
+    features: Sequence[Feature]
+    is_own: bool = False
+    """Whether the model encodes the features itself. If not, a table may hold their inputs instead."""
+    ignores_unknown: Sequence[str] = ()
+    """The features for which the model takes other values than their categories."""
+    renaming: bool = False
+    """Whether the header is there to replace the model's names."""
+
+    @classmethod
+    def of(cls, inputs: "Sequence[str] | Schema") -> "Schema":
+        return inputs if isinstance(inputs, Schema) else cls(inputs, [Feature(name) for name in inputs])
+
+    @property
+    def names(self) -> list[str]:
+        """Those that a header may have."""
+        return list(dict.fromkeys([*(each.name for each in self.features), *self.inputs]))
+
+    def headed(self, header: Sequence[str]) -> Sequence[Feature]:
+        """What the columns of a table with this header hold."""
+        if self.is_own:
+            return self.features
+        keys = set(map(_exported, header))
+        if keys.isdisjoint(map(_exported, self.names)):
+            return Schema.of(self.inputs).features
+        held: dict[str | None, Feature] = {}
+        for feature in self.features:
+            names = list(filter(None, feature.input_names))
+            is_encoded = not keys.isdisjoint(map(_exported, set(names) - {feature.name}))
+            held |= {name: Feature(name) for name in names} if is_encoded else {names[0]: feature}
+        return [held[name] for name in self.inputs if name in held]
+
+    def unheaded(self, count: int) -> Sequence[Feature]:
+        """The same for so many columns with no header."""
+        return (
+            Schema.of(self.inputs).features
+            if count == len(self.inputs) and not self.is_own
+            else self.features
+        )
+
+
+def find_names(wanted: Sequence[str], names: Sequence[str], what: str) -> list[int]:
+    """Where each wanted name is among a model's, spelt as closely as it can be."""
+    found = _places(names, range(len(names)), wanted)
+    for name, places in zip(wanted, found):
+        if len(places) != 1:
+            raise unknown_name(what, name, names)
+    if len({places[0] for places in found}) < len(wanted):
+        raise InputError(f"two names stand for one {what}")
+    return [places[0] for places in found]
+
+
 def shared_names(header: Sequence[str], names: Sequence[str]) -> int:
-    return len(set(map(_key, header)) & set(map(_key, names)))
+    return len(set(map(_exported, header)) & set(map(_exported, names)))
 
 
 def is_index(heading: str) -> bool:
@@ -37,6 +95,7 @@ def choose_columns(
     kept = _not_ignored(header, ignore)
     if by_name := _by_name(header, kept, inputs):
         return by_name
+    _check_spelling(header, kept, inputs)
     chosen = _without_extras(header, kept, len(inputs))
     _check_count(header, chosen, ignore, len(inputs))
     _check_order([header[column] for column in chosen], inputs, renaming)
@@ -67,6 +126,11 @@ def _key(name: str) -> str:
     return f"x{match[2]}" if (match := _POSITION.fullmatch(key)) and match[1] == "x" else key
 
 
+def _exported(name: str) -> str:
+    """Exporters put an underscore for each sign, as in `hours_per_week` for `hours-per-week`."""
+    return _key(re.sub(r"(?<=.)[^\w+]", "_", _key(name)))
+
+
 def _not_ignored(header: Sequence[str], ignore: Sequence[str]) -> list[int]:
     ignored = set()
     for name in ignore:
@@ -77,18 +141,40 @@ def _not_ignored(header: Sequence[str], ignore: Sequence[str]) -> list[int]:
     return [column for column in range(len(header)) if column not in ignored]
 
 
-def _by_name(header: Sequence[str], kept: list[int], inputs: Sequence[str]) -> list[int] | None:
-    for spell in (str, _key):
+def _places(header: Sequence[str], kept: Sequence[int], inputs: Sequence[str]) -> list[list[int]]:
+    """The columns that have each name, by the strictest spelling that finds any."""
+    found: list[list[int]] = [[] for _ in inputs]
+    for spell in (str, _key, _exported):
         places: dict[str, list[int]] = {}
         for column in kept:
             places.setdefault(spell(header[column]), []).append(column)
-        found = [places.get(spell(name), []) for name in inputs]
+        found = [columns or places.get(spell(name), []) for columns, name in zip(found, inputs)]
         if all(found):
-            chosen = [column for columns in found for column in columns]
-            if len(chosen) > len(inputs) or len(set(chosen)) < len(inputs):
-                raise InputError("the header has a name twice, so it doesn't tell which column to take")
-            return chosen
-    return None
+            break
+    return found
+
+
+def has_names(header: Sequence[str], inputs: Sequence[str]) -> bool:
+    return all(_places(header, range(len(header)), inputs))
+
+
+def _by_name(header: Sequence[str], kept: list[int], inputs: Sequence[str]) -> list[int] | None:
+    if not all(found := _places(header, kept, inputs)):
+        return None
+    chosen = [column for columns in found for column in columns]
+    if len(chosen) > len(inputs) or len(set(chosen)) < len(inputs):
+        raise InputError("the header has a name twice, so it doesn't tell which column to take")
+    return chosen
+
+
+def _check_spelling(header: Sequence[str], kept: list[int], inputs: Sequence[str]) -> None:
+    """A header that has some of a model's own names must have them all."""
+    found = _places(header, kept, inputs)
+    if any(found) and not all(map(_POSITION.fullmatch, map(_key, inputs))):
+        lacking = inputs[found.index([])]
+        spare = [header[column] for column in set(kept).difference(*found)]
+        hint = "".join(f"; is {name!r} meant to be it?" for name in get_close_matches(lacking, spare, n=1))
+        raise InputError(f"the header names some of the model's inputs, but not {lacking!r}{hint}")
 
 
 def _without_extras(header: Sequence[str], kept: list[int], width: int) -> list[int]:

@@ -41,6 +41,12 @@ class Feature:
     def is_real(self) -> bool:
         return not (self.integer or self.missing or self.categories)
 
+    def held_by(self, inputs: tuple[str | None, ...]) -> "Feature":
+        """The same feature of a model that calls its inputs so. A plain number is called as its input."""
+        name = str(inputs[0]) if self.input_names == (self.name,) else self.name
+        usual = replace(self, name=name, inputs=())
+        return usual if usual.input_names == inputs else replace(usual, inputs=inputs)
+
 
 Places = tuple[int | None, ...]
 Shown = Rational | str
@@ -179,7 +185,9 @@ class Domain(Box):
             entry: dict[str, Any] = {"name": feature.name}
             if feature.range:
                 entry["range"] = list(map(number_text, feature.range))
-                entry |= {key: True for key in ("integer", "missing") if getattr(feature, key)}
+                entry |= {"integer": True} if feature.integer else {}
+                if feature.missing and self[self.places[index][1] or 0].high:
+                    entry["missing"] = True
             else:
                 entry["categories"] = allowed = self.allowed(index)
                 inputs = dict(zip(feature.categories, feature.inputs))

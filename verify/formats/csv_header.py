@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 
-from verify.domains.columns import is_extra, shared_names
+from verify.domains.cells import TRUTH
+from verify.domains.columns import Schema, is_extra, shared_names
 from verify.errors import InputError
 from verify.formats.table import Line, is_number, unescaped
 
@@ -18,26 +19,27 @@ _YEAR = re.compile(r"\s*(19|20)\d\d\s*")
 
 def is_value(cell: str) -> bool:
     """Whether a cell holds a number, or says that one is missing."""
-    return is_number(cell) or bool(_MISSING.fullmatch(cell.strip()))
+    return is_number(cell) or cell.strip().lower() in TRUTH or bool(_MISSING.fullmatch(cell.strip()))
 
 
-def split(
-    table: Iterator[Line], inputs: Sequence[str], ignore: Sequence[str]
-) -> tuple[list[Line], list[Line], Iterator[Line]]:
-    """The lines above the first row, the first rows, and the other rows."""
+def split(table: Iterator[Line], schema: Schema, ignore: Sequence[str]) -> tuple[list[Line], list[Line]]:
+    """The lines above the first row, and the first rows."""
     above: list[Line] = []
+    categories, names = {name for each in schema.features for name in each.categories}, schema.names
+    are_words = all(each.categories for each in schema.features)
     for first in table:
-        if any(map(is_value, first.cells)) and not _is_comment(first):
+        is_row = any(is_value(cell) or cell.strip() in categories for cell in first.cells)
+        is_row |= are_words and any(shared_names(each.cells, names) for each in above[-1:])
+        if is_row and not is_comment(first):
             break
         above.append(first)
     else:
         raise InputError("it has no rows of numbers")
-    rest = (record for record in table if not _is_comment(record))
-    sample = [first, *islice(rest, _SAMPLED_ROWS)]
+    sample = [first, *islice((record for record in table if not is_comment(record)), _SAMPLED_ROWS)]
     is_headed = any(len(record.cells) == len(first.cells) for record in above)
-    if not is_headed and len(sample) > 1 and _is_header_with_numbers(sample, inputs, ignore):
+    if not is_headed and len(sample) > 1 and _is_header_with_numbers(sample, names, ignore):
         above.append(sample.pop(0))
-    return above, sample, rest
+    return above, sample
 
 
 def find_header(
@@ -50,11 +52,11 @@ def find_header(
     def likeness(record: Line) -> tuple[int, bool, bool]:
         is_set_off = record.line + 1 not in taken or (count == 1 and " " in record.cells[0].strip())
         shared = shared_names(names_in(record, count), known)
-        return shared, len(record.cells) == count, not is_set_off and not _is_comment(record)
+        return shared, len(record.cells) == count, not is_set_off and not is_comment(record)
 
     best = max((each for each in above if not _is_title(each, count)), key=likeness, default=None)
     is_certain = best is not None and likeness(best)[0] > 0
-    for record in (each for each in above if not _is_comment(each)):
+    for record in (each for each in above if not is_comment(each)):
         cells = list(filter(str.strip, record.cells))
         if best is None or (record is best and not is_certain):
             is_stray = all(map(_LIKE_A_NUMBER.match, cells)) and not any(map(is_value, cells))
@@ -97,7 +99,7 @@ def names_in(record: Line, count: int) -> list[str]:
     return others if first == "#" and len(others) == count else [first.removeprefix("# "), *others]
 
 
-def _is_comment(record: Line) -> bool:
+def is_comment(record: Line) -> bool:
     """A spreadsheet shows `###` for a number that is too wide for its cell."""
     first, *others = record.cells
     if first.startswith("###") and not first.strip("#") and any(map(is_value, others)):

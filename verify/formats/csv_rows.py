@@ -1,77 +1,136 @@
 """Rows from CSV text, with or without titles, a header, other columns and decimal commas."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from verify.core import deadline
 from verify.core.text import counted
-from verify.domains.columns import check_no_summary, choose_columns, is_index, unheaded_columns
-from verify.domains.rows import Rows, nearest_or_infinite
+from verify.domains.cells import Column
+from verify.domains.columns import Schema, check_no_summary, choose_columns, is_index, unheaded_columns
+from verify.domains.domain import Feature
+from verify.domains.rows import Rows, encoded
 from verify.errors import InputError, located
-from verify.exact import parse_number
-from verify.exact.arrays import Floats
-from verify.formats.csv_header import check_first_row, find_header, is_value, names_in, split
-from verify.formats.table import Line, find_delimiter, is_number, records
+from verify.formats.csv_header import check_first_row, find_header, is_comment, is_value, names_in, split
+from verify.formats.table import Line, blocks, filled, find_delimiter, is_number, records, unescaped
 
-_ROWS_AT_ONCE = 256
+_CELLS_AT_ONCE, _LEAST_ROWS_AT_ONCE = 2**13, 512
 _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
+class _Layout(NamedTuple):
+    """What the top of a file tells."""
+
+    delimiter: str
+    header: list[str] | None
+    sample: list[Line]
+    features: Sequence[Feature]
+    chosen: list[int]
+    """The column of each feature."""
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return tuple(self.header[place] for place in self.chosen) if self.header else None
+
+
 def parse_rows(
-    text: str, inputs: Sequence[str], *, ignore: Sequence[str] = (), renaming: bool = False
+    text: str, inputs: Sequence[str] | Schema, *, ignore: Sequence[str] = (), renaming: bool = False
 ) -> Rows:
     """The rows of a CSV file, for a model whose inputs have these names. `ignore` are no features."""
-    delimiter = find_delimiter(text)
-    above, sample, rest = split(records(text, delimiter), inputs, ignore)
-    sample = list(_of_one_length(sample, sample[0]))
-    header = find_header(above, sample, [*inputs, *ignore], _has_row_names(text, sample[0]))
-    count = _filled_columns([header or [], *(record.cells for record in sample)])
-    if header:
-        chosen = choose_columns(header[:count], inputs, ignore, renaming=renaming)
-    elif delimiter == "," and (count, len(inputs)) == (2, 1) and "." not in text and not ignore:
-        raise InputError(f"line {sample[0].line}: is that a decimal comma? Use a point, or name both columns")
-    else:
-        chosen = unheaded_columns(count, len(inputs), ignore)
-        check_first_row(sample, chosen)
-    left_out = sorted(set(range(len(sample[0].cells))) - set(chosen))
-    blocks, texts, lines = [], [], []
-    table = _of_one_length(chain(sample, rest), sample[0])
-    while block := list(islice(table, _ROWS_AT_ONCE)):
-        deadline.check()
-        for column in left_out:
-            _check_left_out(block, column, header[column] if header else None, sample[0])
-        joined = [";".join([record.cells[column] for column in chosen]) for record in block]
-        floats = _plain_floats(joined, len(chosen))
-        if floats is None:
-            floats = np.array([[_checked_float(each, column, header) for column in chosen] for each in block])
-        blocks.append(floats)
-        texts += joined
-        lines += [record.line for record in block]
-    _check_decimal_marks(texts, lines, delimiter)
-    return Rows(
-        np.concatenate(blocks),
-        lambda index: texts[index].replace(",", ".").split(";"),
-        tuple(header[column] for column in chosen) if header else None,
-        lines,
-    )
+    schema = Schema.of(inputs)._replace(renaming=renaming)
+    layout = _layout(text, schema, ignore)
+    columns, header = _columns(text, layout), layout.header
+    for place in sorted(set(range(len(columns))) - set(layout.chosen)):
+        _check_left_out(columns[place], header[place] if header else None, place == 0)
+    chosen = [columns[place] for place in layout.chosen]
+    cleaned = [
+        _as_text(each) if feature.categories else _with_points(each)
+        for each, feature in zip(chosen, layout.features)
+    ]
+    rows = encoded(cleaned, layout.features, schema, layout.names)
+    numbers = [each for each, feature in zip(chosen, layout.features) if not feature.categories]
+    _check_decimal_marks(numbers, layout.delimiter)
+    return rows
 
 
-def parse_names(text: str, inputs: Sequence[str], *, ignore: Sequence[str] = ()) -> tuple[str, ...]:
-    """What a CSV file's header calls the inputs. The header may be all that the file has."""
+def parse_names(
+    text: str, inputs: Sequence[str] | Schema, *, ignore: Sequence[str] = (), required: bool = True
+) -> tuple[str, ...]:
+    """What a CSV file's header calls the features. The header may be all that the file has."""
+    schema = Schema.of(inputs)._replace(renaming=True)
     names: Sequence[str] | None = None
     if "\n" in text.strip():
-        names = parse_rows(text, inputs, ignore=ignore, renaming=True).names
+        names = _layout(text, schema, ignore).names
     elif (only := next(records(text, find_delimiter(text)), None)) and not any(map(is_value, only.cells)):
-        header = names_in(only, len(inputs))
-        chosen = choose_columns(header[: _filled_columns([header])], inputs, ignore, renaming=True)
+        header, wanted = names_in(only, len(schema.features)), [each.name for each in schema.features]
+        chosen = choose_columns(header[: _filled_columns([header])], wanted, ignore, renaming=True)
         names = [header[column] for column in chosen]
-    if not names or not all(names):
+    if names and all(names):
+        return tuple(names)
+    if required:
         raise InputError("it has no header with a name for each input")
-    return tuple(names)
+    return tuple(each.name for each in schema.features)
+
+
+def _layout(text: str, schema: Schema, ignore: Sequence[str]) -> _Layout:
+    delimiter = find_delimiter(text)
+    above, sample = split(records(text, delimiter), schema, ignore)
+    sample = list(_of_one_length(sample, sample[0]))
+    header = find_header(above, sample, [*schema.names, *ignore], _has_row_names(text, sample[0]))
+    count = _filled_columns([header or [], *(record.cells for record in sample)])
+    features = schema.headed(header) if header else schema.unheaded(count - len(ignore))
+    if header:
+        wanted = [each.name for each in features]
+        chosen = choose_columns(header[:count], wanted, ignore, renaming=schema.renaming)
+    elif delimiter == "," and (count, len(features)) == (2, 1) and "." not in text and not ignore:
+        raise InputError(f"line {sample[0].line}: is that a decimal comma? Use a point, or name both columns")
+    else:
+        chosen = unheaded_columns(count, len(features), ignore)
+        check_first_row(sample, chosen)
+    return _Layout(delimiter, header, sample, features, chosen)
+
+
+def _columns(text: str, layout: _Layout) -> list[Column]:
+    first, width = layout.sample[0], len(layout.sample[0].cells)
+    lines, parts = [each.line for each in layout.sample], [_coded([each.cells for each in layout.sample])]
+    size = max(_CELLS_AT_ONCE // width, _LEAST_ROWS_AT_ONCE)
+    for numbers, rows in blocks(text, layout.delimiter, size, lines[-1]):
+        deadline.check()
+        part = _coded(rows) if set(map(len, rows)) == {width} else []
+        if not part or any(cell.strip()[:1] in ("", "#") for cell in part[0].entries.tolist()):
+            kept = list(
+                _of_one_length((each for each in filled(numbers, rows) if not is_comment(each)), first)
+            )
+            numbers, part = [each.line for each in kept], _coded([each.cells for each in kept])
+        lines += numbers
+        parts += [part] if part else []
+    headings = [f" ({name})" for name in layout.header] if layout.header else [""] * width
+    return [
+        Column.joined(own, f"column {place + 1}{headings[place]}", lines)
+        for place, own in enumerate(zip(*parts))
+    ]
+
+
+def _coded(rows: list[list[str]]) -> list[Column]:
+    return [Column.of(cells, np.dtypes.StringDType()) for cells in zip(*rows)]
+
+
+def _as_text(column: Column) -> Column:
+    return column._replace(entries=np.array(list(map(unescaped, column.entries.tolist())), object))
+
+
+def _with_points(column: Column) -> Column:
+    entries = column.entries.copy()
+    for entry in _marked(column, ","):
+        if is_number(entries[entry]):
+            entries[entry] = entries[entry].replace(",", ".")
+    return column._replace(entries=entries)
+
+
+def _marked(column: Column, mark: str) -> list[int]:
+    return np.flatnonzero(np.strings.find(column.entries, mark) >= 0).tolist()
 
 
 def _has_row_names(text: str, first: Line) -> bool:
@@ -88,14 +147,18 @@ def _filled_columns(rows: list[list[str]]) -> int:
     return count
 
 
-def _check_left_out(block: list[Line], column: int, heading: str | None, first: Line) -> None:
-    is_numbered = heading is not None and is_index(heading) and is_number(first.cells[column])
-    for cell, line in {record.cells[column]: record.line for record in block}.items():
+def _check_left_out(column: Column, heading: str | None, is_first: bool) -> None:
+    cells = column.entries.tolist()
+    is_numbered = heading is not None and is_index(heading) and is_number(cells[0])
+    for entry, cell in enumerate(cells):
         if not cell.isdigit() and not is_number(cell):
-            with located(f"line {line}"):
-                check_no_summary(cell, heading or "", column == 0)
+            try:
+                check_no_summary(cell, heading or "", is_first)
                 if is_numbered and not re.search(r"\d", cell):
                     raise InputError("the row has no number in the index; delete it if it is a summary")
+            except InputError:
+                with located(f"line {column.lines[column.row_of(entry)]}"):
+                    raise
 
 
 def _of_one_length(table: Iterable[Line], first: Line) -> Iterator[Line]:
@@ -106,36 +169,18 @@ def _of_one_length(table: Iterable[Line], first: Line) -> Iterator[Line]:
         yield record
 
 
-def _plain_floats(rows: list[str], width: int) -> Floats | None:
-    """The quick way, for rows of nothing but finite decimals."""
-    if not all(map(str.strip, rows)):
-        return None
-    try:
-        floats = np.loadtxt([row.replace(",", ".") for row in rows], delimiter=";", comments=None, ndmin=2)
-    except ValueError:
-        return None
-    return floats if floats.shape == (len(rows), width) and np.isfinite(floats).all() else None
-
-
-def _checked_float(record: Line, column: int, header: list[str] | None) -> float:
-    cell = record.cells[column].strip()
-    with located(f"line {record.line}, column {column + 1}" + (f" ({header[column]})" if header else "")):
-        if not cell:
-            raise InputError("the cell is empty")
-        value = nearest_or_infinite(parse_number(cell.replace(",", ".") if is_number(cell) else cell))
-        if math.isinf(value):
-            raise InputError(f"{cell[:40]!r} is beyond the range of floats")
-    return value
-
-
-def _check_decimal_marks(texts: list[str], lines: Sequence[int], delimiter: str) -> None:
+def _check_decimal_marks(columns: list[Column], delimiter: str) -> None:
     """Semicolons go with decimal commas, and all else with points. The other mark may be for thousands."""
-    comma, point = (next((line for line, row in zip(lines, texts) if mark in row), 0) for mark in ",.")
+    found = {mark: [(each, _marked(each, mark)) for each in columns] for mark in ",."}
+    comma, point = (
+        min((each.lines[each.row_of(entries[0])] for each, entries in found[mark] if entries), default=0)
+        for mark in ",."
+    )
     advice = "write decimals with one kind of mark, and no thousands separators"
     if comma and point:
         raise InputError(f"line {comma} has a comma in a number, and line {point} a point; {advice}")
     mark, line = (".", point) if delimiter == ";" else (",", comma)
-    marked = (cell.strip() for row in texts if mark in row for cell in row.split(";") if mark in cell)
+    marked = (each.entries[entry].strip() for each, entries in found[mark] for entry in entries)
     if line and all(map(_LIKE_THOUSANDS.fullmatch, marked)):
         raise InputError(
             f"line {line}: is {mark!r} a decimal mark or a thousands separator? "

@@ -1,18 +1,21 @@
-"""The box that a verdict covers, from what a caller gives and what the models say."""
+"""The domain that a verdict covers, from what a caller gives and what the models say."""
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from verify.core import files
 from verify.core.text import counted
 from verify.core.verdict import Coverage
-from verify.domains.domain import Domain
+from verify.domains.domain import Domain, Feature
+from verify.domains.inference import inferred, spanned
 from verify.domains.names import is_numbering
 from verify.domains.rows import coverage_of
 from verify.errors import InputError, located
 from verify.exact import Box, Interval, Number, as_typed, box_hull
-from verify.formats.loading import Columns, Reading, load_rows, named_rows
+from verify.formats.domain_file import read_declared
+from verify.formats.loading import Columns, Reading, is_table, load_rows, named_rows, own_features
 from verify.formats.models import Model, input_names
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import SymbolicModel
@@ -25,31 +28,76 @@ BoxSource: TypeAlias = files.FileName | tuple[Number, Number] | Sequence[Sequenc
 """As for `--box`, or a pair (low, high) for all inputs, or a list with such a tuple for each."""
 
 _WAYS = (
-    "say which inputs to cover, by ranges (--box=0:1 for all inputs, or --box=0:10,2.5:4,… for each) "
-    "or by a file of rows (--box rows.csv)"
+    "say which inputs to cover, by your table (--data rows.csv, or --box rows.csv for its ranges alone) "
+    "or by ranges (--box=0:1 for all inputs, or --box=0:10,2.5:4,… for each)"
 )
 
 
-class Covered(NamedTuple):
+class _Counted(NamedTuple):
     domain: Domain
     coverage: Coverage | None
-    """Of the rows that came with the names. Without `or_unit`, only if the box leaves some out."""
+    """Of the rows of `data`, or of `names`. Without `or_unit`, only if some are left out."""
+
+
+class Covered(_Counted):
+    """It unpacks as a domain and its coverage."""
+
+    rows: "Rows | None" = None
+    """Those of `data`."""
 
 
 def resolve_domain(
     box: BoxSource, models: Sequence[Model], reading: Reading, *, or_unit: bool = False
 ) -> Covered:
-    """`resolve_box`, with the rows that came with the names."""
-    rows = named_rows(_best_named(models), reading)
+    """The inputs to cover: those of `box` or `domain`, else what `data` spans, else as `resolve_box` says."""
+    model, has_data = _best_named(models), reading.get("data") is not None
+    if box is not None and reading.get("domain") is not None:
+        raise InputError("give either --box or --domain; --where narrows a domain")
+    stated = stated_domain(model, reading)
+    rows = named_rows(model, reading, stated)
+    if box is None and stated is None and has_data and rows is not None:
+        stated = _inferred(rows, model)
     given = [] if rows is None else [rows]
-    resolved = resolve_box(box, *models, rows=given, ignore=reading.get("ignore"), or_unit=or_unit)
-    coverage = None if rows is None else coverage_of(resolved, rows)
-    return Covered(resolved, coverage if coverage and (or_unit or coverage.covered < coverage.rows) else None)
+    domain = resolve_box(stated or box, *models, rows=given, ignore=reading.get("ignore"), or_unit=or_unit)
+    coverage = None if rows is None else coverage_of(domain, rows)
+    covered = Covered(
+        domain, coverage if coverage and (or_unit or coverage.covered < coverage.rows) else None
+    )
+    covered.rows = rows if has_data else None
+    return covered
+
+
+def stated_domain(model: Model, reading: Reading) -> Domain | None:
+    """That of `domain`, if there is one."""
+    if (source := reading.get("domain")) is None:
+        return None
+    if is_table(source):
+        return _inferred(load_rows(source, model, reading.get("ignore")), model)
+    if isinstance(source, Domain) and source.names == input_names(model) and _respects(source, model):
+        return source
+    declared = read_declared(source)
+    with located(source if isinstance(source, str | os.PathLike) else "domain"):
+        return declared.fit(input_names(model), own_features(model))
+
+
+def _respects(domain: Domain, model: Model) -> bool:
+    """Whether the domain knows which of the model's inputs belong together."""
+    groups = {frozenset(filter(None, each.input_names)) for each in domain.features if not each.is_real}
+    return all(
+        frozenset(filter(None, each.input_names)) in groups
+        for each in own_features(model)
+        if not each.is_real
+    )
+
+
+def _inferred(rows: "Rows", model: Model) -> Domain:
+    _around([rows])
+    return inferred(rows, input_names(model), own_features(model))
 
 
 def named_coverage(box: Box, model: Model, reading: Reading) -> Coverage | None:
     """How many of the rows that came with the names lie in the box."""
-    rows = named_rows(model, reading)
+    rows = named_rows(model, reading, stated_domain(model, reading))
     return None if rows is None else coverage_of(box, rows)
 
 
@@ -63,17 +111,50 @@ def resolve_box(
     width, *others = dict.fromkeys(len(model.inputs) for model in models)
     if others:
         raise InputError(f"one model has {counted(width, 'input')}, and the other has {others[0]}")
+    named = _best_named(models)
     if box is None:
         resolved = _default_box(models, () if or_unit else rows, or_unit)
+    elif isinstance(box, Domain) and box.is_typed and box.names == input_names(named):
+        resolved = box
     else:
-        resolved = _given_box(box, _best_named(models), ignore)
+        resolved = _given_box(box, named, ignore)
     for name, side in zip(input_names(models[0]), resolved):
         if side.width < 0:
             raise InputError(f"the range {side} is empty for the input {name!r}")
+    domain = _typed(resolved, named)
+    if domain.is_empty:
+        raise InputError("the box holds no input that the model takes")
     for model in models:
         if isinstance(model, SymbolicModel):
-            _check_within_ranges(resolved, model)
-    return Domain.of(resolved, input_names(_best_named(models)))
+            _check_within_ranges(domain, model)
+    return domain
+
+
+def _typed(box: Box, model: Model) -> Domain:
+    """A model's own categories, integers and missing values hold in any box."""
+    inputs, own = input_names(model), own_features(model)
+    if not own or (isinstance(box, Domain) and _respects(box, model)):
+        return Domain.of(box, inputs)
+    sides: dict[str | None, Interval] = dict(zip(inputs, box))
+    return Domain(
+        _ranged(own, [sides[each.input_names[0]] for each in own if not each.categories]), inputs, box
+    )
+
+
+def _ranged(features: Sequence[Feature], sides: Sequence[Interval]) -> list[Feature]:
+    """With a side for each number."""
+    remaining = iter(sides)
+    return [each if each.categories else replace(each, range=next(remaining)) for each in features]
+
+
+def _spanned(rows: Sequence["Rows"], model: Model) -> Box:
+    inputs, own = input_names(model), own_features(model)
+    if not own:
+        return box_hull(each.span() for each in rows)
+    sides = box_hull(
+        Box(filter(None, (each.range for each in spanned(table, inputs, own)))) for table in rows
+    )
+    return Domain(_ranged(own, sides), inputs)
 
 
 def _default_box(models: Sequence[Model], rows: Sequence["Rows"], or_unit: bool) -> Box:
@@ -81,11 +162,16 @@ def _default_box(models: Sequence[Model], rows: Sequence["Rows"], or_unit: bool)
     networks = [model for model in models if isinstance(model, Network)]
     if stated := [network.ranges for network in networks if network.ranges]:
         return box_hull(stated)
+    model = _best_named(models)
+    own = own_features(model)
+    if own and isinstance(model, Network) and all(each.range or each.categories for each in own):
+        return Domain(own, model.inputs)
     if networks and rows:
-        return _around(rows)
+        around = _around(rows)
+        return _spanned(rows, model) if own else around
     if stated := [model.box for model in models if isinstance(model, SymbolicModel)]:
         return box_hull(stated)
-    if any(network.scaler for network in networks):
+    if own or any(network.scaler for network in networks):
         raise InputError(f"the model scales its inputs itself, so it takes raw units; {_WAYS}")
     if not or_unit:
         raise InputError(f"the model states no ranges for its inputs, and no rows were given; {_WAYS}")
@@ -102,7 +188,9 @@ def _around(rows: Sequence["Rows"]) -> Box:
 
 def _best_named(models: Sequence[Model]) -> Model:
     """The model by whose names a table's columns are found."""
-    return next((model for model in models if not is_numbering(input_names(model), "x")), models[0])
+    return max(
+        models, key=lambda model: (bool(own_features(model)), not is_numbering(input_names(model), "x"))
+    )
 
 
 def _check_within_ranges(box: Box, model: SymbolicModel[Any]) -> None:
@@ -116,21 +204,24 @@ def _check_within_ranges(box: Box, model: SymbolicModel[Any]) -> None:
 
 
 def _given_box(box: Any, model: Model, ignore: Columns) -> Box:
-    width = len(model.inputs)
+    own = own_features(model)
+    if isinstance(box, Box) and len(box) == len(model.inputs):
+        return Box(box)
+    width = sum(not each.categories for each in own) if own else len(model.inputs)
     if isinstance(box, os.PathLike) or hasattr(box, "columns") or (isinstance(box, str) and _is_path(box)):
-        return load_rows(box, model, ignore).span()
+        return _spanned([load_rows(box, model, ignore)], model)
     with located("box"):
         sides = [_side(pair) for pair in _pairs(box)]
         if len(sides) not in (1, width):
-            raise InputError(
-                f"{len(sides)} ranges for {counted(width, 'input')}; give one for all, or one each"
-            )
+            wanted = counted(width, "numeric feature" if own else "input")
+            raise InputError(f"{len(sides)} ranges for {wanted}; give one for all, or one each")
         if len(sides) == 2 and _may_be_corners(box, *sides):
             raise InputError(
                 "is this a range for each input, or the lows and the highs? "
                 "Give a list of (low, high) tuples, such as list(zip(lows, highs))"
             )
-    return Box(sides * (width // len(sides)))
+    sides *= width // len(sides)
+    return Domain(_ranged(own, sides), input_names(model)) if own else Box(sides)
 
 
 def _may_be_corners(box: Any, first: Interval, second: Interval) -> bool:

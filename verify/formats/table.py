@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from verify.errors import InputError
@@ -53,11 +54,28 @@ def find_delimiter(text: str) -> str:
 
 def records(text: str, delimiter: str) -> Iterator[Line]:
     """The records that are not blank."""
-    lines = (line.strip(" ") + "\n" for line in text.split("\n"))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    for lines, rows in blocks(text, delimiter, 1):
+        yield from filled(lines, rows)
+
+
+def filled(lines: Iterable[int], rows: Iterable[list[str]]) -> Iterator[Line]:
+    return (Line(line, cells) for line, cells in zip(lines, rows) if any(map(str.strip, cells)))
+
+
+def blocks(
+    text: str, delimiter: str, size: int, after: int = 0
+) -> Iterator[tuple[list[int], list[list[str]]]]:
+    """The records below the line `after`, so many at a time: the lines on which they end, and their cells."""
+    texts = (line.strip(" ") + "\n" for line in text.split("\n")[after:])
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
     try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield Line(reader.line_num, cells)
+        while True:
+            lines, rows = [], []
+            for cells in islice(reader, size):
+                lines.append(after + reader.line_num)
+                rows.append(cells)
+            if not rows:
+                return
+            yield lines, rows
     except csv.Error as error:
-        raise InputError(f"line {reader.line_num}: not valid CSV: {error}") from None
+        raise InputError(f"line {after + reader.line_num}: not valid CSV: {error}") from None

@@ -15,6 +15,7 @@ from verify.encoders.normal_form.layering import as_network
 from verify.errors import InputError
 from verify.exact import brief
 from verify.exact.arrays import Floats, exact_array, nearest_floats
+from verify.formats.domains import stated_domain
 from verify.formats.loading import ModelSource, Reading, RowSource, load, load_rows
 from verify.formats.models import Model, output_names, reading_notes
 from verify.formats.table import csv_text
@@ -59,7 +60,7 @@ class Evaluation(Result):
     "run a model on rows of inputs",
     (
         *MODEL,
-        option("rows", "ROWS.csv", "one input per row, in the model's own units"),
+        option("rows", "ROWS.csv", "one input per row, in your own columns and units"),
         option("-o --output", "FILE.csv", "write all the outputs to this file"),
     ),
     group="model",
@@ -78,7 +79,7 @@ def evaluate(
     if output is not None:
         files.check_ending(output, "CSV", ".csv")
     loaded = load(model, raw_units=raw_units, **reading)
-    table = load_rows(rows, loaded, reading.get("ignore"))
+    table = load_rows(rows, loaded, reading.get("ignore"), stated_domain(loaded, reading))
     with np.errstate(all="ignore"):
         outputs = apply_head(loaded.head, _scores(loaded, table))
     for row, _ in np.argwhere(~np.isfinite(outputs))[:1]:
