@@ -83,6 +83,8 @@ FALSE_CLAIMS = {
     "query.counterexample": (setting("question", "epsilon", to="0.1"), "input"),
     "soundness.certificate": (network_of("soundness.counterexample"), "premises proofs"),
     "soundness.counterexample": (network_of("soundness.certificate"), "premises output decided input splits"),
+    "soundness.inference": (network_of("soundness.certificate"), "premises output decided input answers"),
+    "soundness.patterns": (network_of("soundness.counterexample"), "premises proofs answers"),
     "soundness.rows": (setting("rows", to=lambda rows: [*rows, ["0.5"]]), "premises worlds"),
     "translation.chain": (setting("error", to="0"), "links"),
 }

@@ -8,13 +8,14 @@ from verify.core.command import NETWORK, READING, TIMEOUT, Argument, command, op
 from verify.errors import InputError, unknown_name
 from verify.exact import Number
 from verify.extraction.drawing import flow_svg
+from verify.extraction.kinds import BaseKind, Vocabulary
 from verify.extraction.report import ExtractedBase, SufficientBase
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
 from verify.formats.domains import named_coverage
 from verify.formats.loading import ModelSource, Reading, load_network, rounding_notes
 
-KINDS = ("sufficient", *DIRECTIONS)
+KINDS = (*map(str, BaseKind), *DIRECTIONS)
 
 
 @command(
@@ -23,7 +24,7 @@ KINDS = ("sufficient", *DIRECTIONS)
         NETWORK,
         tau_option(required=False),
         option("-o --output", "BASE.cl", "write the base to this file"),
-        Argument("--kind", choices=KINDS, help="sufficient (in)activators (default), or a synaptic base"),
+        Argument("--kind", choices=KINDS, help="default: sufficient, the paper's; the last two are synaptic"),
         option("--rules", "N", "show the N shortest rules of every neuron", type=int),
         switch("--count", "count each neuron's minimal rules"),
         option("--svg", "FLOW.svg", "draw the information flow"),
@@ -47,16 +48,18 @@ def extract(
 ) -> ExtractedBase:
     """The belief base of a network with sigmoid or tanh layers, as `.base`; written to `output` as `.cl`.
 
-    `kind` is "sufficient" for the base of sufficient (in)activators, else a synaptic base, "forward" or
-    "backward". Only the first needs `tau`. Its result shows the `rules` shortest rules of each neuron, with
+    `kind` is "sufficient" for the paper's base of sufficient (in)activators, "three-valued" for the same with
+    an atom for each state, which is sound, or "necessary" for that with the necessary (in)activators. The
+    synaptic bases, "forward" and "backward", need no `tau`.
+    For the others, the result shows the `rules` shortest rules of each neuron, with
     the `count` of all its rules if asked, and `svg` names a file for a drawing of the information flow.
     Counts and softmax heads can take long; running out of time raises `Undecided`.
     """
     if kind not in KINDS:
         raise unknown_name("kind of base", kind, KINDS)
-    if kind != "sufficient" and (rules is not None or count or svg):
+    if kind in DIRECTIONS and (rules is not None or count or svg):
         raise InputError("--rules, --count and --svg are for the base of sufficient (in)activators")
-    if kind == "sufficient" and tau is None:
+    if kind not in DIRECTIONS and tau is None:
         raise InputError("a network's belief base depends on the tolerance; give one, as in --tau 0.3")
     if rules is not None and rules < 0:
         raise InputError(f"the number of rules can't be negative, as {rules} is")
@@ -70,9 +73,9 @@ def extract(
         if output:
             files.check_ending(output, "a belief base", ".cl")
         result: ExtractedBase
-        if kind == "sufficient":
+        if kind not in DIRECTIONS:
             result = SufficientBase.of(
-                extraction,
+                Vocabulary(extraction, BaseKind(kind)),
                 rounding_notes(extraction.box, extraction.network),
                 rules,
                 count=count,

@@ -1,13 +1,13 @@
 """What its parents' states guarantee of a neuron: inequality (2) of the paper, for a whole layer at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.beliefs.proposition import BOTTOM, TOP, Proposition, Threshold, all_of, any_of, at_least
+from verify.beliefs.proposition import BOTTOM, TOP, Proposition, Threshold, all_of, any_of, at_least, atom
 from verify.core import deadline
 from verify.exact import ZERO, Rational, at_least_log
 from verify.exact.arrays import Exact, Flags, Floats
@@ -21,6 +21,13 @@ States = NDArray[np.int8]
 ACTIVE, INACTIVE, UNDECIDED = 1, -1, 0
 STATE_WORDS = ("undecided", "active", "inactive")
 """Indexed by state."""
+
+Literals = Sequence[Mapping[int, Proposition]]
+"""For each neuron of a layer, what says that it is active, and what that it is inactive."""
+
+
+def two_valued(atoms: Sequence[str]) -> Literals:
+    return [{ACTIVE: atom(name), INACTIVE: ~atom(name)} for name in atoms]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +45,9 @@ class Margins:
     per_neuron: int = 1
     needs_all: bool = True
 
-    def premises(self, parents: Sequence[Proposition]) -> list[Proposition]:
+    def premises(self, parents: Literals) -> list[Proposition]:
         """For each neuron, the threshold constraints that guarantee the state."""
-        literals = [{ACTIVE: parent, INACTIVE: ~parent} for parent in parents]
-        forms = [self._constraint(form, literals) for form in range(len(self.floor))]
+        forms = [self._constraint(form, parents) for form in range(len(self.floor))]
         join, neutral, decisive = (all_of, TOP, BOTTOM) if self.needs_all else (any_of, BOTTOM, TOP)
         groups = (forms[start : start + self.per_neuron] for start in range(0, len(forms), self.per_neuron))
         return [
@@ -62,7 +68,7 @@ class Margins:
         grouped = reached.reshape(len(parents), len(self.floor) // self.per_neuron, self.per_neuron)
         return grouped.all(axis=2) if self.needs_all else grouped.any(axis=2)
 
-    def _constraint(self, form: int, literals: list[dict[int, Proposition]]) -> Proposition:
+    def _constraint(self, form: int, literals: Literals) -> Proposition:
         deadline.check()
         gains, floor = self.gains[form], self.floor[form]
         if at_least_log(floor, self.odds):

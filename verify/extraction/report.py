@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from typing import Self
 
 from verify.beliefs.base import BeliefBase
@@ -13,8 +12,9 @@ from verify.core.verdict import Coverage, Json, Result
 from verify.errors import unknown_name
 from verify.exact import brief, number_text
 from verify.extraction.counting import Count, count_minimal
+from verify.extraction.kinds import BaseKind, Vocabulary
 from verify.extraction.minimal import minimal_sets
-from verify.extraction.rules import Rulebook, Rules
+from verify.extraction.rules import Rulebook, Rules, listed
 from verify.extraction.sufficient import Extraction
 from verify.formats.cl_writer import base_text, conditional_text
 
@@ -37,8 +37,8 @@ class ExtractedBase(Result):
 
     def text(self) -> str:
         """The content of a `.cl` file."""
-        pairs = zip(chain(*self.extraction.atoms), chain(*self.extraction.names))
-        legend = (f"{atom} is {name}" for atom, name in pairs if atom != name)
+        meanings = self._meanings.items()
+        legend = (f"{atom} is {name}" for atom, name in meanings if atom != name)
         return base_text(self.written, [self._headline(), *self._file_notes(), *legend])
 
     def lines(self) -> list[str]:
@@ -52,10 +52,15 @@ class ExtractedBase(Result):
             **({"tau": number_text(self.extraction.tau)} if self.extraction.tau else {}),
             **(self.coverage._asdict() if self.coverage else {}),
             "box": self.extraction.box.to_json(),
-            "atoms": dict(zip(chain(*self.extraction.atoms), chain(*self.extraction.names))),
+            "atoms": self._meanings,
             "conditionals": [conditional_text(conditional) for conditional in self.written.conditionals],
             "notes": [*self.notes, *self._file_notes()],
         }
+
+    @property
+    def _meanings(self) -> dict[str, str]:
+        kind = BaseKind(self.base.name if self.base.name in tuple(BaseKind) else BaseKind.SUFFICIENT)
+        return Vocabulary(self.extraction, kind).meanings
 
     def _headline(self) -> str:
         return f"{counted(len(self.base.conditionals), 'conditional')} of the {self.base.name} synaptic base"
@@ -75,7 +80,7 @@ class ExtractedBase(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SufficientBase(ExtractedBase):
-    """The base of sufficient (in)activators. In `base`, each premise is made of threshold constraints."""
+    """A base with the sufficient (in)activators. In `base`, each premise is made of threshold constraints."""
 
     requested: tuple[Rules, ...] | None = None
     """Rules to show in full. Without them, a few are found for as many states as fit on a screen."""
@@ -83,14 +88,14 @@ class SufficientBase(ExtractedBase):
 
     @classmethod
     def of(
-        cls, extraction: Extraction, notes: tuple[str, ...], rules: int | None, *, count: bool, to_file: bool
+        cls, vocabulary: Vocabulary, notes: tuple[str, ...], rules: int | None, *, count: bool, to_file: bool
     ) -> Self:
-        requested = None
+        extraction, requested = vocabulary.extraction, None
         if rules is not None or count:
             requested = tuple(
                 Rulebook(extraction).rules(_SHOWN_RULES if rules is None else rules, count=count)
             )
-        return cls(extraction, extraction.base, notes, requested, to_file)
+        return cls(extraction, vocabulary.base, notes, requested, to_file)
 
     def minimal_sets(self, neuron: str, *, active: bool = True) -> Iterator[dict[str, bool]]:
         """A neuron's minimal sufficient activators, or inactivators, lazily and shortest first."""
@@ -109,7 +114,7 @@ class SufficientBase(ExtractedBase):
     @cached_property
     def written(self) -> BeliefBase:
         """With its premises listed as plain `.cl`, unless they are too long."""
-        return self.rulebook.listed() or self.base
+        return listed(self.base) or self.base
 
     def to_json(self) -> Json:
         rules = [self._rules_json(rules) for rules in self._shortest()]
@@ -131,12 +136,18 @@ class SufficientBase(ExtractedBase):
 
     def _body(self) -> list[str]:
         lines: list[str] = []
+        sufficient = len(self.extraction.base.conditionals)
         for shown, rules in enumerate(self._shortest()):
             if self.requested is None and len(lines) >= _SHOWN_LINES:
-                rest = counted(len(self.base.conditionals) - shown, "more conditional")
+                rest = counted(sufficient - shown, "more conditional")
                 lines.append(f"… and {rest}; --rules N shows the N shortest rules of each")
                 break
             lines += self._rules_lines(rules)
+        if self.base.name == BaseKind.NECESSARY:
+            more = counted(len(self.base.conditionals) - sufficient, "conditional")
+            lines.append(f"and {more} for what a state needs of its parents; -o BASE.cl writes them")
+        if self.base.name != BaseKind.SUFFICIENT:
+            lines.append(f"each neuron has two atoms, such as {' and '.join(self.base.signature[-2:])}")
         if not any(neuron.conditionals for neuron in self.extraction.layers[-1]):
             lines.append("no output has a rule, so this base classifies nothing; another tau may give some")
         return [*lines, f"box: {self.extraction.box}", *(self._file_notes() if self.to_file else [])]

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from verify.beliefs.base import BeliefBase, Conditional
-from verify.beliefs.proposition import BOTTOM, Kind, Proposition, all_of, any_of
+from verify.beliefs.proposition import BOTTOM, Kind, Proposition, all_of, any_of, atom
 from verify.core import deadline
 from verify.exact import Interval, Rational, number_text
 from verify.extraction.counting import Count, count_minimal
@@ -57,18 +57,6 @@ class Rulebook:
                 f"the rules of {done + 1} of {len(premises)} conditionals found", done / len(premises)
             )
 
-    def listed(self) -> BeliefBase | None:
-        """The base as the paper writes it, each premise a disjunction, unless that is too long."""
-        base, conditionals, literals = self.extraction.base, [], 0
-        for conditional in base.conditionals:
-            sets, complete = first_sets(conditional.premise, _MOST_SETS)
-            literals += sum(map(len, sets))
-            if not complete or literals > _MOST_LITERALS:
-                return None
-            premise = any_of(all_of(sorted(found, key=self.state)) for found in sets)
-            conditionals.append(Conditional(conditional.consequent, premise))
-        return replace(base, conditionals=tuple(conditionals))
-
     def name(self, state: State) -> str:
         return self.extraction.names[state.layer][state.position]
 
@@ -99,6 +87,23 @@ class Rulebook:
     def _places(self) -> dict[str, tuple[int, int]]:
         layers = enumerate(self.extraction.atoms)
         return {name: (depth, position) for depth, names in layers for position, name in enumerate(names)}
+
+
+def listed(base: BeliefBase) -> BeliefBase | None:
+    """The base as the paper writes it, each threshold as a disjunction, unless that is too long."""
+    places = {atom(name): place for place, name in enumerate(base.signature)}
+    places |= {~each: place for each, place in places.items()}
+    conditionals, literals = [], 0
+    for conditional in base.conditionals:
+        sides = [conditional.consequent, conditional.premise]
+        side = sides[0] in places
+        sets, complete = first_sets(sides[side], _MOST_SETS)
+        literals += sum(map(len, sets))
+        if not complete or literals > _MOST_LITERALS:
+            return None
+        sides[side] = any_of(all_of(sorted(found, key=places.__getitem__)) for found in sets)
+        conditionals.append(Conditional(sides[0], sides[1]))
+    return replace(base, conditionals=tuple(conditionals))
 
 
 def _end_of(side: Interval, tau: Rational, *, upper: bool) -> str:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from verify.core import deadline
 from verify.domains.rows import Rows
+from verify.domains.witness import Point
 from verify.errors import Undecided
 from verify.exact import Interval, Rational
 from verify.exact.arrays import Flags, exact_array
@@ -19,6 +21,9 @@ from verify.networks.operators import Head
 from verify.networks.stages import has_softmax
 
 _MOST_BITS = 2**14
+_SAMPLES = 100
+_LEVELS = (0, 1, 0.5)
+"""Inactive, active and undecided at every τ."""
 
 
 def input_states(extraction: Extraction, rows: Rows) -> States:
@@ -63,6 +68,17 @@ def network_states_at(extraction: Extraction, point: Sequence[Rational]) -> Stat
             return np.array(states, dtype=np.int8)
         bits *= 4
     raise Undecided(f"an output is within 2^-{_MOST_BITS} of tau or 1 - tau, so its state can't be told")
+
+
+def sample_inputs(extraction: Extraction) -> list[Point]:
+    """One input for each pattern of states, or for a seeded choice of them; the corners first."""
+    width, scaler = extraction.network.shape[0], extraction.network.scaler
+    if len(_LEVELS) ** width <= _SAMPLES:
+        scaled = np.array(sorted(product(_LEVELS, repeat=width), key=lambda row: row.count(0.5)))
+    else:
+        rng, size = np.random.default_rng(0), (_SAMPLES // 2, width)
+        scaled = np.vstack([rng.choice(_LEVELS[:2], size), rng.choice(_LEVELS, size)])
+    return [scaler.unscale(row) if scaler else tuple(exact_array(row)) for row in scaled]
 
 
 def _compare_scaled(network: Network, rows: Rows, level: Rational) -> States:

@@ -8,7 +8,7 @@ from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import BOTTOM, Kind, Proposition, atom
 from verify.exact import Box, Number, Rational
 from verify.extraction.logistic import Names, covered_box, name_atoms, name_neurons, to_logistic, tolerance
-from verify.extraction.margins import Margins, layer_margins
+from verify.extraction.margins import Margins, layer_margins, two_valued
 from verify.networks.network import Network
 from verify.networks.operators import Head
 
@@ -74,7 +74,7 @@ class Extraction:
             return tuple(tuple(Neuron(name, BOTTOM, BOTTOM) for name in names) for names in self.atoms[1:])
         layers = []
         for parent_names, names, (activating, inactivating) in zip(self.atoms, self.atoms[1:], self.margins):
-            parents = [atom(name) for name in parent_names]
+            parents = two_valued(parent_names)
             possible = map(_unless_unsatisfiable, activating.premises(parents))
             layers.append(tuple(map(Neuron, names, possible, inactivating.premises(parents))))
         return tuple(layers)

@@ -5,18 +5,22 @@ from typing import Unpack
 
 from verify.checks.soundness.search.comparison import Classification, ToleranceReport, compare
 from verify.core import deadline
-from verify.core.command import NETWORK, READING, ROWS, TIMEOUT, command, option, tau_option
+from verify.core.command import NETWORK, READING, ROWS, TIMEOUT, Argument, command, option, tau_option
 from verify.errors import InputError
 from verify.exact import Number
+from verify.extraction.kinds import BaseKind
 from verify.extraction.sufficient import Extraction
 from verify.formats.loading import ModelSource, Reading, RowSource, load_network, load_rows, rounding_notes
 
 USUAL_TOLERANCES = ("0.01", "0.05", "0.1", "0.15", "0.2", "0.25", "0.3", "0.35", "0.4", "0.45")
+KIND = Argument(
+    "--kind", choices=list(map(str, BaseKind)), help="of base, as for extract; default: sufficient"
+)
 
 
 @command(
     "classify rows by the network, by System Z and cautiously",
-    (NETWORK, ROWS, tau_option(), TIMEOUT, *READING),
+    (NETWORK, ROWS, tau_option(), KIND, TIMEOUT, *READING),
     group="beliefs",
     example="net.onnx rows.csv --tau 0.3",
 )
@@ -25,21 +29,29 @@ def classify(
     rows: RowSource,
     *,
     tau: Number,
+    kind: str = "sufficient",
     timeout: float | None = None,
     **reading: Unpack[Reading],
 ) -> Classification:
     """The state of each output for each row: by the network, by System Z and by the cautious classifier.
 
-    If time runs out on System Z, the result is `unknown` and has the other two. If it runs out even before
-    those are known, `Undecided` is raised.
+    System Z reasons from the base of this `kind`. If time runs out on it, the result is `unknown` and has the
+    other two. If it runs out even before those are known, `Undecided` is raised.
     """
-    report = tolerances(network, rows, taus=[tau], timeout=timeout, **reading)
+    report = tolerances(network, rows, taus=[tau], kind=kind, timeout=timeout, **reading)
     return report.classifications[0]
 
 
 @command(
     "count what each classifier decides at each tau, and suggest one",
-    (NETWORK, ROWS, option("--taus", "T,T,...", "default: ten values from 0.01 to 0.45"), TIMEOUT, *READING),
+    (
+        NETWORK,
+        ROWS,
+        option("--taus", "T,T,...", "default: ten values from 0.01 to 0.45"),
+        KIND,
+        TIMEOUT,
+        *READING,
+    ),
     group="beliefs",
     example="net.onnx rows.csv",
 )
@@ -48,6 +60,7 @@ def tolerances(
     rows: RowSource,
     *,
     taus: str | Sequence[Number] = USUAL_TOLERANCES,
+    kind: str = "sufficient",
     timeout: float | None = None,
     **reading: Unpack[Reading],
 ) -> ToleranceReport:
@@ -61,4 +74,4 @@ def tolerances(
         if not extractions:
             raise InputError("give at least one value of tau")
         table = load_rows(rows, model, reading.get("ignore"))
-        return compare(extractions, table, rounding_notes(extractions[0].box, model))
+        return compare(extractions, table, BaseKind.named(kind), rounding_notes(extractions[0].box, model))

@@ -1,25 +1,33 @@
 """The claim that a classifier implies a network, and its parts: one goal per output and state."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from verify.beliefs.base import BeliefBase, Conditional
+from verify.beliefs.proposition import Kind
+from verify.checks.reasoning.proof.consistency import StoredBase
+from verify.checks.reasoning.proof.grounds import System
 from verify.checks.soundness.problem.premises import Premises, negations
 from verify.checks.soundness.problem.tolerance import StoredTolerance, at_tolerance
 from verify.core.evidence import Stated
+from verify.core.graph import postorder
 from verify.core.problem import Problem
+from verify.core.text import counted
 from verify.core.verdict import Json
 from verify.domains.rows import Rows
-from verify.errors import Rejected
-from verify.exact import Rational, brief
+from verify.errors import InputError, Rejected
+from verify.exact import brief
 from verify.exact.arrays import Flags
-from verify.extraction.margins import ACTIVE, INACTIVE
+from verify.extraction.kinds import BaseKind, Vocabulary
+from verify.extraction.margins import ACTIVE, INACTIVE, States
 from verify.extraction.states import outside
 from verify.extraction.sufficient import Extraction
+from verify.formats.cl_writer import conditional_text
 from verify.formats.stored_models import StoredNetwork
 from verify.networks.network import Network
 from verify.networks.operators import Head
@@ -31,15 +39,18 @@ Literals = Sequence[Flags]
 
 
 class Classifier(StrEnum):
+    """A system of inference, or the cautious classifier."""
+
     Z = "z"
+    P = "p"
+    W = "w"
+    LEX = "lex"
+    C = "c"
     CAUTIOUS = "cautious"
 
     @property
     def label(self) -> str:
-        return "System Z" if self is Classifier.Z else "the cautious classifier"
-
-    def soundness(self, tau: Rational) -> str:
-        return f"whatever {self.label} decides at τ = {brief(tau)}, the network decides too"
+        return "the cautious classifier" if self is Classifier.CAUTIOUS else System(self).full_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +62,21 @@ class SoundnessProblem(Problem):
     classifier: Classifier
     premises: tuple[Premises, ...]
     """One per layer, and none at τ = 0."""
+    base_kind: BaseKind = BaseKind.SUFFICIENT
+    beliefs: StoredBase | None = None
+    """The user's own conditionals, on the atoms of that base."""
+
+    def __post_init__(self) -> None:
+        if self.beliefs is None:
+            return
+        if self.classifier is Classifier.CAUTIOUS:
+            raise InputError("the cautious classifier only follows the premises, so it takes no --beliefs")
+        if not self.tau:
+            raise InputError(
+                "at tau = 0 no neuron is ever active or inactive, so --beliefs needs a larger one"
+            )
+        sides = [side for each in self.beliefs.conditionals for side in (each.premise, each.consequent)]
+        self.base.check_declared(node.payload for node in postorder(sides) if node.op is Kind.ATOM)
 
     @classmethod
     def of(cls, network: Network, extraction: Extraction, classifier: Classifier) -> Self:
@@ -59,7 +85,32 @@ class SoundnessProblem(Problem):
 
     @property
     def claim(self) -> str:
-        return self.classifier.soundness(self.tau)
+        return f"whatever {self.label} decides at τ = {brief(self.tau)}, the network decides too"
+
+    @property
+    def label(self) -> str:
+        base = "" if self.base_kind is BaseKind.SUFFICIENT else f" on the {self.base_kind} base"
+        own = f" with {counted(len(self.beliefs.conditionals), 'added belief')}" if self.beliefs else ""
+        return f"{self.classifier.label}{base}{own}"
+
+    @property
+    def splits_cases(self) -> bool:
+        """Otherwise, whatever the premises entail follows by carrying states forward."""
+        return self.classifier is not Classifier.CAUTIOUS and self.base_kind is BaseKind.SUFFICIENT
+
+    @property
+    def is_entailment(self) -> bool:
+        """Whether the classifier decides exactly what the premises entail. System P decides less."""
+        return self.beliefs is None and self.classifier is not Classifier.P
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.reading, self.base_kind)
+
+    @cached_property
+    def base(self) -> BeliefBase:
+        base, added = self.vocabulary.base, self.beliefs.conditionals if self.beliefs else ()
+        return replace(base, conditionals=(*base.conditionals, *added))
 
     def __str__(self) -> str:
         return self.claim
@@ -120,7 +171,8 @@ class SoundnessProblem(Problem):
         raise Rejected(f"nothing can be derived about output {output} being {state}")
 
     def stated(self) -> Stated:
-        return {"classifier": self.classifier.label} | at_tolerance(self.network, self.tau)
+        beliefs = list(map(conditional_text, self.beliefs.conditionals)) if self.beliefs else []
+        return {"classifier": self.label, "beliefs": beliefs, **at_tolerance(self.network, self.tau)}
 
 
 class Derivation(NamedTuple):
@@ -146,6 +198,9 @@ class Decision:
 
     def to_json(self) -> Json:
         return {"output": self.output, "decided": STATE_NAMES[self.state]}
+
+    def query(self, inputs: States) -> Conditional:
+        return self.claim.vocabulary.query(inputs, self.output, self.state)
 
     def met_by(self, held: Flags) -> Flags:
         """A softmax class is active by all of its premises, and inactive by any."""

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Classifier, SoundnessProblem
+from verify.checks.soundness.problem.claim import SoundnessProblem
 from verify.checks.soundness.problem.premises import literals_of
 from verify.checks.soundness.proof.region import Occurrence, Region
 from verify.checks.soundness.proof.steps import StoredStep, check_proof, read_defaults
@@ -51,7 +51,7 @@ class SoundnessCertificate(ClaimCertificate):
 
     def check(self) -> str:
         _check_premises(self.claim)
-        goals = self.claim.goals if self.claim.classifier is Classifier.Z else ()
+        goals = self.claim.goals if self.claim.splits_cases else ()
         if len(self.proofs) != len(goals):
             raise Rejected(f"the claim takes {counted(len(goals), 'proof')}, not {len(self.proofs)}")
         for goal, (wrongly, steps) in zip(goals, self.proofs):
@@ -70,11 +70,19 @@ def _rows(texts: list[list[str]]) -> Rows:
     return rows_in_memory(texts, [f"x{column}" for column in range(len(texts[0]))])
 
 
+StoredRows = Annotated[Rows, Form(list[list[str]], _texts, _rows)]
+
+
+def rows_stated(claim: SoundnessProblem, rows: Rows) -> Stated:
+    covered = int(np.count_nonzero(claim.covers(rows)))
+    return {"rows": f"only the {covered:,} of its {len(rows):,} that lie in the domain"}
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class RowsCertificate(ClaimCertificate):
     kind = "soundness.rows"
 
-    rows: Annotated[Rows, Form(list[list[str]], _texts, _rows)]
+    rows: StoredRows
     worlds: Sequence[Sequence[list[str]]]
     """For each goal, defaults. Each row where the network disagrees misses it in one of their worlds."""
 
@@ -98,12 +106,10 @@ class RowsCertificate(ClaimCertificate):
         return f"{claim} on {counted(int(np.count_nonzero(claim.covers(self.rows))), 'row')}"
 
     def stated(self) -> Stated:
-        covered = int(np.count_nonzero(self.claim.covers(self.rows)))
-        return super().stated() | {
-            "rows": f"only the {covered:,} of its {len(self.rows):,} that lie in the domain"
-        }
+        return super().stated() | rows_stated(self.claim, self.rows)
 
 
 def _check_premises(claim: SoundnessProblem) -> None:
+    require(claim.beliefs is None, "this kind of proof doesn't cover added beliefs")
     if not claim.is_faithful:
         raise Rejected("the premises are not those that the network's weights give")

@@ -12,6 +12,7 @@ from verify.checks.soundness.proof.failure import Failure
 from verify.exact import float_above, float_below
 from verify.exact.arrays import Flags, Floats
 from verify.exact.floats import error
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
 
 ACTIVE_ROW, INACTIVE_ROW, AMBIGUOUS_ROW = range(3)
 
@@ -62,6 +63,12 @@ class Region:
         nothing = Demands(np.zeros((0, 2 * inputs)), np.zeros(0), np.zeros(0))
         everything = np.full(values, np.inf)
         return cls(question, states, -everything, everything, nothing)._narrowed(states)
+
+    @classmethod
+    def of_pattern(cls, goal: Decision, pattern: States) -> Self:
+        """The inputs with exactly these states."""
+        states = pattern == np.array([[ACTIVE], [INACTIVE], [UNDECIDED]])
+        return cls.whole(Occurrence(goal, wrongly=True))._narrowed(states)
 
     @property
     def possible(self) -> Flags:

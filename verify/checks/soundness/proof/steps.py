@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Classifier, Decision, Literals
+from verify.checks.soundness.problem.claim import Decision, Literals
 from verify.checks.soundness.problem.premises import literals_of, negations, states_of
 from verify.checks.soundness.proof.region import AMBIGUOUS_ROW, Region
 from verify.core import deadline
@@ -151,7 +151,7 @@ def defaults_text(defaults: Literals) -> list[str]:
 def read_defaults(goal: Decision, texts: list[str]) -> list[Flags]:
     """One sign per atom. Only the cautious classifier can be defeated by leaving an atom undecided."""
     states = {sign: state for state, sign in _SIGNS.items()}
-    if goal.claim.classifier is Classifier.Z:
+    if goal.claim.splits_cases:
         del states[_SIGNS[UNDECIDED]]
     widths = goal.claim.reading.logistic.shape[:-1]
     if tuple(map(len, texts)) != widths or not set("".join(texts)) <= set(states):

@@ -1,5 +1,6 @@
 """An input at which a classifier decides an output against the network, with the reasoning behind it."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,12 +56,11 @@ _GOAL = Form(
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SoundnessWitness(InputWitness):
-    kind = "soundness.counterexample"
+class MisledInput(InputWitness):
+    """What a counterexample has, however the classifier came to its decision."""
 
     goal: Annotated[Decision, INLINE, _GOAL]
     point: StoredPoint
-    splits: Splits
 
     @property
     def box(self) -> Box:  # type: ignore[override]
@@ -70,18 +70,80 @@ class SoundnessWitness(InputWitness):
     def input_names(self) -> Sequence[str]:
         return self.goal.claim.network.inputs
 
+    @abstractmethod
+    def _decides(self, inputs: States) -> Flags:
+        """For each row of input states, whether the same reasoning leads to the goal."""
+
+    def _check_input(self) -> None:
+        goal = self.goal
+        require(self.box.holds(self.point), "the input doesn't scale into [0, 1]")
+        state = network_states_at(goal.claim.reading, self.point)[goal.output]
+        require(state != goal.state, f"the network agrees that {goal}")
+
+    @cached_property
+    def _states(self) -> States:
+        return input_states_at(self.goal.claim.reading, self.point)
+
+    @cached_property
+    def _output(self) -> float:
+        return float(enclose_outputs(self.goal.claim.network, self.point)[self.goal.output].high)
+
+    @property
+    def _disagreement(self) -> str:
+        return f"{self.goal.claim.label} decides that {self.goal}, but the network gives {self._output:.4g}"
+
+    def failure(self, rows: Floats) -> tuple[str, Floats]:
+        goal, reading = self.goal, self.goal.claim.reading
+        scaler = reading.network.scaler
+        scaled = rows * scaler.factor.astype(float) + scaler.offset.astype(float) if scaler else rows
+        outputs = float_outputs(reading.logistic, scaled)[:, goal.output]
+        shortfall = 0.5 - float(reading.tau) - goal.state * (outputs - 0.5)
+        met = self._decides(input_states(reading, rows_in_memory(rows, self.input_names)))
+        label = f"how far the network is from '{goal}', where this reasoning decides it"
+        return label, np.where(met, shortfall, np.minimum(shortfall, 0))
+
+    def lines(self) -> list[str]:
+        return [self._disagreement, self.input_line(), f"states: {self._states_text()}"]
+
+    def _states_text(self) -> str:
+        groups = []
+        for state, word in _INPUT_STATES.items():
+            if names := [name for name, own in zip(self.input_names, self._states) if own == state]:
+                more = f" and {len(names) - SHOWN_INPUTS} more" if len(names) > SHOWN_INPUTS else ""
+                groups.append(f"{', '.join(names[:SHOWN_INPUTS])}{more} {word}")
+        return "; ".join(groups)
+
+    def summary(self) -> Json:
+        return {
+            **super().summary(),
+            **self.goal.to_json(),
+            "network_output": self._output,
+            "states": [_INPUT_STATES[state] for state in self._states.tolist()],
+        }
+
+    def stated(self) -> Stated:
+        return self.goal.claim.stated()
+
+    def subjects(self) -> Sequence[Network]:
+        return [self.goal.claim.network]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SoundnessWitness(MisledInput):
+    kind = "soundness.counterexample"
+
+    splits: Splits
+
     def check(self) -> str:
         goal, claim = self.goal, self.goal.claim
-        if not self.box.holds(self.point):
-            raise Rejected("the input doesn't scale into [0, 1]")
-        if claim.classifier is Classifier.Z and not claim.is_sufficient:
+        self._check_input()
+        require(claim.is_entailment, f"reasoning by cases doesn't show what {claim.label} infers")
+        if claim.classifier is not Classifier.CAUTIOUS and not claim.is_sufficient:
             raise Rejected(_UNFOUNDED)
-        if claim.classifier is Classifier.CAUTIOUS and any(self._cases()):
-            raise Rejected("the cautious classifier doesn't reason by cases")
-        if not self._met(literals_of(self._states)):
+        if not claim.splits_cases and any(self._cases()):
+            raise Rejected(f"{claim.label} doesn't reason by cases")
+        if not self._decides(self._states):
             raise Rejected(f"in one of the cases, the conditionals don't give that {goal}")
-        if network_states_at(claim.reading, self.point)[goal.output] == goal.state:
-            raise Rejected(f"the network agrees that {goal}")
         return (
             self._disagreement if claim.is_sufficient else f"{_UNFOUNDED}; from those, {self._disagreement}"
         )
@@ -113,33 +175,9 @@ class SoundnessWitness(InputWitness):
             assumed[layer][..., literal] = True
         return self.goal.derive(assumed)
 
-    def _met(self, inputs: Flags) -> Flags:
-        """Whether every case leads to the goal, for each row of input literals."""
-        met = [self.goal.met_by(self._derive(inputs, case).held[-1]) for case in self._cases()]
+    def _decides(self, inputs: States) -> Flags:
+        met = [self.goal.met_by(self._derive(literals_of(inputs), case).held[-1]) for case in self._cases()]
         return np.logical_and.reduce(met)
-
-    @cached_property
-    def _states(self) -> States:
-        return input_states_at(self.goal.claim.reading, self.point)
-
-    @cached_property
-    def _output(self) -> float:
-        return float(enclose_outputs(self.goal.claim.network, self.point)[self.goal.output].high)
-
-    @property
-    def _disagreement(self) -> str:
-        label = self.goal.claim.classifier.label
-        return f"{label} decides that {self.goal}, but the network gives {self._output:.4g}"
-
-    def failure(self, rows: Floats) -> tuple[str, Floats]:
-        goal, reading = self.goal, self.goal.claim.reading
-        scaler = reading.network.scaler
-        scaled = rows * scaler.factor.astype(float) + scaler.offset.astype(float) if scaler else rows
-        outputs = float_outputs(reading.logistic, scaled)[:, goal.output]
-        shortfall = 0.5 - float(reading.tau) - goal.state * (outputs - 0.5)
-        met = self._met(literals_of(input_states(reading, rows_in_memory(rows, self.input_names))))
-        label = f"how far the network is from '{goal}', where these cases decide it"
-        return label, np.where(met, shortfall, np.minimum(shortfall, 0))
 
     def _name(self, layer: int, literal: int) -> str:
         names = self.goal.claim.reading.atoms[layer]
@@ -171,7 +209,7 @@ class SoundnessWitness(InputWitness):
         ]
 
     def lines(self) -> list[str]:
-        lines = [self._disagreement, self.input_line(), f"states: {self._states_text()}"]
+        lines = super().lines()
         atoms = dict.fromkeys(self._name(*split) for split in self.splits if split)
         if atoms:
             lines.append(
@@ -186,25 +224,5 @@ class SoundnessWitness(InputWitness):
             lines.append("the extracted premises don't follow from the network's weights")
         return lines
 
-    def _states_text(self) -> str:
-        groups = []
-        for state, word in _INPUT_STATES.items():
-            if names := [name for name, own in zip(self.input_names, self._states) if own == state]:
-                more = f" and {len(names) - SHOWN_INPUTS} more" if len(names) > SHOWN_INPUTS else ""
-                groups.append(f"{', '.join(names[:SHOWN_INPUTS])}{more} {word}")
-        return "; ".join(groups)
-
     def summary(self) -> Json:
-        return {
-            **super().summary(),
-            **self.goal.to_json(),
-            "network_output": self._output,
-            "states": [_INPUT_STATES[state] for state in self._states.tolist()],
-            "cases": self._reasoning(),
-        }
-
-    def stated(self) -> Stated:
-        return self.goal.claim.stated()
-
-    def subjects(self) -> Sequence[Network]:
-        return [self.goal.claim.network]
+        return super().summary() | {"cases": self._reasoning()}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Classifier, Decision, Literals
+from verify.checks.soundness.problem.claim import Decision, Literals
 from verify.checks.soundness.problem.premises import negations
 from verify.checks.soundness.proof.witness import Splits
 from verify.core import deadline
@@ -31,7 +31,7 @@ def decide(goal: Decision, inputs: Flags) -> Met | Missed:
         if goal.met_by(derivation.held[-1]):
             splits.append(None)
             continue
-        if goal.claim.classifier is Classifier.CAUTIOUS:
+        if not goal.claim.splits_cases:
             return Missed(goal.only_inputs(np.zeros_like(inputs)))
         wanted = goal.wanted(derivation)
         unhelpful = list(map(_completed, derivation.literals, wanted))

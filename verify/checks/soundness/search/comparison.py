@@ -16,6 +16,7 @@ from verify.errors import Undecided
 from verify.exact import Rational, brief, number_text
 from verify.exact.arrays import Flags
 from verify.extraction.cautious import cautious_states
+from verify.extraction.kinds import BaseKind
 from verify.extraction.margins import STATE_WORDS, States
 from verify.extraction.rounding import filter_floats
 from verify.extraction.states import input_states, network_states, outside
@@ -191,7 +192,9 @@ class ToleranceReport(Result):
         return max(self.classifications, key=lambda each: (each.tally.cautious, -each.extraction.tau))
 
 
-def compare(extractions: Sequence[Extraction], rows: Rows, notes: tuple[str, ...]) -> ToleranceReport:
+def compare(
+    extractions: Sequence[Extraction], rows: Rows, kind: BaseKind, notes: tuple[str, ...]
+) -> ToleranceReport:
     """One network at several τ. System Z comes last, so that running out of time on it loses nothing else."""
     strays = outside(extractions[0].network, rows)
     inputs = [input_states(each, rows) for each in extractions]
@@ -201,6 +204,8 @@ def compare(extractions: Sequence[Extraction], rows: Rows, notes: tuple[str, ...
         )
         for each, states in zip(extractions, inputs)
     ]
+    if kind is not BaseKind.SUFFICIENT:  # with an atom for each state, there are no cases to split
+        return ToleranceReport(tuple(replace(each, z=each.cautious) for each in started))
     return ToleranceReport(tuple(map(_with_system_z, started, inputs)))
 
 

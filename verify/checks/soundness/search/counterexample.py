@@ -10,7 +10,7 @@ from verify.core import deadline
 from verify.domains.witness import Point, simplify_point
 from verify.exact import ONE, ZERO, Box, Interval, Rational
 from verify.exact.arrays import Flags, Floats
-from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED
+from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
 from verify.extraction.states import input_states_at, network_states_at
 from verify.networks.evaluate import float_outputs
 
@@ -29,13 +29,20 @@ def witness_at(goal: Decision, point: Point) -> SoundnessWitness:
 
 def witness_near(goal: Decision, pattern: Flags, scaled: Floats) -> SoundnessWitness | None:
     """Stays in the closed box of a pattern that meets the goal, since every input there has its literals."""
+    point = failing_point(goal, states_of(pattern), scaled)
+    return None if point is None else witness_at(goal, point)
+
+
+def failing_point(goal: Decision, pattern: States, scaled: Floats, gap: Rational = ZERO) -> Point | None:
+    """An input in a pattern's box where the network disagrees. Ambiguous values keep `gap` to their ends."""
     claim, tau = goal.claim, goal.claim.tau
+    inner = tau + gap * (1 - 2 * tau)
     ranges = {
         ACTIVE: Interval(1 - tau, ONE),
         INACTIVE: Interval(ZERO, tau),
-        UNDECIDED: Interval(tau, 1 - tau),
+        UNDECIDED: Interval(inner, 1 - inner),
     }
-    box = Box(ranges[state] for state in states_of(pattern).tolist())
+    box = Box(ranges[state] for state in pattern.tolist())
     worst = _worsened(goal, box, scaled)
     point = tuple(map(_snapped, worst.tolist(), box))
     scaler = claim.network.scaler
@@ -50,7 +57,7 @@ def witness_near(goal: Decision, pattern: Flags, scaled: Floats) -> SoundnessWit
         floats = np.array(scaler.factor * point + scaler.offset if scaler else point, dtype=float)
         return bool(_shortfalls(goal, floats) >= 0.9 * _shortfalls(goal, worst)) and disagrees(point)
 
-    return witness_at(goal, simplify_point(point, box, fails_as_clearly)) if disagrees(point) else None
+    return simplify_point(point, box, fails_as_clearly) if disagrees(point) else None
 
 
 def _shortfalls(goal: Decision, scaled: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from verify.checks.soundness.problem.claim import Classifier, Decision, SoundnessProblem
+from verify.checks.soundness.problem.claim import Decision, SoundnessProblem
 from verify.checks.soundness.proof.certificate import GoalProof, SoundnessCertificate
 from verify.checks.soundness.proof.region import Occurrence
 from verify.checks.soundness.proof.steps import NoGap
@@ -51,7 +51,7 @@ class Attempt:
 
 def check_everywhere(claim: SoundnessProblem) -> Soundness:
     attempts = list(map(Attempt, claim.goals))
-    if claim.classifier is Classifier.CAUTIOUS and claim.is_sufficient:
+    if not claim.splits_cases and claim.is_sufficient:
         return _proved(claim, attempts, [], "each premise checked against the weights")
     try:
         while running := [each for each in attempts if not (each.proof or each.obstacle)]:
@@ -82,7 +82,8 @@ def _proved(
 
 def never_decides(claim: SoundnessProblem) -> bool | None:
     """None if a bounded search can't tell."""
-    return _vacuity(list(map(Attempt, claim.goals)))[0]
+    vacuous = _vacuity(list(map(Attempt, claim.goals)))[0]
+    return vacuous if claim.is_entailment else vacuous or None
 
 
 def _vacuity(attempts: list[Attempt]) -> tuple[bool | None, Decision | None]:

@@ -8,6 +8,7 @@ from verify.checks.soundness.proof.certificate import RowsCertificate
 from verify.checks.soundness.proof.steps import defaults_text
 from verify.checks.soundness.search.cases import Missed, decide
 from verify.checks.soundness.search.counterexample import witness_at
+from verify.checks.soundness.search.patterns import first_decision
 from verify.checks.soundness.search.verdict import Soundness
 from verify.core import deadline
 from verify.core.text import counted
@@ -44,6 +45,8 @@ def check_rows(claim: SoundnessProblem, rows: Rows) -> Soundness:
 
 def never_decides_on(claim: SoundnessProblem, rows: Rows) -> bool:
     """For a claim that holds on these rows."""
+    if not claim.is_entailment:
+        return first_decision(claim, rows) is None
     literals, states = literals_of(input_states(claim.reading, rows)), network_states(claim.reading, rows)
     return _first_goal_met(claim, literals, states, claim.covers(rows)) is None
 

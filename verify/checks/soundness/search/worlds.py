@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from verify.checks.soundness.problem.claim import Classifier, Decision, Literals
+from verify.checks.soundness.problem.claim import Decision, Literals
 from verify.checks.soundness.problem.premises import negations
 from verify.checks.soundness.proof.region import Region
 from verify.checks.soundness.proof.steps import World, defaults_text, possible_premises
@@ -39,7 +39,7 @@ class LocalSearch:
         """A step that rules out the candidate. It blocks the premises that its input is furthest from."""
         goal, literals = self._goal, candidate.literals
         inputs = candidate.values[: len(literals) // 2]
-        if goal.claim.classifier is Classifier.CAUTIOUS:
+        if not goal.claim.splits_cases:
             return world_step(region, goal.only_inputs(np.zeros(len(literals), dtype=bool)), candidate)
         surplus = inputs @ self._slopes[0] + self._offsets[0]
         actives, possible = inputs > 0.5, goal.layers[0].hold(~negations(region.certain))
