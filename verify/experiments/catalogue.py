@@ -2,9 +2,11 @@
 
 from functools import partial
 
+import verify
 from verify.checks.reasoning.commands import consistent
 from verify.checks.soundness.commands.audit import audit
 from verify.checks.soundness.commands.soundness import soundness
+from verify.core.command import declaration_of
 from verify.core.verdict import Status
 from verify.errors import unknown_name
 from verify.experiments import questions
@@ -53,6 +55,13 @@ CLAIMS = {
 
 
 def find_claim(name: str) -> Claim:
-    if name not in CLAIMS:
+    """One of `CLAIMS`, or else any command that decides something, with no verdict expected."""
+    if name in CLAIMS:
+        return CLAIMS[name]
+    declaration = declaration_of(getattr(verify, name)) if name in dir(verify) else None
+    if declaration is None or declaration.pose is None:
         raise unknown_name("check", name, CLAIMS)
-    return CLAIMS[name]
+    arguments = {each.flags[-1]: each.options for each in declaration.arguments}
+    if "base" in arguments or arguments.get("--tau", {}).get("required"):
+        return _on_sigmoid_networks(name, getattr(verify, name), expected=None)
+    return Claim(name, getattr(verify, name), relu_classifier, expected=None)

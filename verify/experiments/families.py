@@ -1,20 +1,22 @@
 """Seeded random networks, which state their ranges. The same shape and seed always give the same network."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from verify import limits
-from verify.errors import InputError
+from verify.errors import InputError, unknown_name
 from verify.exact import HALF, Box, Interval, Rational
 from verify.exact.arrays import Floats, exact_array
+from verify.experiments.training import trained_layers
 from verify.networks.network import Layer, Network
-from verify.networks.operators import RELU, Head, Kinked
+from verify.networks.operators import RELU, SIGMOID, Head, Kinked
 
 Shape = tuple[int, ...]
+Family = Callable[[Shape, int], Network]
 
 
 def parse_shape(shape: str | Sequence[int]) -> Shape:
@@ -48,6 +50,22 @@ def relu_network(shape: str | Sequence[int], seed: int) -> Network:
         layers.append((weights, at_centre - weights @ centre))
         centre = np.maximum(at_centre, 0)
     return _network(layers, hidden="relu", last="linear")
+
+
+def relu_output_network(shape: str | Sequence[int], seed: int) -> Network:
+    """A `relu_network` whose outputs pass through a ReLU too, as Heiman, Kuusisto and Turunen have it."""
+    *hidden, last = (network := relu_network(shape, seed)).layers
+    return replace(network, layers=(*hidden, last.but(activation=RELU)))
+
+
+def trained_relu_network(shape: str | Sequence[int], seed: int) -> Network:
+    """ReLU layers and logistic outputs, trained to tell seeded clusters in [0, 1]ⁿ apart."""
+    return _network(trained_layers(parse_shape(shape), seed, RELU), "relu", "sigmoid")
+
+
+def trained_sigmoid_network(shape: str | Sequence[int], seed: int) -> Network:
+    """Logistic throughout, and trained like `trained_relu_network`."""
+    return _network(trained_layers(parse_shape(shape), seed, SIGMOID), "sigmoid", "sigmoid")
 
 
 def relu_classifier(shape: str | Sequence[int], seed: int) -> Network:
@@ -92,6 +110,22 @@ def case_split_network(shape: str | Sequence[int], seed: int) -> Network:
         weights[effect, causes], bias[effect] = strength, -0.3 * strength
         causes = np.array([effect])
     return _network(layers, "sigmoid", "sigmoid")
+
+
+FAMILIES: dict[str, Family] = {
+    "relu": relu_network,
+    "relu-output": relu_output_network,
+    "sigmoid": sigmoid_network,
+    "case-split": case_split_network,
+    "trained-relu": trained_relu_network,
+    "trained-sigmoid": trained_sigmoid_network,
+}
+
+
+def find_family(family: str | Family) -> Family:
+    if isinstance(family, str) and family not in FAMILIES:
+        raise unknown_name("family", family, FAMILIES)
+    return FAMILIES[family] if isinstance(family, str) else family
 
 
 def rearranged(network: Network, seed: int) -> Network:

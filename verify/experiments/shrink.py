@@ -1,17 +1,24 @@
 """Shrink a network on which a check fails: fewer neurons, and simpler numbers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 
 from verify.core import deadline
 from verify.core.verdict import Verdict
+from verify.domains.domain import Domain, Feature
 from verify.errors import InputError, Undecided
 from verify.exact import Box
 from verify.experiments.families import on_grid
-from verify.networks.network import Network
+from verify.formats.network_json import network_text
+from verify.formats.subjects import fingerprint
+from verify.networks.network import Network, Scaler
 
 SECONDS = 5.0
+FORMATS = ("json", "onnx")
 
 
 def shrink(
@@ -23,6 +30,19 @@ def shrink(
             while found := _first_refuted(candidates(network), check):
                 network, verdict = found
     return network, verdict
+
+
+def network_file(network: Network, wanted: str) -> tuple[str, bytes]:
+    """A file's ending and content. It is JSON unless ONNX is wanted, and holds the very same network."""
+    if wanted == "onnx":
+        from verify.formats.onnx.reader import parse_onnx
+        from verify.formats.onnx.writer import onnx_bytes
+
+        with suppress(InputError, Undecided):
+            read = parse_onnx(content := onnx_bytes(network), Path())
+            if fingerprint(read) == fingerprint(network) and read.features == network.features:
+                return ".onnx", content
+    return ".json", network_text(network).encode()
 
 
 def _first_refuted(
@@ -38,26 +58,59 @@ def _first_refuted(
 
 
 def _smaller(network: Network) -> Iterator[Network]:
-    """Without a run of neurons, inputs or outputs of one level: long runs first, single ones last."""
+    """Without a run of features, neurons or outputs of one level: long runs first, single ones last."""
+    features = _features(network)
     run = max(network.shape)
     while run := run // 2:
-        for level, size in reversed(list(enumerate(network.shape))):
+        for level, size in reversed(list(enumerate((len(features), *network.shape[1:])))):
             for start in range(0, size if run < size else 0, run):
+                kept = [*range(start), *range(start + run, size)]
                 with suppress(InputError):  # such as a softmax that is left with one logit
-                    yield _keeping(network, level, [*range(start), *range(start + run, size)])
+                    if level:
+                        yield _keeping_neurons(network, level, kept)
+                    else:
+                        yield _keeping_inputs(network, sorted(i for each in kept for i in features[each]))
 
 
-def _keeping(network: Network, level: int, kept: list[int]) -> Network:
-    layers = list(network.folded.layers)
-    if level > 0:
-        layer = layers[level - 1]
-        layers[level - 1] = replace(layer, weights=layer.weights[kept], bias=layer.bias[kept])
+def _features(network: Network) -> list[list[int]]:
+    """The inputs that stay or go together, such as a one-hot group."""
+    typed = network.ranges.features if isinstance(network.ranges, Domain) else network.features or ()
+    places = {name: place for place, name in enumerate(network.inputs)}
+    groups = [[places[name] for name in each.input_names if name in places] for each in typed]
+    loose = set(places.values()).difference(*groups)
+    return [*groups, *([place] for place in sorted(loose))]
+
+
+def _keeping_inputs(network: Network, kept: list[int]) -> Network:
+    (first, *rest), scaler, ranges = network.layers, network.scaler, network.ranges
+    names = tuple(network.inputs[index] for index in kept)
+
+    def remaining(features: Iterable[Feature]) -> tuple[Feature, ...]:
+        return tuple(each for each in features if not set(names).isdisjoint(each.input_names))
+
+    sides = ranges and Box(ranges[index] for index in kept)
+    if isinstance(ranges, Domain) and ranges.is_typed:
+        sides = Domain(remaining(ranges.features), names, sides or ())
+    return replace(
+        network,
+        layers=(first.but(weights=first.weights[:, kept]), *rest),
+        scaler=scaler and Scaler(scaler.factor[kept], scaler.offset[kept]),
+        input_names=names if network.input_names or isinstance(sides, Domain) else None,
+        ranges=sides,
+        features=network.features and remaining(network.features),
+    )
+
+
+def _keeping_neurons(network: Network, level: int, kept: list[int]) -> Network:
+    layers, names = list(network.layers), network.output_names
+    layer = layers[level - 1]
+    activation = layer.activation.take(np.array(kept))
+    layers[level - 1] = layer.but(weights=layer.weights[kept], bias=layer.bias[kept], activation=activation)
     if level < len(layers):
-        layers[level] = replace(layers[level], weights=layers[level].weights[:, kept])
-    ranges = network.ranges
-    if ranges and level == 0:
-        ranges = Box(ranges[index] for index in kept)
-    return Network(tuple(layers), network.head, ranges=ranges, classes=network.classes)
+        layers[level] = layers[level].but(weights=layers[level].weights[:, kept])
+    elif names:
+        names = tuple(names[index] for index in kept)
+    return replace(network, layers=tuple(layers), output_names=names)
 
 
 def _rounded(network: Network) -> Iterator[Network]:

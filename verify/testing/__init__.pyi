@@ -7,4 +7,7 @@ from .assertions import assert_translator as assert_translator
 from .families import case_split_network as case_split_network
 from .families import rearranged as rearranged
 from .families import relu_network as relu_network
+from .families import relu_output_network as relu_output_network
 from .families import sigmoid_network as sigmoid_network
+from .families import trained_relu_network as trained_relu_network
+from .families import trained_sigmoid_network as trained_sigmoid_network

@@ -11,14 +11,15 @@ from functools import partial
 from typing import Any, NoReturn
 
 import verify
-from verify.core import deadline
+from verify.core import deadline, files
 from verify.core.verdict import Status, Verdict
 from verify.errors import InputError
 from verify.experiments.catalogue import find_claim
 from verify.experiments.claim import Claim, is_vacuous
-from verify.experiments.families import Shape, parse_shape, shape_text, weight_count
-from verify.experiments.shrink import shrink
+from verify.experiments.families import Family, Shape, find_family, parse_shape, shape_text, weight_count
+from verify.experiments.shrink import network_file, shrink
 from verify.formats.domains import resolve_box
+from verify.formats.loading import load_network
 from verify.networks.network import Network
 from verify.testing import ledger
 
@@ -46,9 +47,14 @@ def assert_refuted(verdict: Verdict) -> None:
 
 
 def assert_translator(
-    translator: Callable[[Network], Any], shapes: Shapes = SMALL_SHAPES, count: int = 10, **options: Any
+    translator: Callable[[Network], Any],
+    shapes: Shapes = SMALL_SHAPES,
+    count: int = 10,
+    *,
+    family: str | Family = "relu",
+    **options: Any,
 ) -> None:
-    """Prove that `translator` turns random ReLU networks into equivalent models.
+    """Prove that `translator` turns the networks of a family into equivalent models.
 
     It returns anything that `verify.equiv` takes, such as a file's path. `options` go to `verify.equiv`.
     The proof covers `box`, or else the network's ranges, whatever ranges the result declares.
@@ -66,25 +72,32 @@ def assert_translator(
             ) from None
 
     try:
-        assert_claim(Claim(name, check), shapes, count, **options)
+        assert_claim(Claim(name, check), shapes, count, family=family, **options)
     except _Incomparable as error:
         raise AssertionError(str(error)) from None
 
 
 def assert_claim(
-    claim: str | Claim, shapes: Shapes = SMALL_SHAPES, count: int = 10, *, timeout: float = 60, **options: Any
+    claim: str | Claim,
+    shapes: Shapes = SMALL_SHAPES,
+    count: int = 10,
+    *,
+    family: str | Family | None = None,
+    timeout: float = 60,
+    **options: Any,
 ) -> None:
     """Check a claim on `count` seeded networks of each shape, within `timeout` seconds each.
 
     Fails on an unknown verdict, on any but the expected one, and if most proofs are vacuous.
     `claim` is a name that `sweep` takes, or your own `Claim`. `options` go to its check.
+    `family` is a name that `sweep` takes, or a function, in place of the claim's own.
     """
     claim = find_claim(claim) if isinstance(claim, str) else claim
     test, options = _running_test(), claim.defaults | options
-    check = partial(claim.check, **options)
+    check = partial(claim.decide, **options)
     proofs = []
     for shape, seed in _instances(test, shapes, count):
-        network = claim.family(shape, seed)
+        network = load_network(find_family(family or claim.family)(shape, seed))
         with deadline.limit(timeout):
             verdict = check(network)
         _record(
@@ -100,9 +113,8 @@ def assert_claim(
             if verdict.refuted:
                 network, verdict = shrink(network, verdict, check)
                 problem += f", here shrunk to {shape_text(network.shape)}"
-            _fail(
-                problem, verdict, f" --verify-sizes={shape_text(shape)} --verify-seed={seed} --verify-count=1"
-            )
+            narrowing = f" --verify-sizes={shape_text(shape)} --verify-seed={seed} --verify-count=1"
+            _fail(problem, verdict, narrowing, network)
         if verdict.proved:
             proofs.append(is_vacuous(verdict))
     if sum(proofs) > len(proofs) / 2:
@@ -150,7 +162,7 @@ def _record(
     )
 
 
-def _fail(problem: str, verdict: Verdict, narrowing: str = "") -> NoReturn:
+def _fail(problem: str, verdict: Verdict, narrowing: str = "", network: Network | None = None) -> NoReturn:
     test, lines = _running_test(), [problem, *verdict.lines()]
     if verdict.counterexample is not None:
         # The checksum keeps apart tests whose names differ only in punctuation or folder.
@@ -161,6 +173,11 @@ def _fail(problem: str, verdict: Verdict, narrowing: str = "") -> NoReturn:
         test.folder.mkdir(parents=True, exist_ok=True)
         verdict.save(path)
         lines += [f"saved:     {path}", f"replay:    nesy-verify replay {_quoted(str(path))}"]
+        if network:
+            ending, content = network_file(network, test.network_format)
+            (path := test.folder / "networks" / f"{path.stem}{ending}").parent.mkdir(exist_ok=True)
+            files.write(path, content)
+            lines.append(f"network:   {path}")
     if test.node:
         lines.append(f"reproduce: pytest {_quoted(test.node)}{narrowing}")
     raise AssertionError("\n".join(lines))

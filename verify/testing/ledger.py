@@ -21,6 +21,7 @@ class RunningTest(NamedTuple):
     seed: int = 0
     sizes: str | None = None
     networks_per_shape: int | None = None
+    network_format: str = "json"
 
 
 running: ContextVar[RunningTest | None] = ContextVar("running", default=None)

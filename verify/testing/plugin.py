@@ -24,6 +24,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="FOLDER",
         help="where failing tests save their counterexamples (default: counterexamples)",
     )
+    group.addoption(
+        "--verify-networks",
+        choices=["json", "onnx"],
+        default="json",
+        help="how shrunk networks are saved (default: json)",
+    )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -36,6 +42,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         seed=option("verify_seed"),
         sizes=option("verify_sizes"),
         networks_per_shape=option("verify_count"),
+        network_format=option("verify_networks"),
     )
     token = ledger.running.set(test)
     try:

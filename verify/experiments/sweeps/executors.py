@@ -8,15 +8,15 @@ from verify.core.processes import Pool
 from verify.core.verdict import Json
 from verify.errors import InputError
 from verify.experiments.sweeps.jobs import Job
-from verify.experiments.sweeps.supervisor import Limits, Worker, run_in
+from verify.experiments.sweeps.supervisor import Limits, Orders, Worker, run_in
 
 Results = Generator[tuple[Job, Json], None, None]
 
 
-def run_locally(jobs: list[Job], limits: Limits, workers: int) -> Results:
+def run_locally(jobs: list[Job], limits: Limits, orders: Orders, workers: int) -> Results:
     pool, threads = Pool(Worker), ThreadPoolExecutor(workers)
     try:
-        futures = {threads.submit(run_in, pool, job, limits): job for job in jobs}
+        futures = {threads.submit(run_in, pool, job, limits, orders): job for job in jobs}
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
     finally:
@@ -24,7 +24,7 @@ def run_locally(jobs: list[Job], limits: Limits, workers: int) -> Results:
         pool.close()
 
 
-def run_on_cluster(jobs: list[Job], limits: Limits, scheduler: str) -> Results:
+def run_on_cluster(jobs: list[Job], limits: Limits, orders: Orders, scheduler: str) -> Results:
     """Dask gives a dead worker's jobs to another. A job that keeps killing workers is recorded as crashed."""
     try:
         import distributed
@@ -37,7 +37,8 @@ def run_on_cluster(jobs: list[Job], limits: Limits, scheduler: str) -> Results:
         raise InputError(f"can't reach a Dask scheduler at {scheduler}: {error}") from None
     with client:
         try:
-            futures = dict(zip(client.map(_run_on_dask_worker, jobs, limits=limits, pure=False), jobs))
+            run = partial(_run_on_dask_worker, limits=limits, orders=orders)
+            futures = dict(zip(client.map(run, jobs, pure=False), jobs))
             for future in distributed.as_completed(futures, loop=client.loop):
                 job = futures.pop(future)
                 try:
@@ -59,5 +60,5 @@ def run_on_cluster(jobs: list[Job], limits: Limits, scheduler: str) -> Results:
 _pool_of_this_process = cache(partial(Pool, Worker))
 
 
-def _run_on_dask_worker(job: Job, limits: Limits) -> Json:
-    return run_in(_pool_of_this_process(), job, limits)
+def _run_on_dask_worker(job: Job, limits: Limits, orders: Orders) -> Json:
+    return run_in(_pool_of_this_process(), job, limits, orders)

@@ -44,8 +44,9 @@ class Sweep(Result):
         if len(table) > SHOWN_ROWS + 1:
             table = [*table[:SHOWN_ROWS], f"… summary.txt has all {len(table) - 1} rows"]
         troubles = Counter((r.outcome, r.reason) for r in self.records if r.outcome != "finished")
-        found = ["results.csv", "summary.txt", "scaling.png", "cactus.png"]
+        found = ["results.csv", "summary.txt", "verdicts.png", "scaling.png", "cactus.png"]
         found += ["counterexamples/"] * any(record.counterexample for record in self.records)
+        found += ["networks/"] * any(record.network for record in self.records)
         earlier = f", {self.resumed:,} of them from an earlier run" if self.resumed else ""
         return [
             *table,

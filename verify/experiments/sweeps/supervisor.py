@@ -5,6 +5,7 @@ import queue
 import subprocess
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +30,15 @@ class Limits(NamedTuple):
     megabytes: float
 
 
+class Orders(NamedTuple):
+    """What a worker needs beside the job."""
+
+    claim: str = ""
+    families: Mapping[str, str] = {}
+    """The user's own, packed like the claim. What is built in goes by its name."""
+    network_format: str = "json"
+
+
 class _Stopped(Exception):
     """The worker gave no reply. The arguments are the outcome and the reason."""
 
@@ -46,12 +56,12 @@ class Worker(Process):
         self._environment: Json = {}
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def run(self, job: Job, limits: Limits) -> Json:
+    def run(self, job: Job, limits: Limits, orders: Orders | None = None) -> Json:
         start = time.perf_counter()
         try:
             self._environment = self._environment or self._reply(Limits(START_SECONDS, float("inf")))
             start = time.perf_counter()
-            self.send([job, limits.seconds])
+            self.send([job, limits.seconds, orders or Orders()])
             reply = self._reply(limits)
         except _Stopped as stop:
             self.stop()
@@ -94,6 +104,6 @@ class Worker(Process):
         return []
 
 
-def run_in(pool: Pool[Worker], job: Job, limits: Limits) -> Json:
+def run_in(pool: Pool[Worker], job: Job, limits: Limits, orders: Orders) -> Json:
     with pool.lending() as worker:
-        return worker.run(job, limits)
+        return worker.run(job, limits, orders)

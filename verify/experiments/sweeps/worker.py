@@ -1,5 +1,6 @@
 """The process that runs jobs: one JSON line in, one JSON line out. It can be killed at any moment."""
 
+import base64
 import os
 import platform
 import time
@@ -8,7 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -22,11 +22,15 @@ from verify.errors import InputError, Undecided
 from verify.exact import Box
 from verify.experiments.catalogue import find_claim
 from verify.experiments.claim import Claim, is_vacuous
-from verify.experiments.families import parse_shape, shape_text
-from verify.experiments.shrink import shrink
+from verify.experiments.families import find_family, parse_shape, shape_text
+from verify.experiments.measures import MEASURES, measures
+from verify.experiments.shrink import network_file, shrink
 from verify.experiments.sweeps.jobs import Job, fingerprint
+from verify.experiments.sweeps.own import unpacked
+from verify.experiments.sweeps.store import COLUMNS
+from verify.experiments.sweeps.supervisor import GRACE_SECONDS, Orders
 from verify.formats.domains import resolve_box
-from verify.formats.loading import load_network
+from verify.formats.loading import load_network, load_rows
 from verify.networks.network import Network
 
 
@@ -37,11 +41,13 @@ def main() -> None:
 
 
 def _reply(request: list[Any]) -> Json:
-    job, seconds = request
+    job, seconds, orders = request
     try:
-        return _run(Job(*job), seconds)
+        return _run(Job(*job), seconds, Orders(*orders))
     except InputError as error:
         return {"outcome": "bad input", "reason": str(error)}
+    except Undecided as stop:  # while the network was made or measured
+        return {"outcome": "time limit", "reason": str(stop)}
     except MemoryError:
         return {"outcome": "memory limit", "reason": "memory ran out"}
     except Exception as fault:
@@ -53,16 +59,20 @@ def _kill_children() -> None:
         child.kill()
 
 
-def _run(job: Job, seconds: float) -> Json:
-    claim = find_claim(job.check)
-    network = _model(job, claim) if job.model else claim.family(parse_shape(job.shape), int(job.seed))
-    check = partial(claim.check, **job.options)
+def _run(job: Job, seconds: float, orders: Orders) -> Json:
+    claim: Claim = unpacked(orders.claim) if orders.claim else find_claim(job.check)
+    options = {option: claim.value(option, text) for option, text in job.options.items()}
+    check, end = partial(claim.decide, **options), time.monotonic() + seconds
     with deadline.limit(seconds):
+        network = _model(job, claim) if job.model else _drawn(job, claim, orders)
         verdict = _decided(check, network)
         out_of_time = verdict.unknown and not deadline.remaining()
-        witness = shrink(network, verdict, check)[1] if verdict.refuted and not job.model else verdict
-    return {
-        "shape": shape_text(network.shape),
+    with deadline.limit(max(end - time.monotonic(), 0) + GRACE_SECONDS / 4):
+        rows = load_rows(job.data, network, job.ignore or None) if job.data and job.tau else None
+        columns = measures(network, verdict, options, rows) | _own_cells(claim, network, verdict, options)
+        is_shrunk = verdict.refuted and not job.model
+        small, witness = shrink(network, verdict, check) if is_shrunk else (network, verdict)
+    reply = {
         "box": _box_text(verdict.box or (None if "tau" in claim.options else network.ranges)),
         "verdict": verdict.status,
         "seconds": round(verdict.seconds, 6),
@@ -70,10 +80,29 @@ def _run(job: Job, seconds: float) -> Json:
         "vacuous": "yes" if is_vacuous(verdict) else "",
         "method": verdict.method,
         "reason": verdict.reason,
-        "evidence": witness.counterexample.file_text()
-        if isinstance(witness.counterexample, Evidence)
-        else "",
+        "columns": columns,
     }
+    if job.model:
+        reply["shape"] = shape_text(network.shape)
+    if isinstance(witness.counterexample, Evidence):
+        reply["evidence"] = witness.counterexample.file_text()
+    if is_shrunk:
+        ending, content = network_file(small, orders.network_format)
+        reply["shrunk"] = ending, base64.b64encode(content).decode()
+    return reply
+
+
+def _own_cells(claim: Claim, network: Network, verdict: Verdict, options: Json) -> dict[str, str]:
+    cells = {str(name).strip(): cell for name, cell in claim.cells(network, verdict, options).items()}
+    if taken := [name for name in cells if not name or (name in COLUMNS and name not in MEASURES)]:
+        raise InputError(f"the claim's column {taken[0]!r} needs another name")
+    return {name: "" if cell is None else str(cell) for name, cell in cells.items()}
+
+
+def _drawn(job: Job, claim: Claim, orders: Orders) -> Network:
+    packed = orders.families.get(job.family)
+    family = unpacked(packed) if packed else find_family(job.family or claim.family)
+    return load_network(family(parse_shape(job.shape), int(job.seed)))
 
 
 def _model(job: Job, claim: Claim) -> Network:
@@ -85,8 +114,8 @@ def _model(job: Job, claim: Claim) -> Network:
                 "the model doesn't state its ranges; say which inputs to cover, with a file of rows "
                 "(--box rows.csv) or with ranges (--box=0:1)"
             )
-        network = replace(network, ranges=resolve_box(job.box or None, network))
-    if fingerprint(Path(job.model), job.box) != job.model_sha256:
+        network = replace(network, ranges=resolve_box(job.box or None, network, ignore=job.ignore or None))
+    if fingerprint(job) != job.model_sha256:
         raise InputError("the model's files or the box's have changed since the sweep began; run it again")
     return network
 
