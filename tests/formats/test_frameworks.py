@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    Normalizer,
+    RobustScaler,
+    StandardScaler,
+)
 
 import verify
 from support.formats import torch_module as module
@@ -41,7 +48,7 @@ def test_a_regressor_with_feature_names():
 
 
 @pytest.mark.parametrize(
-    ("step", "message"), [(Normalizer(), "Normalizer"), (MinMaxScaler(clip=True), "clips")]
+    ("step", "message"), [(Normalizer(), "Normalizer"), (FunctionTransformer(np.abs), "FunctionTransformer")]
 )
 def test_other_steps_are_refused(step, message):
     with pytest.raises(InputError, match=message):

@@ -1,8 +1,9 @@
-"""Compare what a reader made of a model with the source's own evaluator, which must run in float64.
+"""Compare what a reader made of a model with the source's own evaluator, in float64 if it can be had.
 
 This is a second line of defence: a few inputs can show that a reading is wrong, but never that it is right.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from verify.networks.evaluate import float_outputs
 from verify.networks.network import Network
 from verify.networks.operators import Head
 
+FLOAT32_TOLERANCE = 1e-4
+"""For a source that can't be made to run in float64."""
 _TOLERANCE = 1e-7
 _CANCELLATION = 1e-11
 _LEAST_LOGARITHM = -700  # below it, a softmax underflows before its logarithm is taken
@@ -56,6 +59,12 @@ def sample_table(network: Network) -> tuple[list[list[Any]], Floats]:
         columns.append(np.where(absent, np.nan, values).tolist())
         rows[:, own] = np.transpose([np.where(absent, 0, values), absent][: len(own)])
     return columns, rows
+
+
+def split_like(columns: list[list[Any]], shapes: list[tuple[int, ...]]) -> list[Floats]:
+    """Sampled columns as a batch for each of a model's inputs. An embedding's categories are numbers."""
+    parts = np.split(np.array(columns, dtype=np.float64).T, np.cumsum(list(map(math.prod, shapes[:-1]))), 1)
+    return [part.reshape(-1, *shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def check_agreement(

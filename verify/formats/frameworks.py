@@ -1,4 +1,4 @@
-"""Models in memory: scikit-learn, PyTorch, ONNX and plain arrays."""
+"""Models in memory: scikit-learn, PyTorch, Keras, ONNX and plain arrays."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +16,10 @@ from verify.networks.network import Layer, Network
 def network_in_memory(model: Any, activation: str | None) -> Network:
     if class_in("sklearn", model):
         return from_sklearn(model)
+    if any(kind.__module__.startswith(("keras.", "tf_keras.")) for kind in type(model).__mro__):
+        from verify.formats.live.keras import from_keras
+
+        return from_keras(model)
     if hasattr(model, "named_parameters"):
         return from_torch(model)
     if isinstance(model, tuple) and len(model) == 2 and hasattr(model[0], "named_parameters"):
@@ -32,7 +36,7 @@ def network_in_memory(model: Any, activation: str | None) -> Network:
         return tensors.network_from_pairs(_pairs(model), activation)
     raise InputError(
         f"a {type(model).__name__} is not a model; give a file, a fitted scikit-learn model or Pipeline, "
-        "a PyTorch module, or a list of (weights, bias) arrays"
+        "a PyTorch or Keras model, or a list of (weights, bias) arrays"
     )
 
 

@@ -14,20 +14,19 @@ from verify.networks.network import Network
 Model = Network | SymbolicModel[Any]
 
 _TEXT_SUFFIXES = (".json", ".nnet", ".fuzzy", ".term")
-_BINARY_SUFFIXES = (".onnx", ".safetensors", ".npz")
+_KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
+_BINARY_SUFFIXES = (".onnx", *_KERAS_SUFFIXES, ".safetensors", ".npz")
 
 _PICKLE = "this is a pickle, which can run any code when it is opened, so it is not read"
 _TORCH_LINE = '  torch.onnx.export(model.eval(), (torch.zeros(1, n_inputs),), "model.onnx")'
 _SKLEARN_LINE = (
     '  open("model.onnx", "wb").write(skl2onnx.to_onnx(model, X[:1].astype("float32")).SerializeToString())'
 )
-_KERAS_LINE = '  model.export("model.onnx", format="onnx")'
 _REFUSALS = {
     (".pt", ".pth", ".ckpt"): f"{_PICKLE}. Export ONNX instead:\n{_TORCH_LINE}",
     (".pkl", ".pickle", ".joblib", ".sav"): (
         f"{_PICKLE}. Export ONNX instead, from scikit-learn or from PyTorch:\n{_SKLEARN_LINE}\n{_TORCH_LINE}"
     ),
-    (".keras", ".h5", ".hdf5"): f"Keras's own files are not read. Export ONNX instead:\n{_KERAS_LINE}",
 }
 
 
@@ -98,6 +97,10 @@ def _parse_bytes(content: bytes, suffix: str, folder: Path, activation: str | No
         from verify.formats.onnx.reader import parse_onnx
 
         return parse_onnx(content, folder)
+    if suffix in _KERAS_SUFFIXES:
+        from verify.formats.keras.reader import parse_keras
+
+        return parse_keras(content)
     from verify.formats.tensors import network_from_tensors, parse_npz, parse_safetensors
 
     return network_from_tensors((parse_npz if suffix == ".npz" else parse_safetensors)(content), activation)

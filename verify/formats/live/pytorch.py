@@ -14,7 +14,7 @@ import numpy as np
 
 from verify.core import deadline
 from verify.errors import InputError, located
-from verify.formats.agreement import check_agreement, sample_table
+from verify.formats.agreement import FLOAT32_TOLERANCE, check_agreement, sample_table, split_like
 from verify.formats.live.objects import check_unaltered, class_in, plain_array, running
 from verify.formats.onnx.reader import parse_onnx
 from verify.networks.assembly import Scale, Step, assemble, leaky
@@ -27,7 +27,7 @@ _GIVE_EXAMPLE = "give it with an example of its input, as in verify.load((model,
 _WIDEST_TRIED = 1024
 _LONGEST_SIDE_TRIED = 64
 # An ONNX attribute, such as a slope, is a float32 even where the tensors are wider.
-_EXPORT_TOLERANCES = {8: 1e-6, 4: 1e-3}
+_EXPORT_TOLERANCES = {8: 1e-6, 4: FLOAT32_TOLERANCE}
 
 
 def from_torch(model: Any, example: Any = None) -> Network:
@@ -57,10 +57,9 @@ def _copy(model: Any, precision: Any) -> Any:
 
 def _compare(network: Network, model: Any, example: Tensors, **allowance: float) -> None:
     columns, rows = sample_table(network)
-    ends = np.cumsum([each.numel() for each in example])
     with running("PyTorch can't run the model on rows of numbers"):
-        parts = np.split(np.array(columns, dtype=np.float64).T, ends[:-1], axis=1)
-        batch = (like.new_tensor(part).reshape(-1, *like.shape[1:]) for like, part in zip(example, parts))
+        parts = split_like(columns, [each.shape[1:] for each in example])
+        batch = (like.new_tensor(part) for like, part in zip(example, parts))
         check_agreement(network, rows, plain_array(_only(model(*batch))), "PyTorch", **allowance)
 
 
