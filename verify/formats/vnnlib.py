@@ -51,6 +51,8 @@ class Query(NamedTuple):
     version: int
     networks: tuple[Declaration, ...]
     condition: Condition
+    integers: tuple[int, ...] = ()
+    """The inputs that are declared `Int`."""
 
     def element_names(self, tensor: Tensor) -> list[str]:
         if self.version == 1:
@@ -116,6 +118,7 @@ class _Reader(Tokens):
         self.tensors: dict[str, tuple[Tensor, Variable | None]] = {}
         """Each with its first element, or None for a hidden one."""
         self.networks: list[Declaration] = []
+        self.integers: list[int] = []
         self.assertions: list[Condition] = []
 
     def query(self) -> Query:
@@ -125,13 +128,13 @@ class _Reader(Tokens):
             raise InputError("the query asserts nothing")
         condition = AllOf(tuple(self.assertions))
         if self.networks:
-            return Query(2, tuple(self.networks), condition)
+            return Query(2, tuple(self.networks), condition, tuple(self.integers))
         inputs, outputs = (
             max((index + 1 for kind, index in self.flat.values() if kind == wanted), default=0)
             for wanted in (INPUT, SIGNAL)
         )
         network = Declaration("the network", Tensor("X", "Real", (inputs,)), Tensor("Y", "Real", (outputs,)))
-        return Query(1, (network,), condition)
+        return Query(1, (network,), condition, tuple(self.integers))
 
     def take(self) -> str:
         if self.position == len(self.items):
@@ -177,7 +180,8 @@ class _Reader(Tokens):
         self.flat[name] = (INPUT if match[1] == "X" else SIGNAL, int(match[2]))
         if command == "declare-fun":
             self.expect("(", ")")
-        _require_real(self.take())
+        if _is_integer(self.take(), is_input=match[1] == "X"):
+            self.integers.append(int(match[2]))
         self.expect(")")
 
     def declare_network(self) -> None:
@@ -209,7 +213,7 @@ class _Reader(Tokens):
         if not name.isidentifier() or name in self.tensors:
             raise InputError(f"expected a new variable's name, found {name[:40]!r}")
         element_type, shape = _split_indices(self.take())
-        _require_real(element_type)
+        is_integer = _is_integer(element_type, is_input=word == "declare-input")
         tensor = Tensor(name, element_type, shape)
         if len(shape) > 32 or not 0 < tensor.size <= limits.NETWORK_WEIGHTS:
             raise InputError(f"{name} must have between 1 and {limits.NETWORK_WEIGHTS:,} elements")
@@ -218,6 +222,8 @@ class _Reader(Tokens):
             "declare-output": (SIGNAL, sum(network.output.size for network in self.networks)),
         }
         self.tensors[name] = tensor, first.get(word)
+        if is_integer:
+            self.integers += range(first[word][1], first[word][1] + tensor.size)
         if (token := self.take())[0] == '"':
             token = self.take()
         if token != ")":
@@ -275,6 +281,9 @@ def _split_indices(token: str) -> tuple[str, tuple[int, ...]]:
     return name.strip(), tuple(map(int, re.findall(r"\d+", indices)))
 
 
-def _require_real(element_type: str) -> None:
+def _is_integer(element_type: str, *, is_input: bool) -> bool:
+    if is_input and element_type in ("Int", "int"):
+        return True
     if not _REAL_TYPE.fullmatch(element_type):
-        raise InputError(f"only real variables are supported, not {element_type[:40]!r}")
+        raise InputError(f"only real variables and Int inputs are supported, not {element_type[:40]!r}")
+    return False

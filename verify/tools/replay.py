@@ -133,6 +133,10 @@ def _search_vacuity(proof: Any) -> bool | None:
             from verify.checks.properties.search.vacuity import says_nothing
 
             return says_nothing(proof.statement)
+        case "properties", "rules":
+            from verify.checks.properties.search.vacuity import says_nothing
+
+            return any(map(says_nothing, proof.problem.statements))
         case "fuzzy", _:
             from verify.checks.prover.search.verdicts import check_satisfiable
 

@@ -113,7 +113,7 @@ def test_missing_bounds_come_from_the_box():
         ("(assert (and Y_0 true))", "takes one or more conditions"),
         ("(assert (<= Y_0 1e999999999))", "exponent"),
         (f"(assert (<= Y_0 (* {'1e1000 ' * 200})))", "at most 100,000 digits"),
-        ("(declare-const X_1 Int)", "only real variables"),
+        ("(declare-const X_1 Bool)", "only real variables"),
         ("(declare-const X_1 Real)", "2 inputs and 1 output, but the model has 1 and 1"),
     ],
     ids=lambda text: text[:30],

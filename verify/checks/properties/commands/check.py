@@ -1,6 +1,9 @@
 """Check a property or a rule on the network itself."""
 
 import argparse
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -16,25 +19,27 @@ from verify.checks.properties.problem.cases import hull, is_bound
 from verify.checks.properties.problem.encoding import encode_question
 from verify.checks.properties.problem.question import Question
 from verify.checks.properties.problem.rewriting import conjuncts
-from verify.checks.properties.problem.rules import read_rule
-from verify.checks.properties.problem.statements import Property, Rule
+from verify.checks.properties.problem.statements import Property, RuleBatch, Statement
 from verify.checks.properties.search.reachability import ENGINES
+from verify.checks.properties.search.rules import decide_rules, summed_up
 from verify.checks.properties.search.vacuity import decide_statement
 from verify.core import files
 from verify.core.command import BOX, READING, command, engine_option, option, switch, tau_option
 from verify.core.problem import Posed
-from verify.core.verdict import Coverage, Verdict
-from verify.errors import InputError
+from verify.core.verdict import Verdict
+from verify.errors import InputError, located
 from verify.exact import Box, Number, as_typed
 from verify.extraction.logistic import covered_box
 from verify.formats.domains import BoxSource, named_coverage, resolve_domain
 from verify.formats.loading import ModelSource, Reading, load, require_classes, rounding_notes
 from verify.formats.models import Model
+from verify.formats.rule_file import read_rules
 from verify.formats.vnnlib import Query
 from verify.networks.condition import AllOf, AnyOf, Comparison, Condition, condition_text
 from verify.networks.network import Network
 
 _SHOWN_CHARACTERS = 400
+WHERE = option("--where", "TEXT", "a premise in the language of rules, which narrows the domain")
 
 
 class _SecondNetworkAndProperty(argparse.Action):
@@ -58,6 +63,8 @@ class _SecondNetworkAndProperty(argparse.Action):
             action=_SecondNetworkAndProperty,
         ),
         option("--rule", "'(B|A)'", "instead of a property: B holds wherever A does"),
+        option("--rules", "FILE", "or many rules, one to a line"),
+        WHERE,
         tau_option(required=False),
         BOX,
         *READING,
@@ -73,6 +80,8 @@ def check(
     property: files.FileName | Condition | None = None,
     *,
     rule: str | None = None,
+    rules: files.FileName | Sequence[str] | None = None,
+    where: str | None = None,
     other: ModelSource | None = None,
     box: BoxSource = None,
     tau: Number | None = None,
@@ -81,7 +90,7 @@ def check(
     engine: str = "auto",
     timeout: float | None = None,
     **reading: Unpack[Reading],
-) -> Posed[Property | Rule, Verdict]:
+) -> Posed[Any, Verdict]:
     """Prove a property or a rule for every input of its box, or find an input that breaks it.
 
     `property` says what must never happen: a VNN-LIB file, its text, or a `Condition` on the inputs and
@@ -89,59 +98,98 @@ def check(
     which for a query in floats is `unsat` only with `real`, since proofs are about real arithmetic.
 
     `rule` is a conditional such as `(setosa | "petal length" <= 2.5)`. With `tau`, it may name any atom of
-    the extracted base. `network` may also be formulas or terms of degree at most 1.
+    the extracted base. `rules` are many, in a file or a list, and `where` is a premise that they all share.
+    `network` may also be formulas or terms of degree at most 1.
     """
     if result:
         remove_old_answer(result, [network, other, property, box, reading.get("names")])
     models = [load(source, **reading) for source in (network, other) if source is not None]
+    if [property, rule, rules].count(None) != 2:
+        raise InputError("give one thing to check: a VNN-LIB file, --rule '(B|A)' or --rules FILE")
     query = read_query(property)
-    statement, coverage = _statement(models, query or property, rule, box, tau, reading)
+    if len(models) > 1 and query is None:
+        raise InputError("only a VNN-LIB query can speak of two networks")
+    if property is None:
+        listed = [(None, rule)] if rule is not None else _listed(rules)
+        posed = _pose_rules(models[0], listed, box, tau, where, engine, reading)
+    elif tau is not None or where is not None:
+        raise InputError(f"--{'where' if tau is None else 'tau'} goes with --rule")
+    else:
+        posed = _pose_property(models, query or property, box, engine, reading)
     if result:
         files.check_writable(result)
-    covered = statement.box if query is None else hull(statement.shown.cases)
-
-    def finish(verdict: Verdict) -> Verdict:
-        if isinstance(statement, Property):
-            verdict = replace(verdict, claim=f"no input has {_violation_text(statement, query, covered)}")
-        return answer_query(verdict, query, result, real=real)
-
-    search, notes = partial(decide_statement, engine=engine), _notes(statement.shown, covered, query)
-    return Posed(
-        statement, search, lambda each: encode_question(each.question), covered, coverage, notes, finish
+    return replace(
+        posed, finish=lambda verdict: answer_query(posed.finish(verdict), query, result, real=real)
     )
 
 
-def _statement(
-    models: list[Model],
-    property: object,
-    rule: str | None,
+def _listed(rules: Any) -> Sequence[tuple[str | None, str]]:
+    if isinstance(rules, str | os.PathLike):
+        return read_rules(rules)
+    if not (listed := [(f"rule {number}", str(rule)) for number, rule in enumerate(rules, start=1)]):
+        raise InputError("the list of rules is empty")
+    return listed
+
+
+def _pose_rules(
+    model: Model,
+    listed: Sequence[tuple[str | None, str]],
     box: BoxSource,
     tau: Number | None,
+    where: str | None,
+    engine: str,
     reading: Reading,
-) -> tuple[Property | Rule, Coverage | None]:
-    if (property is None) == (rule is None):
-        raise InputError("give one thing to check: a VNN-LIB file, or --rule '(B|A)'")
-    if tau is not None and rule is None:
-        raise InputError("--tau goes with --rule")
-    if isinstance(property, Query):
-        return query_property(property, models, box, reading.get("ignore")), None
-    model, *others = models
-    if others:
-        raise InputError("only a VNN-LIB query can speak of two networks")
-    if tau is not None and box is None and isinstance(model, Network):
-        covered = covered_box(model)
-        coverage = named_coverage(covered, model, reading)
+) -> Posed[Any, Verdict]:
+    """Each rule comes after its place in a batch, and a single one has none."""
+    is_stated = box is not None or reading.get("data") is not None or reading.get("domain") is not None
+    if tau is not None and isinstance(model, Network) and not is_stated:
+        domain: Box = covered_box(model)
+        coverage, rows = named_coverage(domain, model, reading), None
     else:
-        covered, coverage = resolve_domain(box, [model], reading, or_unit=tau is not None)
-    network = network_on(model, covered)
-    if rule is not None:
-        level = None if tau is None else as_typed(tau)
-        if read_rule(network, rule, level).names_a_class:
-            require_classes(network)
-        return Rule([network], covered, rule, level), coverage
-    if not isinstance(property, Comparison | AllOf | AnyOf):
+        covered = resolve_domain(box, [model], reading, or_unit=tau is not None)
+        domain, coverage, rows = covered.domain, covered.coverage, covered.rows
+    network = network_on(model, domain)
+    batch = RuleBatch(
+        network, domain, [text for _, text in listed], None if tau is None else as_typed(tau), where
+    )
+    for (place, _), statement in zip(listed, batch.statements):
+        with located(place) if place else nullcontext():
+            if statement.read.names_a_class:
+                require_classes(network)
+    notes, coverage = rounding_notes(domain, network), None if rows is not None else coverage
+    if listed[0][0]:
+        return Posed(batch, partial(summed_up, rows=rows, engine=engine), None, domain, coverage, notes)
+    return Posed(
+        batch.statements[0],
+        lambda rule: decide_rules([rule], rows, engine)[0],
+        _encode,
+        domain,
+        coverage,
+        notes,
+    )
+
+
+def _pose_property(
+    models: list[Model], property: object, box: BoxSource, engine: str, reading: Reading
+) -> Posed[Any, Verdict]:
+    query, coverage = property if isinstance(property, Query) else None, None
+    if query:
+        statement = query_property(query, models, box, reading.get("ignore"))
+        covered = hull(statement.shown.cases)
+        covered = statement.domain.within(covered) if statement.domain and covered else covered
+    elif isinstance(property, Comparison | AllOf | AnyOf):
+        covered, coverage, *_ = resolve_domain(box, models, reading)
+        network = network_on(models[0], covered)
+        statement = Property([network], network.inputs, property, covered)
+    else:
         raise InputError("a property is a VNN-LIB file, its text or a Condition")
-    return Property([network], network.inputs, property, covered), coverage
+    worded = partial(replace, claim=f"no input has {_violation_text(statement, query, covered)}")
+    search, notes = partial(decide_statement, engine=engine), _notes(statement.shown, covered, query)
+    return Posed(statement, search, _encode, covered, coverage, notes, worded)
+
+
+def _encode(statement: Statement) -> str:
+    return encode_question(statement.question)
 
 
 def _violation_text(statement: Property, query: Query | None, covered: Box | None) -> str:

@@ -52,7 +52,7 @@ def query_property(query: Query, given: Sequence[Model], box: BoxSource, ignore:
         covered = hull(split_cases(AllOf((*within(sides or ()), condition)), names))
     ends = pairwise(accumulate((len(model.inputs) for model in models), initial=0))
     networks = [network_on(model, covered and Box(covered[a:b])) for model, (a, b) in zip(models, ends)]
-    return Property(networks, names, condition, sides)
+    return Property(networks, names, condition, sides, query.integers)
 
 
 def _columns(model: Model) -> list[Linear]:
@@ -99,7 +99,7 @@ def network_on(model: Model, box: Box | None) -> Network:
 def float_types(query: Query) -> str:
     """The floating-point types that the query declares, whose rounding no verdict models."""
     types = {tensor.element_type for each in query.networks for tensor in (each.input, each.output)}
-    return ", ".join(sorted(types - {"real", "Real"}))
+    return ", ".join(sorted(types - {"real", "Real", "int", "Int"}))
 
 
 def remove_old_answer(result: files.FileName, inputs: Iterable[object]) -> None:

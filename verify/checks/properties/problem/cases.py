@@ -3,12 +3,15 @@
 from collections import deque
 from collections.abc import Container, Iterable, Sequence
 from functools import reduce
+from itertools import product
 from typing import TypeGuard
 
-from verify.checks.properties.problem.rewriting import propagate
+from verify.checks.properties.problem.rewriting import on_whole_numbers, propagate
 from verify.core import deadline
+from verify.core.smtlib import Script, below, linear
+from verify.domains.domain import Domain
 from verify.errors import InputError
-from verify.exact import Box, Interval, Rational, box_hull
+from verify.exact import ONE, Box, Interval, Rational, box_hull
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison, Condition, fold, postorder
 
 _BUDGET = 50_000
@@ -18,11 +21,15 @@ Ends = dict[tuple[int, bool], Rational]
 """Upper bounds on inputs (True) and on their negatives (False)."""
 
 
-def split_cases(condition: Condition, names: Sequence[str], hidden: Container[int] = ()) -> tuple[Case, ...]:
+def split_cases(
+    condition: Condition, names: Sequence[str], hidden: Container[int] = (), domain: Box | None = None
+) -> tuple[Case, ...]:
     """Cases that together hold exactly where the condition does.
 
-    Disjunctions that bound one of the `hidden` scores are multiplied out too.
+    Disjunctions that bound one of the `hidden` scores are multiplied out too. A `domain` types each box.
     """
+    typed = domain if isinstance(domain, Domain) and domain.is_typed else None
+    condition = on_whole_numbers(condition, _whole_inputs(typed)) if typed else condition
     cases: list[Case] = []
     pending, copied = deque([[condition]]), 0
     while pending:
@@ -36,6 +43,8 @@ def split_cases(condition: Condition, names: Sequence[str], hidden: Container[in
             pending.extend([*rest, option] for option in choice.parts)
         elif (box := _box(parts, names)) is not None:
             rest = [part for part in parts if not (is_bound(part) and not part.strict)]
+            if typed and (box := typed.within(box)).is_empty:
+                continue
             cases.append(Case(box, rest[0] if len(rest) == 1 else AllOf(tuple(rest))))
     return tuple(cases)
 
@@ -89,11 +98,11 @@ def _box(parts: list[Condition], names: Sequence[str]) -> Box | None:
     relations = [part for part in parts if isinstance(part, Comparison) and not part.scores]
     while len(ends) < 2 * len(names) and (implied := _implied_ends(ends, relations)):
         ends |= implied
-    for index, name in enumerate(names):
-        for upper in (False, True):
-            if (index, upper) not in ends:
-                side = "upper" if upper else "lower"
-                raise InputError(f"{name} has no {side} bound; assert one, or give a range with --box")
+    for index, upper in product(range(len(names)), (False, True)):
+        if (index, upper) not in ends:
+            if (end := _end_by_solver(relations, names, index, upper)) is None:
+                return None
+            ends[index, upper] = end
     box = Box(Interval(-ends[index, False], ends[index, True]) for index in range(len(names)))
     return box if all(low <= high for low, high in box) else None
 
@@ -110,3 +119,33 @@ def _implied_ends(ends: Ends, relations: list[Comparison]) -> Ends:
                     slack = part.bound + sum(size * ends[key] for key, size in others)
                     implied[index, factor > 0] = slack / abs(factor)
     return implied
+
+
+def _end_by_solver(
+    relations: list[Comparison], names: Sequence[str], index: int, upper: bool
+) -> Rational | None:
+    """An end that only several relations together imply. None if they contradict each other."""
+    if any(index == other for part in relations for other, _ in part.inputs):
+        from verify.solvers.smt import solve
+
+        script = Script()
+        inputs = [script.declare("x") for _ in names]
+        for part in relations:
+            script.require(
+                below(
+                    linear((factor, inputs[other]) for other, factor in part.inputs), part.bound, strict=False
+                )
+            )
+        lowered = linear([(-ONE if upper else ONE, inputs[index])])
+        if (values := solve(script, minimize=lowered)) is None:
+            return None
+        end = values[inputs[index]] * (1 if upper else -1)
+        if solve(script.asking(below(lowered, -end, strict=True))) is None:
+            return end
+    side = "upper" if upper else "lower"
+    raise InputError(f"{names[index]} has no {side} bound; assert one, or give a range with --box")
+
+
+def _whole_inputs(domain: Domain) -> set[int | None]:
+    pairs = zip(domain.features, domain.places)
+    return {place for feature, own in pairs for place in own[bool(feature.range and not feature.integer) :]}

@@ -6,7 +6,8 @@ from verify.checks.properties.problem.heads import pull_back
 from verify.checks.properties.problem.joining import join
 from verify.checks.properties.problem.question import Question
 from verify.core import deadline
-from verify.core.smtlib import Script, all_of, any_of, linear, real, within
+from verify.core.smtlib import Script, all_of, any_of, linear, real
+from verify.encoders.domains import encode_domain, encode_kinds
 from verify.encoders.networks import encode_network
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Interval, Rational, linear_range
@@ -37,7 +38,7 @@ def encode_cases(network: Network, cases: Sequence[Case]) -> str:
     inputs = [script.declare("x") for _ in network.inputs]
     scores = encode_network(script, network, inputs)
     options = [
-        all_of([*map(within, inputs, box), encode_condition(script, condition, inputs, scores)])
+        all_of([encode_domain(script, box, inputs), encode_condition(script, condition, inputs, scores)])
         for box, condition in cases
     ]
     return script.asking(any_of(options))
@@ -52,6 +53,8 @@ def encode_node(network: Network, case: Case, low: Floats, high: Floats) -> str:
         for side, (first, last) in zip(case.box, given)
     ]
     values = inputs = list(map(script.bounded, spans))
+    for condition in encode_kinds(script, case.box, inputs):
+        script.require(condition)
     for layer in network.folded.layers:
         neurons = []
         for row, bias, operator, ends in zip(layer.weights, layer.bias, layer.operators, given):

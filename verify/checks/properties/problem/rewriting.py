@@ -1,6 +1,7 @@
 """Exact rewriting of conditions."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Container, Sequence
 
 from verify.core import deadline
 from verify.exact import ONE, ZERO, Interval, Rational
@@ -124,3 +125,19 @@ def _normalised(part: Comparison) -> tuple[Direction, Limit]:
         tuple((index, factor / size) for index, factor in own) for own in (part.inputs, part.scores)
     )
     return (inputs, scores), (part.bound / size, not part.strict)
+
+
+def on_whole_numbers(condition: Condition, whole: Container[int | None]) -> Condition:
+    """Round the bounds on sums of whole inputs. Then none is strict, and none ties with an excluded input."""
+
+    def rounded(part: Comparison) -> Condition:
+        if part.scores or not part.inputs or not all(index in whole for index, _ in part.inputs):
+            return part
+        factors = [factor for _, factor in part.inputs]
+        step = Rational(
+            math.gcd(*(each.numerator for each in factors)), math.lcm(*(each.denominator for each in factors))
+        )
+        steps = math.ceil(part.bound / step) - 1 if part.strict else math.floor(part.bound / step)
+        return Comparison(part.inputs, (), steps * step)
+
+    return substitute(condition, rounded)

@@ -9,6 +9,8 @@ from verify.checks.properties.problem.cases import split_cases
 from verify.checks.properties.problem.classes import in_class
 from verify.checks.properties.problem.question import Question, Signal, output_stage, score_stage, signals_at
 from verify.checks.properties.problem.rewriting import within
+from verify.domains.domain import Domain
+from verify.errors import InputError, located
 from verify.exact import ONE, UNIT, Box, Rational, brief
 from verify.extraction.logistic import name_atoms, name_neurons, to_logistic, tolerance
 from verify.formats import linear
@@ -37,16 +39,13 @@ class NetworkRule(NamedTuple):
     def question(self, condition: Condition, box: Box) -> Question:
         """Does the condition hold anywhere in the box?"""
         hidden = range(2 * self.network.shape[-1], len(self.signals))
-        cases = split_cases(AllOf((*within(box), condition)), self.network.inputs, hidden)
+        cases = split_cases(AllOf((*within(box), condition)), self.network.inputs, hidden, box)
         return Question.on_same_inputs([self.network], self.signals, cases, self.claim)
 
 
-def rule_question(network: Network, rule: str, box: Box, tau: Rational | None) -> Question:
-    read = read_rule(network, rule, tau)
-    return read.question(read.parsed.violation, box)
-
-
-def read_rule(network: Network, rule: str, tau: Rational | None) -> NetworkRule:
+def read_rule(
+    network: Network, rule: str, tau: Rational | None, box: Box | None = None, where: str | None = None
+) -> NetworkRule:
     """Without `tau`, an output's name means its class. With it, any neuron's name means that it is active."""
     in_logarithms = tau is not None and network.head is Head.LOG_SOFTMAX
     if in_logarithms:  # states are about the probabilities, which leaves no signal for the outputs themselves
@@ -68,7 +67,8 @@ def read_rule(network: Network, rule: str, tau: Rational | None) -> NetworkRule:
         atoms, hidden = _states(network, tolerance(tau), places)
         signals += hidden
     numbers = {name: values[place] for name, place in places.items() if place < len(values)}
-    parsed = parse_rule(rule, RuleNames(numbers, atoms, refused))
+    typed = box if isinstance(box, Domain) and box.is_typed else None
+    parsed = parse_rule(rule, RuleNames(numbers, atoms, refused, typed), where)
     at_tau = "" if tau is None else f" at τ = {brief(tolerance(tau))}"
     return NetworkRule(network, signals, parsed, f"the rule {parsed.text} holds{at_tau}")
 
@@ -160,3 +160,19 @@ def _scaled_inputs(network: Network) -> Sequence[Linear]:
         return [{(INPUT, index): ONE} for index in range(network.shape[0])]
     pairs = zip(network.scaler.factor, network.scaler.offset)
     return [{(INPUT, index): factor, CONSTANT: offset} for index, (factor, offset) in enumerate(pairs)]
+
+
+def narrowed(domain: Box, where: str | None, network: Network) -> Box:
+    """The part of the domain that meets a premise of conditions on single features."""
+    if where is None:
+        return domain
+    rule = read_rule(network, "(0 < 1 | Top)", None, domain, where)
+    with located("--where"):
+        cases = rule.question(rule.parsed.premise, domain).cases
+        if not cases:
+            raise InputError("no input of the domain meets it")
+        if len(cases) > 1 or comparisons(cases[0].condition):
+            raise InputError(
+                "here it must be ranges (with <= and >=) and sets of categories, joined by commas"
+            )
+    return Domain.of(domain, network.inputs).within(cases[0].box)

@@ -5,10 +5,10 @@ Evidence stores only the statement. The cases to rule out, and the words of the 
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from verify.checks.properties.problem.cases import hull, split_cases
 from verify.checks.properties.problem.classes import in_classes, is_multilabel
@@ -19,7 +19,7 @@ from verify.core.evidence import Evidence, Stated, require
 from verify.core.problem import Problem
 from verify.core.stored import Form, Key, from_content, to_content
 from verify.core.verdict import Json
-from verify.domains.domain import StoredDomain
+from verify.domains.domain import Domain, StoredDomain
 from verify.domains.witness import Point, domain_text
 from verify.errors import InputError
 from verify.exact import Box, Rational, number_text
@@ -39,6 +39,9 @@ from verify.networks.condition import (
     negate,
 )
 from verify.networks.network import Network
+
+if TYPE_CHECKING:
+    from verify.checks.properties.problem.rules import NetworkRule
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,22 +152,45 @@ class Rule(_OnBox):
 
     rule: str
     tau: Rational | None = None
+    where: str | None = None
+    """A further premise."""
 
-    def _ask(self) -> Question:
-        from verify.checks.properties.problem.rules import rule_question
-
-        (network,) = self.networks
-        return rule_question(network, self.rule, self.box, self.tau)
-
-    def stated(self) -> Stated:
+    @cached_property
+    def read(self) -> "NetworkRule":
         from verify.checks.properties.problem.rules import read_rule
 
+        (network,) = self.networks
+        return read_rule(network, self.rule, self.tau, self.box, self.where)
+
+    def _ask(self) -> Question:
+        return self.read.question(self.read.parsed.violation, self.box)
+
+    def stated(self) -> Stated:
         tau: Stated = {} if self.tau is None else {"tau": number_text(self.tau)}
         return {
-            "rule": read_rule(self.networks[0], self.rule, self.tau).parsed.text,
+            "rule": self.read.parsed.text,
             **tau,
             **super().stated(),
         }
+
+
+@dataclass(frozen=True, eq=False)
+class RuleBatch(Problem):
+    """Several rules about one network on one domain."""
+
+    network: StoredNetwork
+    box: StoredDomain
+    rules: Sequence[str]
+    tau: Rational | None = None
+    where: str | None = None
+
+    @cached_property
+    def statements(self) -> list[Rule]:
+        return [Rule([self.network], self.box, rule, self.tau, self.where) for rule in self.rules]
+
+    @property
+    def claim(self) -> str:
+        return f"all {len(self.rules):,} rules hold" if len(self.rules) > 1 else self.statements[0].claim
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,6 +202,8 @@ class Property(Statement):
     input_names: Sequence[str]
     violation: StoredCondition
     box: StoredDomain | None = None
+    integers: Sequence[int] = ()
+    """The inputs that are whole numbers."""
 
     def __post_init__(self) -> None:
         inputs, outputs = (sum(network.shape[end] for network in self.networks) for end in (0, -1))
@@ -184,8 +212,23 @@ class Property(Statement):
         if self.box is not None:
             require_box(self.box, inputs)
         require_terms(self.violation, inputs, outputs)
+        require(all(index < inputs for index in self.integers), "an integer input is not an input")
+
+    @cached_property
+    def domain(self) -> Domain | None:
+        """If some input is typed. Without a box, the ranges are those that the violation implies."""
+        box = self.box or (hull(split_cases(self.violation, self.input_names)) if self.integers else None)
+        if box is None:
+            return None
+        given = Domain.of(box, self.input_names)
+        pairs = zip(given.features, given.places)
+        features = [replace(each, integer=True) if own[0] in self.integers else each for each, own in pairs]
+        domain = Domain(features, given.names, given)
+        return domain if domain.is_typed else None
 
     def _ask(self) -> Question:
+        if self.domain:
+            return self._asked(self._bounded(), range(len(self.input_names)))
         return self._asked(*merge_equal_inputs(self._bounded(), len(self.input_names)))
 
     def stated(self) -> Stated:
@@ -205,7 +248,9 @@ class Property(Statement):
         covered = [side for number in range(len(owners)) for side in self.box_of(number)]
         return {
             "violation": condition_text(self.violation, inputs, outputs),
-            "domain": domain_text(Box(self.box or covered), inputs) if self.box or covered else "no input",
+            "domain": domain_text(self.domain or Box(self.box or covered), inputs)
+            if self.box or covered
+            else "no input",
         }
 
     def box_of(self, number: int) -> Box:
@@ -239,7 +284,7 @@ class Property(Statement):
             for signal in signals_at(number, network, output_stage(network))
         )
         inputs = tuple(names.values())
-        cases = split_cases(violation, inputs)
+        cases = split_cases(violation, inputs, domain=self.domain)
         return Question(tuple(self.networks), wiring, signals, cases, inputs, "the property holds")
 
 

@@ -12,6 +12,7 @@ from verify.checks.properties.problem.joining import join
 from verify.checks.properties.problem.question import Question
 from verify.checks.properties.problem.statements import Property, Rule, StatementEvidence
 from verify.checks.properties.proof.affine.enclosure import Enclosure
+from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.reachability import PropertyCertificate
 from verify.checks.properties.proof.tree import LEAF, SplitTree
 from verify.core.text import counted
@@ -60,22 +61,35 @@ def _check_boxes(question: Question, case: Case, tree: SplitTree) -> None:
 
     if not tree.fits([len(case.box)]):
         raise Rejected("the split tree doesn't fit the box")
-    enclosure = Enclosure(question, case.condition)
+    enclosure, kinds = Enclosure(question, case.condition), Kinds(case.box)
     members = Goal.of(case.condition, len(case.box), len(question.signals)).members
     ends = np.array([(float_below(low), float_above(high)) for low, high in case.box]).T
     pending, count = {0: (ends, np.ones(len(members), dtype=bool))}, 1
     for step in tree.steps:
         boxes, inherited = map(np.array, zip(*map(pending.pop, step.nodes.tolist())))
-        still_open = inherited & ~((enclosure.bound(boxes[:, 0], boxes[:, 1]).least > 0) @ members.T)
-        for box, own, side, cut in zip(boxes, still_open, step.variables, step.cuts, strict=True):
+        kinds.tighten(boxes[:, 0], boxes[:, 1])
+        possible, halves = (
+            np.flatnonzero((boxes[:, 0] <= boxes[:, 1]).all(axis=1)),
+            step.half_of(len(case.box)),
+        )
+        still_open = np.zeros_like(inherited)
+        if len(possible):
+            closed = (enclosure.bound(boxes[possible, 0], boxes[possible, 1]).least > 0) @ members.T
+            still_open[possible] = inherited[possible] & ~closed
+        for place, (box, own, side, cut) in enumerate(
+            zip(boxes, still_open, step.variables, step.cuts, strict=True)
+        ):
+            below, above = box.copy(), box.copy()
             if side == LEAF:
                 if own.any() and not _closes_in_parts(enclosure, members[own], box, ends):
                     raise Rejected("the bounds on a leaf don't exclude a violation")
                 continue
-            if not (side >= 0 and box[0, side] <= cut <= box[1, side]):
+            if place in halves:
+                below[1], above[1] = kinds.halved(box[1], halves[place])
+            elif side >= 0 and box[0, side] <= cut <= box[1, side]:
+                below[1, side] = above[0, side] = cut
+            else:
                 raise Rejected("a node is not cut within its box")
-            below, above = box.copy(), box.copy()
-            below[1, side] = above[0, side] = cut
             pending[count], pending[count + 1] = (below, own), (above, own)
             count += 2
     if any(own.any() for _, own in pending.values()):

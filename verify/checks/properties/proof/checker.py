@@ -8,6 +8,7 @@ import numpy as np
 from verify.checks.properties.problem.encoding import encode_cases, encode_node
 from verify.checks.properties.problem.goal import Goal
 from verify.checks.properties.proof.duality import BallLayer, least_on_box, substitute
+from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.tree import CONJUNCTION, EXACT, Batch, Integers, SplitTree
 from verify.core import deadline
 from verify.errors import Rejected
@@ -44,6 +45,7 @@ class _Checker:
         self.network, self.case, self.tree = network, case, tree
         self.inputs, self.variables = network.shape[0], sum(network.shape)
         self.layers = list(map(BallLayer, network.folded.layers, accumulate(network.shape)))
+        self.kinds = Kinds(case.box)
         self.goal = Goal.of(case.condition, self.inputs, network.shape[-1])
         low, high = np.full(self.variables, -np.inf), np.full(self.variables, np.inf)
         low[: self.inputs] = [float_below(side.low) for side in case.box]
@@ -58,11 +60,14 @@ class _Checker:
         for done, step in enumerate(self.tree.steps):
             deadline.report(f"{done} of {len(self.tree.steps)} steps checked", done / len(self.tree.steps))
             low, high, is_open = map(np.array, zip(*map(self.waiting.pop, step.nodes.tolist())))
+            self.kinds.tighten(low[:, : self.inputs], high[:, : self.inputs])
             self._bound_neurons(low, high, at_root=done == 0)
             is_open[(low > high).any(axis=1)] = False
             self._apply_rows(step, low, high, is_open)
-            for node in zip(step.nodes, step.variables, step.cuts, low, high, is_open, strict=True):
-                self._branch(*node)
+            halves = step.half_of(self.inputs)
+            nodes = zip(step.nodes, step.variables, step.cuts, low, high, is_open, strict=True)
+            for place, (number, variable, cut, *bounds) in enumerate(nodes):
+                self._branch(number, variable, cut, halves.get(place), *bounds)
         if unproved := [number for number, (_, _, is_open) in self.waiting.items() if is_open.any()]:
             raise Rejected(f"node {unproved[0]} of the split tree has no proof")
 
@@ -70,7 +75,10 @@ class _Checker:
         values = Ball.between(low[:, : self.inputs], high[:, : self.inputs])
         for depth, layer in enumerate(self.layers):
             own_low, own_high = low[:, layer.columns], high[:, layer.columns]
-            sums = values @ layer.weights.transposed() + layer.bias
+            if depth or not self.kinds.groups:
+                sums = values @ layer.weights.transposed() + layer.bias
+            else:
+                sums = self._first_sums(low[:, : self.inputs], high[:, : self.inputs])
             np.maximum(own_low, sums.low, out=own_low)
             np.minimum(own_high, sums.high, out=own_high)
             if depth and (at_root or self.tree.narrows_everywhere):
@@ -83,6 +91,24 @@ class _Checker:
                     given = np.split(sparse.matrix(2 * len(variables), self.variables), 2)
                     self._narrow(depth, low, high, 0 * variables, variables - layer.columns.start, *given)
             values = layer.image(own_low, own_high)
+
+    def _first_sums(self, low: Floats, high: Floats) -> Ball:
+        """A one-hot group adds just one of its weights."""
+        layer, numbers = self.layers[0], self.kinds.numbers
+        weights = layer.weights.transposed()[numbers]
+        sums = Ball.between(low[:, numbers], high[:, numbers]) @ weights + layer.bias
+        for group in self.kinds.groups:
+            least, most = self.kinds.group_range(group, layer.weights.middle, low, high)
+            sums = sums + Ball.between(Ball.rounded(least).low, Ball.rounded(most).high)
+        return sums
+
+    def _least(self, slopes: Ball, offsets: Ball, low: Floats, high: Floats) -> Floats:
+        if not (self.kinds.groups or self.kinds.optionals):
+            return least_on_box(slopes, offsets, low, high)
+        # The corner is the best for the middle slopes, to within one rounding of each product.
+        doubt = Ball(0 * low, Ball.rounded(slopes.middle).radius + slopes.radius) * Ball.between(low, high)
+        corner = self.kinds.corner(slopes.middle, low, high)
+        return ((Ball(slopes.middle) * Ball(corner) + doubt).row_sums() + offsets).low
 
     def _narrow(
         self,
@@ -101,8 +127,8 @@ class _Checker:
             layer.bias[neurons],
             [each[:, : self.inputs] for each in known],
         )
-        least = least_on_box(*substitute(earlier, weights, bias, from_below, *known), *box)
-        most = -least_on_box(*substitute(earlier, -weights, -bias, from_above, *known), *box)
+        least = self._least(*substitute(earlier, weights, bias, from_below, *known), *box)
+        most = -self._least(*substitute(earlier, -weights, -bias, from_above, *known), *box)
         np.maximum.at(low[:, layer.columns], (owners, neurons), least)
         np.minimum.at(high[:, layer.columns], (owners, neurons), most)
 
@@ -123,12 +149,13 @@ class _Checker:
         first, last = low[owners, : self.inputs], high[owners, : self.inputs]
         # Moving the slopes' doubt into the offsets leaves a linear function with exact slopes.
         offsets = offsets + (Ball(0 * first, slopes.radius) * Ball.between(first, last)).row_sums()
-        bounds = least_on_box(Ball(slopes.middle), offsets, first, last)
+        bounds = self._least(Ball(slopes.middle), offsets, first, last)
         is_open[owners[bounds > 0], step.conjunctions[bounds > 0]] = False
 
-        reach = Ball.rounded(-bounds[:, None] / np.abs(slopes.middle))
-        clipped_first = np.where(slopes.middle < 0, np.maximum(first, (Ball(last) - reach).low), first)
-        clipped_last = np.where(slopes.middle > 0, np.minimum(last, (Ball(first) + reach).high), last)
+        margins = self.kinds.margins(slopes.middle, first, last)
+        reach = Ball.rounded(-bounds[:, None] / np.abs(margins))
+        clipped_first = np.where(margins < 0, np.maximum(first, (Ball(last) - reach).low), first)
+        clipped_last = np.where(margins > 0, np.minimum(last, (Ball(first) + reach).high), last)
         without_row, rows = is_open.copy(), is_open[places]
         without_row[places] = False
         hull = np.full((2, len(low), self.inputs), np.inf)
@@ -138,9 +165,22 @@ class _Checker:
         low[shrinks, : self.inputs], high[shrinks, : self.inputs] = hull[0, shrinks], -hull[1, shrinks]
 
     def _branch(
-        self, number: int, variable: int, cut: float, low: Floats, high: Floats, is_open: Flags
+        self,
+        number: int,
+        variable: int,
+        cut: float,
+        half: Flags | None,
+        low: Floats,
+        high: Floats,
+        is_open: Flags,
     ) -> None:
-        if variable == CONJUNCTION:
+        if half is not None:
+            first, second = (
+                np.concatenate([own, high[self.inputs :]])
+                for own in self.kinds.halved(high[: self.inputs], half)
+            )
+            children = (low, first, is_open), (low, second, is_open)
+        elif variable == CONJUNCTION:
             before = np.arange(len(is_open)) < cut
             children = (low, high, is_open & before), (low, high, is_open & ~before)
         elif variable >= 0:

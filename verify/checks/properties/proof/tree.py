@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from verify.core.stored import Form
 from verify.exact import ONE, Box, Rational
-from verify.exact.arrays import Floats
+from verify.exact.arrays import Flags, Floats
 from verify.networks.condition import AnyOf, Case, Comparison
 from verify.networks.network import Network
 from verify.networks.operators import LINEAR
@@ -32,12 +32,16 @@ EXACT = -2
 """In place of a variable: an exact solver closes the node."""
 CONJUNCTION = -3
 """In place of a variable: the children share out the conjunctions, those before the cut and the rest."""
+HALVES = -4
+"""In place of a variable: the children share out the categories of one feature."""
+
+_Bits = Annotated[NDArray[np.uint8], _in_base64("u1")]
 
 
 class Sparse(NamedTuple):
     """A matrix in which most entries are left open."""
 
-    given: Annotated[NDArray[np.uint8], _in_base64("u1")]
+    given: _Bits
     """One bit per entry, row by row."""
     values: _Floats
 
@@ -71,11 +75,19 @@ class Batch(NamedTuple):
     conjunctions: Integers
     weights: Sparse
     multipliers: Sparse
+    halves: _Bits | None = None
+    """For each node that shares out categories, a bit per input: those that its first child loses."""
+
+    def half_of(self, inputs: int) -> dict[int, Flags]:
+        """By the node's place in the batch."""
+        places = np.flatnonzero(self.variables == HALVES).tolist()
+        bits = np.zeros(0, np.uint8) if self.halves is None else np.unpackbits(self.halves)
+        return dict(zip(places, bits[: len(places) * inputs].reshape(len(places), inputs).astype(bool)))
 
     @property
     def parents(self) -> Integers:
         """The places of the nodes that are split."""
-        return np.flatnonzero((self.variables >= 0) | (self.variables == CONJUNCTION))
+        return np.flatnonzero((self.variables >= 0) | (self.variables <= CONJUNCTION))
 
     @property
     def size(self) -> int:
@@ -131,7 +143,7 @@ class SplitTree(NamedTuple):
             and all(
                 0 < len(step.nodes) == len(step.variables) == len(step.cuts)
                 and len(step.owners) == len(step.conjunctions)
-                and below(step.variables, sum(shape), CONJUNCTION)
+                and below(step.variables, sum(shape), HALVES)
                 and below(step.owners, len(step.nodes))
                 and (step.conjunctions >= 0).all()
                 for step in self.steps

@@ -94,6 +94,8 @@ class _Ascent:
         self.layers = [_Layer(stage, owners, start, split) for stage in relaxed.stages]
         self.mix, self.best = _Parameters(start.mix.copy()), np.full(len(owners), -np.inf, np.float32)
         low, high = (side.astype(np.float32)[owners] for side in relaxed.box)
+        self._kinds: Any = relaxed.network.kinds  # which keeps the precision that it is given
+        self._box = low, high
         self._middle, self._radius = (low + high) / 2, (high - low) / 2
         self._on_scores = goal.scores[:, relaxed.live].astype(np.float32)
         self._on_inputs = goal.inputs.astype(np.float32) if goal.inputs.any() else None
@@ -107,7 +109,10 @@ class _Ascent:
             gains = layer.backward(gains)
         if self._on_inputs is not None:
             gains += self._weights @ self._on_inputs
-        values = corner = self._middle - np.sign(gains) * self._radius
+        if self._kinds.is_typed:
+            values = corner = self._kinds.corner(gains, *self._box)
+        else:
+            values = corner = self._middle - np.sign(gains) * self._radius
         self._bounds = np.zeros_like(self.best)
         for layer in self.layers:
             values = layer.forward(values, self._bounds)

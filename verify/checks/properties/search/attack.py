@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from verify.checks.properties.problem.goal import Goal
+from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.search.subject import Function
 from verify.core import deadline
 from verify.exact import Rational, float_above, float_below
@@ -17,6 +18,7 @@ Point = tuple[Rational, ...]
 _NEAR_MISS = 1e-9
 """Floats may err this much about a point, so it is worth an exact look."""
 _STEPS = 30
+_TYPED_STEPS = 8
 
 
 class Found(Exception):
@@ -33,6 +35,7 @@ class Attack:
         self._function, self._case = function, case
         self.low = np.array([[float_below(side.low) for side in case.box]])
         self.high = np.array([[float_above(side.high) for side in case.box]])
+        self.kinds = Kinds(case.box)
         self.goal = Goal.of(case.condition, len(case.box), function.scores(self.low).shape[1])
         self._worth_confirming = _NEAR_MISS
         self._promising = self.low[:0], np.arange(0)
@@ -58,7 +61,7 @@ class Attack:
         """Descend from random points, many on faces of the box; with few inputs, from the best of many."""
         draws, stride = (16, 0.05) if self.low.size <= 16 else (1, 0.25)
         shares = self._random.uniform(-0.25, 1.25, (starts * draws, self.low.size)).clip(0, 1)
-        rows = self.low + shares * (self.high - self.low)
+        rows = self._typed(self.low + shares * (self.high - self.low))
         targets = self._random.choice(len(self.goal.members), starts)
         best = self._misses(rows, targets.repeat(draws))[0].reshape(starts, draws).argmin(axis=1)
         rows, (more_rows, more_targets) = rows[np.arange(starts) * draws + best], self._promising
@@ -86,7 +89,7 @@ class Attack:
 
     def _from_middle(self) -> tuple[Floats, Indices]:
         targets = np.arange(len(self.goal.members))
-        return ((self.low + self.high) / 2).repeat(len(targets), axis=0), targets
+        return self._typed((self.low + self.high) / 2).repeat(len(targets), axis=0), targets
 
     def _pursue(self, rows: Floats, targets: Indices, steps: int, stride: float) -> None:
         for misses, visited in self._descend(rows, targets, steps, stride):
@@ -96,6 +99,9 @@ class Attack:
         self, rows: Floats, targets: Indices, steps: int, stride: float
     ) -> Iterator[tuple[Floats, Floats]]:
         """The misses and rows on the way. Strides shrink, from the given share of the box."""
+        if self.kinds.is_typed:
+            yield from self._descend_by_features(rows, targets, steps)
+            return
         heading = np.zeros_like(rows)
         for step in range(steps):
             deadline.check()
@@ -106,6 +112,48 @@ class Attack:
             moved = rows - stride * 0.01 ** (step / steps) * (self.high - self.low) * heading
             rows = np.fmin(np.fmax(moved, self.low), self.high)
         yield self._misses(rows, targets)[0], rows
+
+    def _typed(self, rows: Floats) -> Floats:
+        """Inputs of the domain near these, where a one-hot input's size is its category's chance."""
+        if not self.kinds.is_typed:
+            return rows
+        low, high = (np.broadcast_to(end, rows.shape) for end in (self.low, self.high))
+        chosen = self.kinds.corner(self._random.uniform(0, 1, rows.shape) - rows, low, high)
+        typed = np.where(self.kinds.group_of < 0, np.where(self.kinds.whole, np.rint(rows), rows), chosen)
+        for column, flag, least, most in self.kinds.optionals:
+            typed[:, column] = np.where(typed[:, flag] > 0, 0, typed[:, column].clip(least, most))
+        return typed
+
+    def _descend_by_features(
+        self, rows: Floats, targets: Indices, steps: int
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """Frank-Wolfe on features: move the most promising few towards the gradient's corner."""
+        kinds, (misses, worst) = self.kinds, self._misses(rows, targets)
+        features = np.where(kinds.group_of < 0, np.arange(rows.shape[1]), -1 - kinds.group_of)
+        for column, flag, _, _ in kinds.optionals:
+            features[flag] = column
+        _, features = np.unique(features, return_inverse=True)
+        members, counts = np.eye(features.max() + 1)[features], [1, 2, 4, 8, len(features)]
+        yield misses, rows
+        for _ in range(min(steps, _TYPED_STEPS)):
+            deadline.check()
+            slopes = self._function.gradient(rows, self.goal.scores[worst]) + self.goal.inputs[worst]
+            low, high = (np.broadcast_to(end, rows.shape) for end in (self.low, self.high))
+            moves = kinds.corner(slopes, low, high) - rows
+            promise = ((slopes * moves) @ members) * self._random.uniform(
+                0.2, 1, (len(rows), members.shape[1])
+            )
+            ranks = promise.argsort(axis=1).argsort(axis=1)[:, features]
+            is_number = (kinds.group_of < 0) & (members.sum(axis=0)[features] == 1)
+            some_way = moves * is_number * self._random.uniform(0, 1, rows.shape) ** 2
+            some_way = np.where(kinds.whole, np.rint(some_way), some_way)
+            tried = rows + np.array(
+                [0 * moves, some_way, some_way * (ranks < 2), *(moves * (ranks < count) for count in counts)]
+            )
+            found, comparisons = self._misses(tried.reshape(-1, rows.shape[1]), np.tile(targets, len(tried)))
+            best = found.reshape(len(tried), -1).argmin(axis=0) * len(rows) + np.arange(len(rows))
+            rows, misses, worst = tried.reshape(-1, rows.shape[1])[best], found[best], comparisons[best]
+            yield misses, rows
 
     def _misses(self, rows: Floats, targets: Indices) -> tuple[Floats, Indices]:
         """The greatest excess in each target, and its comparison."""

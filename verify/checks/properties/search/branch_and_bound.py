@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.tree import EXACT, Batch, Bracket, SplitTree
 from verify.checks.properties.search.attack import Attack, Found, Point
 from verify.checks.properties.search.brackets import find_brackets
 from verify.checks.properties.search.branching import Branching
+from verify.checks.properties.search.features import FeatureSplitting
 from verify.checks.properties.search.methods import (
     Assessment,
     ForeignBounds,
     InputSplitting,
+    LinearBounds,
     Method,
     NeuronSplitting,
 )
@@ -92,6 +95,13 @@ def _prove_briefly(network: Network, case: Case, nodes: int) -> SplitTree | None
     return None
 
 
+def _method_for(kinds: Kinds, box: Box) -> type[LinearBounds]:
+    reals = sum(side.low < side.high and not whole for side, whole in zip(box, kinds.whole))
+    if reals > _FEW_INPUTS:
+        return NeuronSplitting
+    return FeatureSplitting if kinds.is_typed else InputSplitting
+
+
 class _WeakGoal(Exception):
     """The goal leaves out a part of the condition, and that part matters."""
 
@@ -114,7 +124,7 @@ class _Record:
 
     def with_root_solved(self) -> "_Record":
         record = _Record()
-        record.add(self.steps[0]._replace(variables=np.array([EXACT])))
+        record.add(self.steps[0]._replace(variables=np.array([EXACT]), halves=None))
         return record
 
     def outcome(self, method: Method, brackets: Sequence[Bracket]) -> Outcome:
@@ -130,18 +140,17 @@ class _Search:
     def __init__(
         self, subject: Network | Subject, exact: Network | None, case: Case, brackets: Sequence[Bracket] = ()
     ) -> None:
-        function = FloatNetwork(subject) if isinstance(subject, Network) else subject
+        function = FloatNetwork(subject, case.box) if isinstance(subject, Network) else subject
         self._attack = Attack(function, case)
         goal, bounds = self._attack.goal, (self._attack.low.copy(), self._attack.high.copy())
         self._method: Method
         if isinstance(function, FloatNetwork):
-            few = sum(side.low < side.high for side in case.box) <= _FEW_INPUTS
-            self._method = (InputSplitting if few else NeuronSplitting)(function, goal)
+            self._method = _method_for(function.kinds, case.box)(function, goal)
             bounds = unbounded(function.variables, *bounds)
             for bracket in brackets:
                 bracket.apply(function.exact, bounds[0][0], bounds[1][0])
         else:
-            self._method = ForeignBounds(function, goal)
+            self._method = ForeignBounds(function, goal, self._attack.kinds)
         self._root = Nodes.root(*bounds, goal.members)
         self._ties = TieBreaker(exact, case, self._root)
         self._frontier, self._record = Frontier(), _Record()
@@ -223,5 +232,6 @@ class _Search:
             for index, must in zip(alive[stalled], unsplittable[stalled]):
                 if self._ties.close(nodes.low[index], nodes.high[index], must=must):
                     step.variables[index] = EXACT
-            self._frontier.push(nodes.children(step, self._record.nodes, self._attack.low.size, misses))
+            step = branching.record()
+            self._frontier.push(nodes.children(step, self._record.nodes, self._method.kinds, misses))
         self._record.add(step)

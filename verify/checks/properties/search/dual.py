@@ -10,7 +10,7 @@ from verify.checks.properties.search.ascent import Choice, ascend, mixture, usua
 from verify.checks.properties.search.propagation import Relaxed, Stage
 from verify.checks.properties.search.subject import FloatNetwork
 from verify.exact.arrays import Floats, Indices
-from verify.exact.floats import TINY, dots, error, least_on_box, magnitude
+from verify.exact.floats import TINY, dots, error, magnitude
 
 _LEMMA_STEPS = 20
 _LEMMA_BLOCK = 64
@@ -82,7 +82,7 @@ def _optimise(relaxed: Relaxed, stage: Stage, neurons: Indices) -> Lemmas:
     start = Choice.start(alphas, np.zeros_like(alphas), np.zeros(count), goal.members)
     choice, _ = ascend(relaxed, owners, goal, start, np.zeros(relaxed.low.shape, bool), _LEMMA_STEPS)
     dual = evaluate(relaxed, owners, goal, choice)
-    low, negated_high = np.split(least_on_box(dual.slopes, dual.offsets, *relaxed.box), 2)
+    low, negated_high = np.split(relaxed.network.kinds.least(dual.slopes, dual.offsets, *relaxed.box), 2)
     stage.low[0, neurons] = np.maximum(stage.low[0, neurons], low)
     stage.high[0, neurons] = np.minimum(stage.high[0, neurons], -negated_high)
     return Lemmas(stage.columns[neurons], Sparse.of(dual.multipliers))

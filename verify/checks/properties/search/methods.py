@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.checks.properties.problem.goal import Goal
+from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.tree import Lemmas
 from verify.checks.properties.search.ascent import Choice, ascend, usual_alphas
 from verify.checks.properties.search.dual import Dual, evaluate, refine
@@ -13,7 +14,7 @@ from verify.checks.properties.search.nodes import Nodes
 from verify.checks.properties.search.propagation import Relaxed, propagate
 from verify.checks.properties.search.subject import FloatNetwork, Subject
 from verify.exact.arrays import Floats, Indices
-from verify.exact.floats import TINY, dots, error, least_on_box, magnitude
+from verify.exact.floats import TINY, dots, error, magnitude
 
 
 class Assessment(NamedTuple):
@@ -34,8 +35,8 @@ class Method(ABC):
     separates = False
     """Whether each conjunction gets a tree of its own."""
 
-    def __init__(self, goal: Goal) -> None:
-        self.goal = goal
+    def __init__(self, goal: Goal, kinds: Kinds) -> None:
+        self.goal, self.kinds = goal, kinds
         self.lemmas: list[Lemmas] = []
 
     @abstractmethod
@@ -43,7 +44,11 @@ class Method(ABC):
         """This may narrow the nodes' bounds."""
 
     def cuts(self, low: Floats, high: Floats, variables: Indices) -> Floats:
-        return (low + high) / 2
+        """An integer is cut between two whole numbers."""
+        middle, whole = (low + high) / 2, self.kinds.whole
+        return np.where(
+            (variables < len(whole)) & whole.take(variables, mode="clip"), np.floor(middle) + 0.5, middle
+        )
 
     def _start(self, nodes: Nodes) -> Choice:
         owners, conjunctions = np.nonzero(nodes.open)
@@ -51,12 +56,19 @@ class Method(ABC):
         return Choice.start(*inherited, self.goal.members[conjunctions])
 
 
-class _LinearBounds(Method):
+class LinearBounds(Method):
     clips = True
 
     def __init__(self, network: FloatNetwork, goal: Goal) -> None:
-        super().__init__(goal)
+        super().__init__(goal, network.kinds)
         self.network = network
+
+    def cuts(self, low: Floats, high: Floats, variables: Indices) -> Floats:
+        cuts = super().cuts(low, high, variables)
+        for layer in self.network.layers:
+            own = (layer.columns.start <= variables) & (variables < layer.columns.stop)
+            cuts[own] = layer.operator.take(variables[own] - layer.columns.start).cut(low[own], high[own])
+        return cuts
 
     def _bound(self, relaxed: Relaxed, nodes: Nodes, steps: int) -> Assessment:
         """The merits say what each neuron's own relaxation can cost."""
@@ -67,14 +79,14 @@ class _LinearBounds(Method):
         if steps:
             choice, loads = ascend(relaxed, owners, self.goal, choice, nodes.split, steps)
         dual = evaluate(relaxed, owners, self.goal, choice)
-        bounds = least_on_box(dual.slopes, dual.offsets, *(side[owners] for side in relaxed.box))
+        bounds = self.kinds.least(dual.slopes, dual.offsets, *(side[owners] for side in relaxed.box))
         merits = np.zeros(loads.shape)
         for stage in relaxed.stages if not (bounds > 0).all() else ():
             merits[:, stage.columns] = stage.gaps[owners] * (loads[:, stage.columns] + 1e-12)
         return Assessment(bounds, dual, choice, merits)
 
 
-class InputSplitting(_LinearBounds):
+class InputSplitting(LinearBounds):
     """For few inputs: halve the box, and bound all neurons anew."""
 
     name = "inputs"
@@ -94,7 +106,7 @@ class InputSplitting(_LinearBounds):
         return found._replace(merits=merits)
 
 
-class NeuronSplitting(_LinearBounds):
+class NeuronSplitting(LinearBounds):
     """For many inputs: bound the neurons once and well, then split them."""
 
     name = "neurons"
@@ -118,13 +130,6 @@ class NeuronSplitting(_LinearBounds):
         )
         return found
 
-    def cuts(self, low: Floats, high: Floats, variables: Indices) -> Floats:
-        cuts = super().cuts(low, high, variables)
-        for layer in self.network.layers:
-            own = (layer.columns.start <= variables) & (variables < layer.columns.stop)
-            cuts[own] = layer.operator.take(variables[own] - layer.columns.start).cut(low[own], high[own])
-        return cuts
-
 
 def _credit_earlier_layers(relaxed: Relaxed, owners: Indices, merits: Floats) -> None:
     """Splitting a neuron also narrows those after it, so it earns part of their merit."""
@@ -142,8 +147,8 @@ class ForeignBounds(Method):
 
     name = "inputs"
 
-    def __init__(self, subject: Subject, goal: Goal) -> None:
-        super().__init__(goal)
+    def __init__(self, subject: Subject, goal: Goal, kinds: Kinds) -> None:
+        super().__init__(goal, kinds)
         self.subject = subject
 
     def assess(self, nodes: Nodes) -> Assessment:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.checks.properties.proof.tree import CONJUNCTION, Batch
+from verify.checks.properties.proof.kinds import Kinds
+from verify.checks.properties.proof.tree import CONJUNCTION, HALVES, Batch
 from verify.checks.properties.search.ascent import Singles
 from verify.exact.arrays import Flags, Floats, Indices
 
@@ -48,7 +49,7 @@ class Nodes(NamedTuple):
     def take(self, chosen: NDArray[Any] | slice) -> "Nodes":
         return Nodes._make(array[chosen] for array in self)
 
-    def children(self, step: Batch, first_number: int, inputs: int, misses: Floats) -> "Nodes":
+    def children(self, step: Batch, first_number: int, kinds: Kinds, misses: Floats) -> "Nodes":
         """Two for each node that the step splits. Those whose parent came closest to a violation are last."""
         order = np.argsort(-misses[step.parents])
         parents, below = step.parents[order], 2 * np.arange(len(order))
@@ -62,9 +63,19 @@ class Nodes(NamedTuple):
         before = np.arange(self.open.shape[1]) < cuts[shared, None]
         children.open[below[shared]] &= before
         children.open[below[shared] + 1] &= ~before
-        variables, cuts, below = variables[~shared], cuts[~shared], below[~shared]
-        children.high[below, variables] = children.low[below + 1, variables] = cuts
+        inputs, halved = len(kinds.whole), variables == HALVES
+        if halved.any():
+            halves = step.half_of(inputs)
+            lost = np.array([halves[parent] for parent in parents[halved].tolist()])
+            group = kinds.group_of == kinds.group_of[lost.argmax(axis=1), None]
+            children.high[below[halved], :inputs] *= ~lost
+            children.high[below[halved] + 1, :inputs] *= lost | ~group
+        is_cut = variables >= 0
+        variables, cuts, below = variables[is_cut], cuts[is_cut], below[is_cut]
+        children.high[below, variables] = np.minimum(children.high[below, variables], cuts)
+        children.low[below + 1, variables] = np.maximum(children.low[below + 1, variables], cuts)
         children.split[below, variables] = children.split[below + 1, variables] = variables >= inputs
+        kinds.tighten(children.low[:, :inputs], children.high[:, :inputs])
         return children
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from verify.checks.properties.search.subject import FloatNetwork
 from verify.core import deadline
 from verify.exact.arrays import Floats, Indices
-from verify.exact.floats import HUGE, Span, affine_image, dots, error, least_on_box, magnitude
+from verify.exact.floats import HUGE, Span, affine_image, dots, error, magnitude
 from verify.networks.network import Network
 from verify.networks.operators import Lines, Operator
 
@@ -63,12 +63,16 @@ class Relaxed:
         """Bounds on what they pass on."""
         self.dependence: list[tuple[Indices, Indices, Floats]] = []
         """Nodes, variables and how steeply these depend on each input, as a guide to branching."""
+        self.group_ranges: list[Span] = []
+        """What each one-hot group adds to each neuron of the first layer."""
 
     def extend(self) -> Stage:
         """The next layer, whole, bounded by interval arithmetic. Narrow it further, then `append` it."""
         layer, (low, high) = self.network.layers[len(self.stages)], self.values
         weights = layer.weights if len(self.live) == layer.weights.shape[1] else layer.weights[:, self.live]
         least, most, reach = affine_image(weights, layer.bias, low, high, self.network.terms)
+        if not self.stages and self.network.kinds.groups:
+            least, most = self._typed_image(weights, layer.bias, reach)
         if not (reach.max() < HUGE and magnitude(low, high).max(initial=0) < HUGE):
             raise OverflowError
         low, high = self.low[:, layer.columns], self.high[:, layer.columns]
@@ -76,6 +80,14 @@ class Relaxed:
         np.minimum(high, most, out=high)
         columns = np.arange(layer.columns.start, layer.columns.stop)
         return Stage(layer.operator, columns, weights, layer.bias, low, high, reach, self.network.terms)
+
+    def _typed_image(self, weights: Floats, bias: Floats, reach: Floats) -> Span:
+        kinds, (low, high), terms = self.network.kinds, self.box, self.network.terms
+        numbers, room = kinds.numbers, error(terms, reach)
+        least, most, _ = affine_image(weights[:, numbers], bias, low[:, numbers], high[:, numbers], terms)
+        self.group_ranges = [kinds.group_range(group, weights, low, high) for group in kinds.groups]
+        lows, highs = zip(*self.group_ranges)
+        return sum(lows, least - room), sum(highs, most + room)
 
     def append(self, stage: Stage) -> None:
         self.live = live = np.flatnonzero(~stage.operator.vanishes(stage.high).all(axis=0))
@@ -87,7 +99,7 @@ class Relaxed:
 
     def narrow(self, stage: Stage, owners: Indices, neurons: Indices) -> None:
         """Bound these neurons of these nodes from both sides, through the lines of all earlier stages."""
-        block = max(64, _CACHED_NUMBERS // self.network.terms)
+        least, block = self.network.kinds.least, max(64, _CACHED_NUMBERS // self.network.terms)
         for start in range(0, len(owners), block):
             deadline.check()
             nodes, chosen = owners[start : start + block], neurons[start : start + block]
@@ -96,7 +108,7 @@ class Relaxed:
             box = [side[nodes] for side in self.box]
             rising, below = self._substitute(nodes, gains, bias - room)
             falling, above = self._substitute(nodes, -gains, -bias - room)
-            low, high = least_on_box(rising, below, *box), -least_on_box(falling, above, *box)
+            low, high = least(rising, below, *box), -least(falling, above, *box)
             stage.low[nodes, chosen] = np.maximum(stage.low[nodes, chosen], low)
             stage.high[nodes, chosen] = np.minimum(stage.high[nodes, chosen], high)
             self.dependence.append((nodes, stage.columns[chosen], np.abs(rising) + np.abs(falling)))
@@ -121,7 +133,7 @@ def propagate(network: FloatNetwork, low: Floats, high: Floats, *, substitute: b
     relaxed = Relaxed(network, low, high)
     for _ in network.layers:
         stage = relaxed.extend()
-        if substitute:
+        if substitute and (relaxed.stages or not network.kinds.is_typed):
             relaxed.narrow(stage, *np.nonzero(stage.operator.is_unstable(stage.low, stage.high)))
         relaxed.append(stage)
     return relaxed

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
-from verify.exact import Interval, Rational
+from verify.checks.properties.proof.kinds import Kinds
+from verify.exact import Box, Interval, Rational
 from verify.exact.arrays import Floats
 from verify.exact.floats import HUGE
 from verify.networks.evaluate import enclose_scores
@@ -42,9 +43,9 @@ class FloatLayer(NamedTuple):
 class FloatNetwork:
     """A network with its numbers rounded to floats. Raises `OverflowError` if they don't fit."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, box: Box | None = None) -> None:
         ends = list(accumulate(network.shape))
-        self.exact = network
+        self.exact, self.kinds = network, Kinds(box or Box.unit(ends[0]))
         self.inputs, self.variables = ends[0], ends[-1]
         self.layers = [
             FloatLayer(layer.float_weights, layer.float_bias, layer.activation, slice(*columns))
