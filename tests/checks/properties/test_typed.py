@@ -36,7 +36,7 @@ def instance(seed, kinds=KINKED, whole=False):
         ("auto", KINKED, False, 150),
         ("auto", KINKED[:1], True, 60),
         ("auto", SMOOTH, False, 40),
-        ("z3", KINKED, False, 12),
+        ("z3", KINKED, False, 25),
     ],
 )
 def test_verdicts_agree_with_enumeration(engine, kinds, whole, count):
