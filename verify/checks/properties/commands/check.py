@@ -1,13 +1,11 @@
 """Check a property or a rule on the network itself."""
 
 import argparse
-import os
-from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
+from verify.checks.properties.commands.rules import RULES, RuleSource, pose_rules
 from verify.checks.properties.commands.vnnlib import (
     answer_query,
     network_on,
@@ -19,24 +17,20 @@ from verify.checks.properties.problem.cases import hull, is_bound
 from verify.checks.properties.problem.encoding import encode_question
 from verify.checks.properties.problem.question import Question
 from verify.checks.properties.problem.rewriting import conjuncts
-from verify.checks.properties.problem.statements import Property, RuleBatch, Statement
+from verify.checks.properties.problem.statements import Property, Statement
 from verify.checks.properties.search.reachability import ENGINES
-from verify.checks.properties.search.rules import decide_rules, summed_up
 from verify.checks.properties.search.vacuity import decide_statement
 from verify.core import files
 from verify.core.command import BOX, READING, command, engine_option, option, switch, tau_option
 from verify.core.problem import Posed
 from verify.core.verdict import Verdict
-from verify.errors import InputError, located
-from verify.exact import Box, Number, as_typed
-from verify.extraction.logistic import covered_box
-from verify.formats.domains import BoxSource, named_coverage, resolve_domain
-from verify.formats.loading import ModelSource, Reading, load, require_classes, rounding_notes
+from verify.errors import InputError
+from verify.exact import Box, Number
+from verify.formats.domains import BoxSource, resolve_domain
+from verify.formats.loading import ModelSource, Reading, load, rounding_notes
 from verify.formats.models import Model
-from verify.formats.rule_file import read_rules
 from verify.formats.vnnlib import Query
 from verify.networks.condition import AllOf, AnyOf, Comparison, Condition, condition_text
-from verify.networks.network import Network
 
 _SHOWN_CHARACTERS = 400
 WHERE = option("--where", "TEXT", "a premise in the language of rules, which narrows the domain")
@@ -63,7 +57,7 @@ class _SecondNetworkAndProperty(argparse.Action):
             action=_SecondNetworkAndProperty,
         ),
         option("--rule", "'(B|A)'", "instead of a property: B holds wherever A does"),
-        option("--rules", "FILE", "or many rules, one to a line"),
+        RULES,
         WHERE,
         tau_option(required=False),
         BOX,
@@ -80,7 +74,7 @@ def check(
     property: files.FileName | Condition | None = None,
     *,
     rule: str | None = None,
-    rules: files.FileName | Sequence[str] | None = None,
+    rules: RuleSource | None = None,
     where: str | None = None,
     other: ModelSource | None = None,
     box: BoxSource = None,
@@ -110,8 +104,7 @@ def check(
     if len(models) > 1 and query is None:
         raise InputError("only a VNN-LIB query can speak of two networks")
     if property is None:
-        listed = [(None, rule)] if rule is not None else _listed(rules)
-        posed = _pose_rules(models[0], listed, box, tau, where, engine, reading)
+        posed = pose_rules(models[0], rule, rules, box, tau, where, engine, reading)
     elif tau is not None or where is not None:
         raise InputError(f"--{'where' if tau is None else 'tau'} goes with --rule")
     else:
@@ -120,52 +113,6 @@ def check(
         files.check_writable(result)
     return replace(
         posed, finish=lambda verdict: answer_query(posed.finish(verdict), query, result, real=real)
-    )
-
-
-def _listed(rules: Any) -> Sequence[tuple[str | None, str]]:
-    if isinstance(rules, str | os.PathLike):
-        return read_rules(rules)
-    if not (listed := [(f"rule {number}", str(rule)) for number, rule in enumerate(rules, start=1)]):
-        raise InputError("the list of rules is empty")
-    return listed
-
-
-def _pose_rules(
-    model: Model,
-    listed: Sequence[tuple[str | None, str]],
-    box: BoxSource,
-    tau: Number | None,
-    where: str | None,
-    engine: str,
-    reading: Reading,
-) -> Posed[Any, Verdict]:
-    """Each rule comes after its place in a batch, and a single one has none."""
-    is_stated = box is not None or reading.get("data") is not None or reading.get("domain") is not None
-    if tau is not None and isinstance(model, Network) and not is_stated:
-        domain: Box = covered_box(model)
-        coverage, rows = named_coverage(domain, model, reading), None
-    else:
-        covered = resolve_domain(box, [model], reading, or_unit=tau is not None)
-        domain, coverage, rows = covered.domain, covered.coverage, covered.rows
-    network = network_on(model, domain)
-    batch = RuleBatch(
-        network, domain, [text for _, text in listed], None if tau is None else as_typed(tau), where
-    )
-    for (place, _), statement in zip(listed, batch.statements):
-        with located(place) if place else nullcontext():
-            if statement.read.names_a_class:
-                require_classes(network)
-    notes, coverage = rounding_notes(domain, network), None if rows is not None else coverage
-    if listed[0][0]:
-        return Posed(batch, partial(summed_up, rows=rows, engine=engine), None, domain, coverage, notes)
-    return Posed(
-        batch.statements[0],
-        lambda rule: decide_rules([rule], rows, engine)[0],
-        _encode,
-        domain,
-        coverage,
-        notes,
     )
 
 
