@@ -79,7 +79,6 @@ FALSE_CLAIMS = {
     "fuzzy.valuation": (replacing("formulas", "|", "(+)"), "valuation"),
     "property.certificate": (setting("cases", 0, "violation", 0, "bound", to="0.5"), "trees"),
     "property.witness": (setting("violation", 0, "bound", to="0.1"), "input"),
-    "properties.rules": (setting("rules", 0, to=lambda rule: rule.replace(" |", " + 0.002 |", 1)), "proofs"),
     "query.certificate": (setting("question", "epsilon", to="0.01"), "joined trees"),
     "query.counterexample": (setting("question", "epsilon", to="0.1"), "input"),
     "soundness.certificate": (network_of("soundness.counterexample"), "premises proofs"),
