@@ -18,6 +18,7 @@ from .errors import InputError as InputError
 from .errors import Undecided as Undecided
 from .experiments.sweeps.sweep import sweep as sweep
 from .explanations.commands import explain as explain
+from .explanations.commands import rules as rules
 from .extraction.commands import extract as extract
 from .formats.fuzzy_syntax import parse_formula as parse_formula
 from .formats.fuzzy_syntax import parse_term as parse_term

@@ -1,16 +1,24 @@
-"""Explain a row's class by conditions on its features that provably guarantee it."""
+"""Find rules that provably guarantee a class: a set for a table, or one for a row."""
 
+import os
+from collections.abc import Sequence
+from contextvars import Context
 from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 
 from verify.checks.equivalence.search.rewriting import proved_network
+from verify.core import deadline, files
 from verify.core.command import BOX, NETWORK, READING, ROWS, SAVE, TIMEOUT, command, option
 from verify.core.text import counted
 from verify.errors import InputError
+from verify.explanations.assembly import assemble
+from verify.explanations.covering import find_rules
+from verify.explanations.rule_set import RuleSet
 from verify.explanations.verdict import Explanation, explain_row
-from verify.formats.domains import BoxSource, resolve_box
+from verify.explanations.writing import check_rule_file, write_rule_set
+from verify.formats.domains import BoxSource, resolve_box, resolve_domain
 from verify.formats.loading import (
     ModelSource,
     Reading,
@@ -22,6 +30,63 @@ from verify.formats.loading import (
     rounding_notes,
 )
 from verify.networks.network import Network
+
+_BUDGET = 60.0
+
+
+@command(
+    "find a short set of proved rules that covers most rows",
+    (
+        NETWORK,
+        option("--test", "ROWS.csv", "more rows to count on, which the search doesn't see"),
+        option("--max-rules", "N", "default: 20", type=int),
+        option("--seed", "N", "default: 0", type=int),
+        option("-o --output", "FILE", "write .txt, .cl or .html; may be repeated", action="append"),
+        BOX,
+        *READING,
+        option("--timeout", "SECONDS", "the budget; what is proved by then is the result (60)", type=float),
+        SAVE,
+    ),
+    group="ask",
+    example="net.onnx --data rows.csv -o report.html",
+)
+def rules(
+    network: ModelSource,
+    *,
+    test: RowSource | None = None,
+    max_rules: int = 20,
+    seed: int = 0,
+    output: files.FileName | Sequence[files.FileName] = (),
+    box: BoxSource = None,
+    timeout: float | None = _BUDGET,
+    **reading: Unpack[Reading],
+) -> RuleSet:
+    """A few rules that together cover many rows of `data`, each proved for every input of the domain."""
+    paths = [output] if isinstance(output, str | os.PathLike) else list(output)
+
+    def run() -> RuleSet:
+        if reading.get("data") is None:
+            raise InputError("rules are found for your rows; give them with --data ROWS.csv")
+        if not isinstance(max_rules, int | np.integer) or max_rules < 1:
+            raise InputError(f"--max-rules must be a whole number from 1, not {max_rules}")
+        model = load(network, **reading)
+        require_classes(model)
+        covered = resolve_domain(box, [model], reading)
+        domain, rows = covered.domain, covered.rows
+        assert rows is not None
+        test_rows = None if test is None else load_rows(test, model, reading.get("ignore"), domain)
+        for path in paths:
+            check_rule_file(path)
+        explained = proved_network(model, domain)
+        with deadline.limit(0.95 * deadline.remaining() or None):
+            theorems = find_rules(explained, domain, rows, max_rules, seed)
+        found = Context().run(assemble, explained, domain, theorems, rows, test_rows)  # even if time is up
+        return replace(found, notes=rounding_notes(domain, model))
+
+    result = RuleSet.decide(run, timeout)
+    for path in paths if result.rules else ():
+        Context().run(write_rule_set, result, path)
+    return result
 
 
 @command(
