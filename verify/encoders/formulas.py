@@ -27,6 +27,8 @@ _VALUES: Mapping[Connective | Operation, Callable[..., str]] = {
     Connective.MIN: minimum,
     Connective.MAX: maximum,
     Connective.IMPLIES: lambda a, b: minimum("1.0", f"(+ (- 1.0 {a}) {b})"),
+    Connective.DELTA: lambda a: f"(ite (< {a} 1.0) 0.0 1.0)",
+    Connective.GODEL_IMPLIES: lambda a, b: f"(ite (<= {a} {b}) 1.0 {b})",
     Connective.IFF: lambda a, b: f"(- 1.0 {maximum(f'(- {a} {b})', f'(- {b} {a})')})",
     Operation.SUM: lambda *parts: total(parts),
     Operation.PRODUCT: lambda a, b: product([a, b]),

@@ -13,11 +13,11 @@ from verify.core.verdict import Verdict
 from verify.errors import InputError, Undecided
 from verify.extraction.commands import extract
 from verify.extraction.logistic import covered_box
-from verify.fuzzy.fragments import describe
 from verify.fuzzy.model import SymbolicModel
+from verify.fuzzy.sizes import sizes
 from verify.networks.network import Network
 
-MEASURES = ("size", "decided")
+MEASURES = ("size", "symbols", "decided")
 _SAMPLES, _SECONDS = 256, 5
 
 
@@ -28,7 +28,8 @@ def measures(
     found: dict[str, Any] = {}
     with suppress(InputError, Undecided), deadline.limit(_SECONDS):
         if isinstance(model := getattr(verdict, "model", None), SymbolicModel):
-            found["size"] = describe(model).size
+            nodes, symbols = sizes([output.body for output in model.outputs])
+            found |= {"size": nodes, "symbols": str(symbols)}
         elif "tau" in options:
             base = {key: options[key] for key in ("tau", "kind") if key in options}
             found["size"] = len(extract(network, **base).base.conditionals)

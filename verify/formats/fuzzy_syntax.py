@@ -18,13 +18,17 @@ from verify.fuzzy.model import Body
 from verify.fuzzy.notation import BARE_NAME, INFIX, PREFIX_BINDING, Grouping, misreading, name_text
 from verify.fuzzy.term import Term, number, relu, variable
 
-# The letter of →L and →P belongs to the arrow only before an operand, so that Q→P can end in the atom P.
+# The letter of →L, →P and →G belongs to the arrow only before an operand, so that Q→P can end in the atom P.
 _TOKEN = re.compile(
-    rf"""[0-9]+/[0-9]+ | (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? | \([-+*−]\) | {BARE_NAME.pattern}
-    | "(?:[^"\\\n]|\\.)*+"? | <-> | [-=]> | →_?[LP](?!\w)(?=\s*(?:[\w"~¬.⊤⊥]|\((?![-+*−]\)))) | \#.* | \S""",
+    rf"""[0-9]+/[0-9]+ | (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? | \([-+*−]\)
+    | Δ+(?=[0-9]+[./]) | {BARE_NAME.pattern}
+    | "(?:[^"\\\n]|\\.)*+"? | <->
+    | (?:→_?[LPG]|->_?G)(?!\w)(?=\s*(?:[\w"~¬.⊤⊥]|\((?![-+*−]\)))) | [-=]> | \#.* | \S""",
     re.VERBOSE,
 )
 _NAMED_NUMBERS = {"½": "1/2", "⊤": "1", "⊥": "0"}
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_LOWERED = str.maketrans(_RAISED, "0123456789")
 _FRACTION = re.compile(r"[0-9]{1,999}/[1-9][0-9]{0,999}")
 
 
@@ -67,13 +71,18 @@ def _infixes(kind: type, other_spellings: Mapping[str, str]) -> dict[str, _Opera
     return table | {other: table[usual] for other, usual in other_spellings.items()}
 
 
+_DELTA, _DELTA_WORDS = _prefix(Formula.delta), ("Δ", "delta", "Delta")
+
 FORMULAS = Language(
     Formula,
     atom,
     constant,
     (Connective.CONSTANT, Connective.PRODUCT),
     {"(": _BRACKET} | dict.fromkeys("~¬", _prefix(Formula.__invert__)),
-    _infixes(Connective, {"→": "->", "→_L": "->", "→_P": "=>", "⇒": "=>", "(−)": "(-)", "·": "*"}),
+    _infixes(
+        Connective,
+        {"→": "->", "→_L": "->", "→_P": "=>", "→_G": "->G", "->_G": "->G", "⇒": "=>", "(−)": "(-)", "·": "*"},
+    ),
 )
 TERMS = Language(
     Term,
@@ -100,6 +109,10 @@ class StatementTokens(Tokens):
             raise self.error(f"nested deeper than the limit of {limits.NESTING:,}")
         self.position += 1
 
+    def following(self) -> str:
+        """The token after the next."""
+        return "".join(self.items[self.position + 1 : self.position + 2])
+
     def take_name(self) -> str:
         name = _name(self.peek())
         if name is None:
@@ -125,13 +138,19 @@ def _name(token: str) -> str | None:
 class Parser(Generic[Body]):
     """Reads expressions. `resolve` gives the meaning of a name.
 
-    A word that could be misread, such as `p²`, needs quotes, unless the same file has `declared` it a name.
+    A word that could be misread, such as `x₁`, needs quotes, unless the same file has `declared` it a name.
+    `Δp` and `p²` are refused if they are `known` as names from elsewhere.
     """
 
     def __init__(
-        self, language: Language[Body], resolve: Callable[[str], Body], declared: Container[str] = ()
+        self,
+        language: Language[Body],
+        resolve: Callable[[str], Body],
+        declared: Container[str] = (),
+        known: Callable[[str], bool] = lambda _: False,
     ) -> None:
-        self._declared = declared
+        self._declared, self._known = declared, known
+        self._has_formulas = language.node is Formula
         self._language: Language[Body] = language
         self._resolve: Callable[[str], Body] = resolve
         self._leaves: dict[str, Body] = {}
@@ -145,13 +164,18 @@ class Parser(Generic[Body]):
             if operand is None:
                 if token in prefixes:
                     pending.append((prefixes[token], []))
+                elif token in _DELTA_WORDS and self._has_formulas and tokens.following() == "(":
+                    pending.append((_DELTA, []))
                 else:
-                    operand = self._leaves.get(token) or self._leaf(token, tokens)
+                    operand = self._leaves.get(token) or self._word(token, pending, tokens)
             elif token in infixes:
                 self._open(infixes[token], operand, pending, tokens)
                 if infixes[token].grouping is Grouping.CHAIN and not infixes[token].subtracts:
                     self._take_run(pending[-1][1], tokens)
                 operand = None
+            elif self._has_formulas and _is_exponent(token):
+                tokens.accept("^")
+                operand = _power(operand, tokens.peek(), tokens)
             elif token == ")":
                 operand = self._close(operand, pending, 0)
                 if len(pending) == 1:
@@ -184,6 +208,17 @@ class Parser(Generic[Body]):
             operands.append(node(product, (node(constant, (), weight), leaves[third])))
             position += 4
         tokens.position = position
+
+    def _word(self, token: str, pending: _Pending, tokens: StatementTokens) -> Any:
+        """Unicode takes Δ and ² for parts of a word. None if the word is only Δs."""
+        raised = token.lstrip("Δ")
+        core = raised.rstrip(_RAISED)
+        is_name = token in self._declared or self._known(token)
+        if core == token or is_name or not self._has_formulas or (raised and not core):
+            return self._leaf(token, tokens)
+        pending += [(_DELTA, [])] * (len(token) - len(raised))
+        leaf = self._leaf(core, tokens) if core else None
+        return leaf if core == raised else _power(leaf, raised[len(core) :], tokens)
 
     def _leaf(self, token: str, tokens: StatementTokens) -> Body:
         try:
@@ -226,9 +261,28 @@ class Parser(Generic[Body]):
         return operand
 
 
-def parse_formula(text: str, resolve: Callable[[str], Formula] = atom) -> Formula:
-    """One formula, after any `let NAME = FORMULA` lines. Other names are atoms unless `resolve` is given."""
-    return _parse(text, FORMULAS, resolve)
+def _is_exponent(token: str) -> bool:
+    return token == "^" or (bool(token) and not token.strip(_RAISED))
+
+
+def _power(base: Any, exponent: str, tokens: StatementTokens) -> Any:
+    """The cursor is on the token that ends in the exponent."""
+    digits = exponent.translate(_LOWERED)
+    try:
+        power = base ** (int(digits) if re.fullmatch("[0-9]{1,9}", digits) else -1)
+    except InputError as error:
+        raise tokens.error(error) from None
+    if _is_exponent(tokens.following()):
+        raise tokens.error("a power of a power needs brackets")
+    return power
+
+
+def parse_formula(text: str, resolve: Callable[[str], Formula] = atom, names: Container[str] = ()) -> Formula:
+    """One formula, after any `let NAME = FORMULA` lines. Other names are atoms unless `resolve` is given.
+
+    `names` are those of a model, among which there may be one such as "Δt".
+    """
+    return _parse(text, FORMULAS, resolve, names)
 
 
 def parse_term(text: str) -> Term:
@@ -237,15 +291,18 @@ def parse_term(text: str) -> Term:
 
 
 @building()
-def _parse(text: str, language: Language[Body], resolve: Callable[[str], Body]) -> Body:
+def _parse(
+    text: str, language: Language[Body], resolve: Callable[[str], Body], known: Container[str] = ()
+) -> Body:
     names: dict[str, Body] = {}
+    defined: set[str] = set()
 
     def meaning(name: str) -> Body:
         if name not in names:
             names[name] = resolve(name)
         return names[name]
 
-    parser = Parser(language, meaning)
+    parser = Parser(language, meaning, known=lambda word: word in known or word in defined)
     lines = text.strip().split("\n")
     for index, line in enumerate(lines):
         tokens = StatementTokens(line)
@@ -257,6 +314,7 @@ def _parse(text: str, language: Language[Body], resolve: Callable[[str], Body]) 
                 if name in names:
                     raise InputError(f"the name {name[:80]!r} is already in use")
                 names[name] = body
+                defined.add(name)
         elif tokens.items:
             return parser.expression(
                 tokens if index + 1 == len(lines) else StatementTokens("\n".join(lines[index:]))

@@ -4,11 +4,12 @@ from enum import Enum
 
 
 class Connective(Enum):
-    """The values are the ASCII spellings. ⊕, ⊗, ∧ and ∨ take two or more arguments."""
+    """The values are the plain spellings. ⊕, ⊗, ∧ and ∨ take two or more arguments."""
 
     ATOM = "atom"
     CONSTANT = "constant"
     NOT = "~"
+    DELTA = "Δ"
     PRODUCT = "*"
     STRONG_AND = "(*)"
     STRONG_OR = "(+)"
@@ -17,9 +18,14 @@ class Connective(Enum):
     MAX = "|"
     IMPLIES = "->"
     PRODUCT_IMPLIES = "=>"
+    GODEL_IMPLIES = "->G"
     IFF = "<->"
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and every node lookup calls it
+
+
+JUMPS = frozenset([Connective.DELTA, Connective.GODEL_IMPLIES])
+"""They are linear in pieces, but not continuous."""
 
 
 class Operation(Enum):

@@ -11,12 +11,14 @@ from verify.fuzzy.expression import Expression
 
 Operand: TypeAlias = "Formula | Number"
 
+HIGHEST_EXPONENT = 1_000
+
 
 class Formula(Expression[Connective]):
-    """The payload is an atom's name or a constant's rational.
+    """The payload is an atom's name, a constant's rational, or the exponent of a ⊗ that is a power.
 
-    `~`, `*`, `&` and `|` mean what they do in text; `+` is ⊕, `-` is ⊖, `@` is ⊗ and `>>` is →. Python's
-    own precedence applies, so bracket every `>>`. A number stands for a constant.
+    `~`, `*`, `&` and `|` mean what they do in text; `+` is ⊕, `-` is ⊖, `@` is ⊗, `**` its power and
+    `>>` is →. Python's own precedence applies, so bracket every `>>`. A number stands for a constant.
     """
 
     __slots__ = ()
@@ -68,6 +70,20 @@ class Formula(Expression[Connective]):
 
     def product_implies(self, other: Operand) -> "Formula":
         return _join(Connective.PRODUCT_IMPLIES, self, other)
+
+    def godel_implies(self, other: Operand) -> "Formula":
+        return _join(Connective.GODEL_IMPLIES, self, other)
+
+    def delta(self) -> "Formula":
+        return Formula(Connective.DELTA, (self,))
+
+    def __pow__(self, exponent: int) -> "Formula":
+        """An ordinary ⊗ of so many copies, so that only the printer needs to know of powers."""
+        if not isinstance(exponent, int) or not 0 <= exponent <= HIGHEST_EXPONENT:
+            raise InputError(f"an exponent is a whole number from 0 to {HIGHEST_EXPONENT:,}")
+        if exponent < 2:
+            return self if exponent else constant(1)
+        return Formula(Connective.STRONG_AND, (self,) * exponent, exponent)
 
     def iff(self, other: Operand) -> "Formula":
         return _join(Connective.IFF, self, other)

@@ -11,7 +11,7 @@ from typing import Any
 from verify.core.graph import building, postorder
 from verify.errors import InputError, unknown_name
 from verify.exact import HALF, Rational
-from verify.fuzzy.connectives import Connective
+from verify.fuzzy.connectives import JUMPS, Connective
 from verify.fuzzy.expression import Expression
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.term import Term
@@ -31,19 +31,20 @@ class Ingredient(Enum):
     PRODUCT_OF_ATOM = "an atom under the product *"
     DIVISION = "the product implication =>"
     DIVISION_OF_ATOM = "an atom under the product implication =>"
+    JUMP = "Δ or Gödel's implication"
 
     __hash__ = object.__hash__
 
 
 _F = Ingredient
 LOGICS: dict[str, tuple[Ingredient, ...]] = {
-    "lukasiewicz": (_F.ONE_HALF, _F.RATIONAL, _F.PRODUCT, _F.DIVISION),
-    "rpl": (_F.PRODUCT, _F.DIVISION),
-    "rpl-product": (_F.DIVISION,),
-    "lpi-constants": (_F.RATIONAL, _F.PRODUCT_OF_ATOM, _F.DIVISION_OF_ATOM),
-    "lpi": (_F.RATIONAL, _F.DIVISION_OF_ATOM),
+    "lukasiewicz": (_F.ONE_HALF, _F.RATIONAL, _F.PRODUCT, _F.DIVISION, _F.JUMP),
+    "rpl": (_F.PRODUCT, _F.DIVISION, _F.JUMP),
+    "rpl-product": (_F.DIVISION, _F.JUMP),
+    "lpi-constants": (_F.RATIONAL, _F.PRODUCT_OF_ATOM, _F.DIVISION_OF_ATOM, _F.JUMP),
+    "lpi": (_F.RATIONAL, _F.DIVISION_OF_ATOM, _F.JUMP),
     "lpi-full": (_F.RATIONAL,),
-    "product": (_F.ONE_HALF, _F.RATIONAL, _F.LUKASIEWICZ),
+    "product": (_F.ONE_HALF, _F.RATIONAL, _F.LUKASIEWICZ, _F.JUMP),
 }
 """What each name on a `logic` line forbids."""
 
@@ -55,7 +56,7 @@ class Description:
     fragment: str
     """The least one, such as "RPL(⊙)≤1", or for terms "proto-neuron" or "ReLU-polynomial"."""
     degree: int | None
-    """None if an atom lies under →P, where no degree is defined."""
+    """None if an atom lies under →P, or there is a Δ or →G, where no degree is defined."""
     size: int
     """The number of distinct subformulas or subterms."""
     logics: tuple[str, ...] = ()
@@ -71,8 +72,14 @@ def describe(subject: SymbolicModel[Any] | Expression[Any]) -> Description:
     survey, size = _Survey(roots), sum(1 for _ in postorder(roots))
     if any(isinstance(root, Term) for root in roots):
         return Description("proto-neuron" if survey.degree <= 1 else "ReLU-polynomial", survey.degree, size)
-    degree = None if _F.DIVISION_OF_ATOM in survey.features else survey.degree
-    return Description(_least_fragment(survey, prefer_lpi=declared == "lpi"), degree, size, survey.logics)
+    degree = None if survey.features & {_F.DIVISION_OF_ATOM, _F.JUMP} else survey.degree
+    fragment = _least_fragment(survey.features - {_F.JUMP}, survey.degree, prefer_lpi=declared == "lpi")
+    if _F.JUMP in survey.features and not survey.features >= {
+        _F.DIVISION_OF_ATOM,
+        _F.LUKASIEWICZ,
+    }:  # LΠ½ has Δ
+        fragment = "Gödel logic" if survey.features <= {_F.ATOM, _F.JUMP} else f"{fragment}, with Δ"
+    return Description(fragment, degree, size, survey.logics)
 
 
 def check_logic(roots: Sequence[Expression[Any]], logic: str) -> None:
@@ -94,7 +101,7 @@ class _Survey:
         for node in postorder(roots, unweighted):
             self._degrees[node] = self._visit(node)
         self.degree = max((self._degrees[root] for root in roots), default=0)
-        self.logics = tuple(name for name, forbidden in LOGICS.items() if self.features.isdisjoint(forbidden))
+        self.logics = _logics_with(self.features)
 
     def _visit(self, node: Expression[Any]) -> int:
         """The node's degree, which is 0 exactly if no name lies below it."""
@@ -135,13 +142,19 @@ class _Survey:
             self.features |= {_F.PRODUCT, _F.PRODUCT_OF_ATOM} if degree else {_F.PRODUCT}
         elif op is Connective.PRODUCT_IMPLIES:
             self.features |= {_F.DIVISION, _F.DIVISION_OF_ATOM} if degree else {_F.DIVISION}
+        elif op in JUMPS:
+            self.features |= {_F.JUMP, _F.LUKASIEWICZ} if op is Connective.DELTA else {_F.JUMP}
         elif op not in PRODUCT_LOGIC:
             self.features.add(_F.LUKASIEWICZ)
 
 
-def _least_fragment(survey: _Survey, prefer_lpi: bool) -> str:
+def _logics_with(features: set[Ingredient]) -> tuple[str, ...]:
+    return tuple(name for name, forbidden in LOGICS.items() if features.isdisjoint(forbidden))
+
+
+def _least_fragment(features: set[Ingredient], degree: int, prefer_lpi: bool) -> str:
     """RPL(⊙)≤n and LΠ½(→P⁻)≤n are incomparable, so where both fit, the file's own `logic` line chooses."""
-    features, logics, degree = survey.features, survey.logics, survey.degree
+    logics = _logics_with(features)
     if "rpl" in logics:
         return "Łukasiewicz" if "lukasiewicz" in logics else "RPL"
     if "rpl-product" in logics and "lpi-constants" not in logics and not (prefer_lpi and "lpi" in logics):

@@ -40,6 +40,7 @@ INFIX: dict[Connective | Operation, Notation] = {
     Connective.MAX: Notation(3, Grouping.CHAIN, "|", "∨", r"\vee"),
     Connective.IMPLIES: Notation(2, Grouping.RIGHT, "->", "→L", r"\to_L"),
     Connective.PRODUCT_IMPLIES: Notation(2, Grouping.RIGHT, "=>", "→P", r"\to_P"),
+    Connective.GODEL_IMPLIES: Notation(2, Grouping.RIGHT, "->G", "→G", r"\to_G"),
     Connective.IFF: Notation(1, Grouping.NEITHER, "<->", "↔", r"\leftrightarrow"),
     Operation.PRODUCT: Notation(7, Grouping.LEFT, "*", "·", r"\cdot"),
     Operation.SUM: Notation(5, Grouping.CHAIN, "+", "+", "+"),

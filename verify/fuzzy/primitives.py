@@ -21,6 +21,14 @@ def _strong_and(a: Formula, b: Formula) -> Formula:
     return _not(a >> _not(b))
 
 
+def _delta(a: Formula) -> Formula:
+    return _not(a).product_implies(_FALSE)
+
+
+def _max(a: Formula, b: Formula) -> Formula:
+    return (a >> b) >> b
+
+
 def _product_min(a: Formula, b: Formula) -> Formula:
     return a * a.product_implies(b)
 
@@ -35,7 +43,8 @@ _LUKASIEWICZ: _Definitions = {
     Connective.STRONG_OR: lambda a, b: _not(a) >> b,
     Connective.STRONG_AND: _strong_and,
     Connective.MINUS: lambda a, b: _not(a >> b),
-    Connective.MAX: lambda a, b: (a >> b) >> b,
+    Connective.MAX: _max,
+    Connective.GODEL_IMPLIES: lambda a, b: _max(_delta(a >> b), b),
     Connective.MIN: lambda a, b: _strong_and(a, a >> b),
     Connective.IFF: lambda a, b: _strong_and(a >> b, b >> a),
 }
@@ -68,6 +77,8 @@ def _expanded(roots: Sequence[Formula], logic: str | None) -> dict[Formula, Form
             return true if node.payload == 1 else node
         if node.op is Connective.NOT:
             return _not(arguments[0])
+        if node.op is Connective.DELTA:
+            return _delta(arguments[0])
         if node.op in definitions:
             return reduce(definitions[node.op], arguments)
         return Formula(node.op, tuple(arguments))

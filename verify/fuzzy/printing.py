@@ -126,11 +126,19 @@ class Printer:
     def _pieces(self, node: Node[Any]) -> list[_Piece]:
         if node.op is Connective.NOT:
             return [_NOT[self._style], *self._operand(node.args[0], PREFIX_BINDING)]
+        if node.op is Connective.DELTA:  # always with brackets, since a file may declare the name Δp
+            return [r"\Delta(" if self._style == "latex" else "Δ(", *self._operand(node.args[0], 0), ")"]
+        if node.payload:
+            base = self._word(node.args[0])
+            exponent = f"^{{{node.payload}}}" if self._style == "latex" else f"^{node.payload}"
+            return (
+                [base, exponent] if base and "/" not in base else ["(", base or node.args[0], ")", exponent]
+            )
         if node.op is Operation.RELU:
             return [_RELU[self._style], *self._operand(node.args[0], 0), ")"]
         binding, grouping, *_ = INFIX[node.op]
         first, *others = node.args
-        joins_chain = grouping is Grouping.CHAIN and first.op is node.op
+        joins_chain = grouping is Grouping.CHAIN and first.op is node.op and not first.payload
         leans_left = grouping in (Grouping.LEFT, Grouping.CHAIN) and not joins_chain
         pieces = list(self._operand(first, binding if leans_left else binding + 1))
         symbol, words = self._symbols[node.op], self._words
@@ -153,7 +161,7 @@ class Printer:
     def _operand(self, node: Node[Any], least_binding: int) -> Iterable[_Piece]:
         if word := self._word(node):
             return (word,)
-        loose = node.op in INFIX and INFIX[node.op].binding < least_binding
+        loose = node.op in INFIX and not node.payload and INFIX[node.op].binding < least_binding
         return ("(", node, ")") if loose else (node,)
 
     def _subtracted(self, summand: Any) -> Sequence[_Piece]:

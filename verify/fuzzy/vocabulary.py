@@ -11,8 +11,8 @@ from verify.fuzzy.formula import Formula, atom
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.notation import name_text, names_in
 
-_ORDERS = (Connective.IMPLIES, Connective.PRODUCT_IMPLIES, Connective.IFF)
-_CRISP_JOINS = (Connective.MIN, Connective.MAX, Connective.STRONG_AND, Connective.PRODUCT)
+_ORDERS = (Connective.IMPLIES, Connective.PRODUCT_IMPLIES, Connective.GODEL_IMPLIES, Connective.IFF)
+_CRISP_JOINS = (Connective.MIN, Connective.MAX, Connective.STRONG_AND, Connective.PRODUCT, Connective.DELTA)
 """Whether one of these gives 1 depends only on which of its arguments do."""
 
 
@@ -38,6 +38,9 @@ class Vocabulary:
         rescalings = {each.name: Rescaling(each.scale) for each in model.inputs}
         rescalings |= {each.name: Rescaling(each.scale, model.head) for each in model.outputs}
         self._rescalings = {name: each for name, each in rescalings.items() if each != Rescaling()}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._meanings
 
     def known(self, name: str) -> Formula:
         """The name as an atom, if it means one thing."""

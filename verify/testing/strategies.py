@@ -10,12 +10,12 @@ from verify.beliefs import proposition
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import Proposition
 from verify.exact import Box
-from verify.fuzzy.connectives import Connective
+from verify.fuzzy.connectives import JUMPS, Connective
 from verify.fuzzy.formula import Formula, atom, constant
 from verify.networks.network import Layer, Network
 from verify.networks.operators import LINEAR, SIGMOID, Operator, SCurve
 
-_LEAVES_AND_NOT = (Connective.ATOM, Connective.CONSTANT, Connective.NOT)
+_LEAVES_AND_NOT = (Connective.ATOM, Connective.CONSTANT, Connective.NOT, *JUMPS)
 _PRODUCTS = (Connective.PRODUCT, Connective.PRODUCT_IMPLIES)
 
 
@@ -36,16 +36,25 @@ def networks(
 
 
 def formulas(
-    atoms: Sequence[str] = ("p", "q", "r"), *, products: bool = False, max_leaves: int = 8
+    atoms: Sequence[str] = ("p", "q", "r"),
+    *,
+    products: bool = False,
+    jumps: bool = False,
+    max_leaves: int = 8,
 ) -> st.SearchStrategy[Formula]:
-    """Formulas of RPL, or with `products` of LΠ½."""
+    """Formulas of RPL, or with `products` of LΠ½. With `jumps`, they may have Δ and →G."""
     excluded = _LEAVES_AND_NOT if products else _LEAVES_AND_NOT + _PRODUCTS
     binary = st.sampled_from([connective for connective in Connective if connective not in excluded])
     leaves = st.sampled_from(atoms).map(atom) | st.fractions(0, 1, max_denominator=6).map(constant)
 
     def compound(parts: st.SearchStrategy[Formula]) -> st.SearchStrategy[Formula]:
         negations = st.builds(Formula, st.just(Connective.NOT), st.tuples(parts))
-        return st.builds(Formula, binary, st.tuples(parts, parts)) | negations
+        usual = st.builds(Formula, binary, st.tuples(parts, parts)) | negations
+        return (
+            usual | parts.map(Formula.delta) | st.builds(Formula.godel_implies, parts, parts)
+            if jumps
+            else usual
+        )
 
     return st.recursive(leaves, compound, max_leaves=max_leaves)
 

@@ -31,7 +31,7 @@ from verify.fuzzy.vocabulary import Vocabulary
 
 V = TypeVar("V", bound=FuzzyVerdict)
 
-_SYNTAX = "in quotes, over ~ * (*) (+) (-) & | -> => <->, which bind in that order"
+_SYNTAX = "in quotes, over ^ ~ Δ * (*) (+) (-) & | -> => ->G <->, which bind in that order"
 _OPTIONS = (
     option("--model", "FILE.fuzzy", "use this file's names and ranges"),
     switch(
@@ -201,7 +201,9 @@ class _Scope:
 
     def _formula(self, source: FormulaSource) -> Formula:
         if isinstance(source, str):
-            return parse_formula(source, self._vocabulary.known if self._vocabulary else atom)
+            return parse_formula(
+                source, self._vocabulary.known if self._vocabulary else atom, self._vocabulary or ()
+            )
         if not isinstance(source, Formula):
             return constant(source)
         return substitute(source, self._vocabulary.known) if self._vocabulary else source

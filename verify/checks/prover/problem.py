@@ -10,7 +10,7 @@ from verify.core.graph import building, postorder
 from verify.core.problem import Problem
 from verify.exact import ONE, UNIT, Interval, Rational
 from verify.exact.algebraic import Real
-from verify.fuzzy.connectives import Connective
+from verify.fuzzy.connectives import JUMPS, Connective
 from verify.fuzzy.evaluate import apply, values
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import SymbolicModel
@@ -103,9 +103,18 @@ class Entailment(Problem):
         return {node.op for node in self.nodes if self.is_nonlinear(node)}
 
     @cached_property
+    def has_jumps(self) -> bool:
+        return any(node.op in JUMPS and node not in self.constants for node in self.nodes)
+
+    @property
+    def is_like_a_network(self) -> bool:
+        """Whether every subformula is continuous and piecewise linear."""
+        return not self.nonlinear_connectives and not self.has_jumps
+
+    @cached_property
     def conjuncts(self) -> tuple[Formula, ...]:
-        """The premises, taken apart: ∧, ⊗ and ⊙ give 1 exactly if all their arguments do."""
-        conjunctions = (Connective.MIN, Connective.STRONG_AND, Connective.PRODUCT)
+        """The premises, taken apart: ∧, ⊗, ⊙ and Δ give 1 exactly if all their arguments do."""
+        conjunctions = (Connective.MIN, Connective.STRONG_AND, Connective.PRODUCT, Connective.DELTA)
         seen: dict[Formula, None] = {}
         stack = list(reversed(self.premises))
         while stack:

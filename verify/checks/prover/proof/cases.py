@@ -20,8 +20,10 @@ def as_cases(question: Entailment) -> tuple[SymbolicModel[Formula], tuple[Case, 
     """For a piecewise-linear question about a model: some subformulas, and the cases on them that answer it.
 
     They take the model's own units, since truth values may be too small for floating point.
-    None if nothing is left for a network to compute.
+    None for any other question, or if nothing is left for a network to compute.
     """
+    if not question.is_like_a_network:
+        return None
     inputs = question.model.inputs if question.model else ()
     conditions = _Conditions(question, inputs)
     wanted = [conditions.positive(Arm({premise: ONE}, -ONE), strict=False) for premise in question.premises]

@@ -49,7 +49,7 @@ def node_definition(question: Entailment, node: Formula) -> str:
 
 def higher_bound(question: Entailment, bound: Rational) -> str:
     """Satisfiable exactly if the goal's infimum under the premises is above the bound."""
-    script = Script(logic="NRA")
+    script = Script(logic=_quantified(question))
     higher = script.declare()
     return script.asking(f"(> {higher} {real(bound)})", _is_lower_bound(question, higher))
 
@@ -57,9 +57,13 @@ def higher_bound(question: Entailment, bound: Rational) -> str:
 def least_value(question: Entailment) -> Plain:
     """Satisfiable exactly if the goal's infimum is attained, and then by a valuation that attains it."""
     plain = plain_encoding(question)
-    plain.script.logic = "NRA"
+    plain.script.logic = _quantified(question)
     plain.script.require(_is_lower_bound(question, str(plain.goal)))
     return plain
+
+
+def _quantified(question: Entailment) -> str:
+    return "NRA" if question.nonlinear_connectives else "LRA"
 
 
 def _is_lower_bound(question: Entailment, bound: str) -> str:

@@ -12,7 +12,7 @@ from verify.core.graph import building
 from verify.core.smtlib import Script, any_of, linear, maximum, minimum
 from verify.errors import Undecided
 from verify.exact import HALF, ONE, UNIT, ZERO, Rational
-from verify.fuzzy.connectives import Connective
+from verify.fuzzy.connectives import JUMPS, Connective
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.fragments import PRODUCT_LOGIC
 
@@ -27,9 +27,9 @@ class _Value(NamedTuple):
 
 
 def has_logarithms(question: Entailment) -> bool:
-    """Whether the question is in product logic, and asks for a goal that is below 1, or is 0."""
+    """Whether it is in product logic with Δ and →G, and asks for a goal that is below 1, or is 0."""
     return (
-        question.connectives <= PRODUCT_LOGIC
+        question.connectives <= PRODUCT_LOGIC | JUMPS
         and set(question.constants.values()) <= {ZERO, ONE}
         and all(question.ranges[atom.payload] == UNIT for atom in question.atoms)
         and (question.bound, question.strict) in ((ONE, True), (ZERO, False))
@@ -99,6 +99,8 @@ class LogarithmEncoding:
             value = _Value(self.script.declare("z", "Bool"), self.script.declare("c"))
             self.script.require(f"(>= {value.cost} 0.0)")
             return value
+        if node.op is Connective.DELTA:
+            return self._named(f"(not {self._is_one(node.args[0])})", "0.0")
         return reduce(lambda a, b: self._joined(node.op, a, b), map(self._value, node.args))
 
     def _joined(self, op: Connective, a: _Value, b: _Value) -> _Value:
@@ -107,5 +109,6 @@ class LogarithmEncoding:
         if op is Connective.MAX:
             cost = f"(ite {a.is_zero} {b.cost} (ite {b.is_zero} {a.cost} {minimum(a.cost, b.cost)}))"
             return self._named(f"(and {a.is_zero} {b.is_zero})", cost)
-        cost = f"(ite (or {a.is_zero} (<= {b.cost} {a.cost})) 0.0 (- {b.cost} {a.cost}))"
+        otherwise = b.cost if op is Connective.GODEL_IMPLIES else f"(- {b.cost} {a.cost})"
+        cost = f"(ite (or {a.is_zero} (<= {b.cost} {a.cost})) 0.0 {otherwise})"
         return self._named(f"(and (not {a.is_zero}) {b.is_zero})", cost)

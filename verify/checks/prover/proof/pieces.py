@@ -12,7 +12,7 @@ from typing import NamedTuple
 from verify.checks.prover.problem import Entailment
 from verify.core import deadline
 from verify.exact import ONE, ZERO, Interval, Rational
-from verify.fuzzy.connectives import Connective
+from verify.fuzzy.connectives import JUMPS, Connective
 from verify.fuzzy.formula import Formula
 
 Literal = tuple[Formula, bool]
@@ -48,7 +48,7 @@ class Arm(NamedTuple):
 class Piece(NamedTuple):
     negated: bool
     arms: list[Arm]
-    """None at all if the node is nonlinear."""
+    """None at all if the node is nonlinear, or jumps."""
     parts: list[Formula]
     """The atoms and pieces that the node is a function of."""
     absorbed: list[Formula]
@@ -94,7 +94,7 @@ class Flattener:
     def piece(self, node: Formula) -> Piece:
         """Of any subformula but an atom."""
         deadline.check()
-        if self._question.is_nonlinear(node):
+        if self._question.is_nonlinear(node) or (node.op in JUMPS and node not in self._constants):
             return Piece(False, [], list(node.args), [])
         self._absorbed = []
         negated, arms = self._arms(node)

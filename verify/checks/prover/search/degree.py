@@ -40,7 +40,7 @@ def infimum(question: Entailment, engine: str) -> Infimum:
     if first.valuation is None:
         example = settle(replace(question, goal=None), engine).valuation
         return _exactly(first.method, ONE, example is not None, example)
-    if not question.nonlinear_connectives:
+    if question.is_like_a_network:
         return _linear(question, first.valuation, engine)
     if has_logarithms(question) and engine != "z3":
         # Raising every atom to a power does the same to the goal, and keeps the premises at 1.
@@ -92,7 +92,9 @@ class _Bisection:
         self._question, self._lowest = question, lowest
         self._low = ZERO
         self._tried: set[Rational] = set()
-        self._is_continuous = Connective.PRODUCT_IMPLIES not in question.nonlinear_connectives
+        self._is_continuous = not (
+            question.has_jumps or Connective.PRODUCT_IMPLIES in question.nonlinear_connectives
+        )
         self._attained: bool | None = True if self._is_continuous else None
 
     def _known(self) -> Interval:

@@ -67,6 +67,13 @@ class GridEncoding:
         arguments = [self._ladders[argument] for argument in node.args]
         if node.op is Connective.NOT:
             return _negated(arguments[0])
+        if node.op is Connective.DELTA:
+            return self._delta(arguments[0])
+        if node.op is Connective.GODEL_IMPLIES:
+            a, b = arguments
+            return _negated(
+                self._minimum(_negated(self._delta(self._capped_sum(_negated(a), b))), _negated(b))
+            )
         if node.op is Connective.IFF:
             a, b = arguments
             return self._minimum(self._capped_sum(_negated(a), b), self._capped_sum(a, _negated(b)))
@@ -74,6 +81,9 @@ class GridEncoding:
         negated, signs = family[node.op]
         ladder = reduce(join, [_negated(each) if sign else each for each, sign in zip(arguments, signs)])
         return _negated(ladder) if negated else ladder
+
+    def _delta(self, a: _Ladder) -> _Ladder:
+        return [_TRUE, *[a[self._steps]] * self._steps, -_TRUE]
 
     def _fresh(self) -> _Ladder:
         deadline.check()

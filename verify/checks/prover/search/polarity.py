@@ -16,8 +16,9 @@ from verify.checks.prover.search.narrowing import Narrowing
 from verify.core import deadline
 from verify.core.graph import building
 from verify.core.smtlib import Script, all_of, any_of, below, linear, within
+from verify.encoders.formulas import definition
 from verify.exact import ONE, ZERO, Interval, Rational
-from verify.fuzzy.connectives import Connective
+from verify.fuzzy.connectives import JUMPS, Connective
 from verify.fuzzy.formula import Formula
 
 
@@ -112,10 +113,13 @@ class PolarityEncoding:
         return linear([(weight, self._symbol(part)) for part, weight in arm.weights.items()], arm.offset)
 
     def _envelope(self, node: Formula) -> str:
-        """a ⊗ b ≤ a ⊙ b ≤ a ∧ b, and b ≤ a →P b ≤ a →L b, with the value 1 if a ≤ b."""
+        """a ⊗ b ≤ a ⊙ b ≤ a ∧ b, and b ≤ a →P b ≤ a →L b, with the value 1 if a ≤ b. A jump is exact."""
         for each in (node, *node.args):
             self._want(each, _EITHER)
-        value, a, b = map(self._symbol, (node, *node.args))
+        value, *arguments = map(self._symbol, (node, *node.args))
+        if node.op in JUMPS:
+            return definition(node.op, value, arguments)
+        a, b = arguments
         if node.op is Connective.PRODUCT:
             return f"(and (<= (- (+ {a} {b}) 1.0) {value}) (<= {value} {a}) (<= {value} {b}))"
         return f"(and (<= {b} {value}) (<= {value} (+ (- 1.0 {a}) {b})) (or (> {a} {b}) (= {value} 1.0)))"

@@ -50,7 +50,7 @@ def briefly(seconds: float, attempt: Callable[[], T]) -> T | None:
 
 def _attempts(question: Entailment) -> Iterator[Settlement | None]:
     yield _sample(question)
-    if question.model and question.size > _NETWORK_SIZE and not question.nonlinear_connectives:
+    if question.model and question.size > _NETWORK_SIZE and question.is_like_a_network:
         yield from _attempts_on_network(question)
     elif len(question.premises) >= _MANY_PREMISES:
         yield from _attempts_on_grids(question)
