@@ -29,3 +29,9 @@ def test_threshold_premises_keep_their_meaning():
 def test_a_sweep_resumes(tmp_path):
     shutil.copy(STORED / "results.csv", tmp_path)
     assert verify.sweep("equivalence", tmp_path, shapes="2-2-1", seeds=2).resumed == 2
+
+
+def test_a_sweep_with_families_and_options_resumes(tmp_path):
+    shutil.copy(STORED / "results-families.csv", tmp_path / "results.csv")
+    options = {"family": "trained-sigmoid", "options": {"classifier": "cautious"}}
+    assert verify.sweep("soundness", tmp_path, shapes="2-2-1", seeds=1, **options).resumed == 1

@@ -69,14 +69,17 @@ class Script:
         self._heading = _commented(comment)
         self._lines = list(preamble)
         self._symbols = 0
+        self.unknowns: dict[str, tuple[str, str]] = {}
+        """The sort of each symbol, and any label that says what it is. No label is ever written."""
 
-    def declare(self, prefix: str = "v", sort: str = "Real") -> str:
+    def declare(self, prefix: str = "v", sort: str = "Real", label: str = "") -> str:
         """A new unknown."""
         self._symbols += 1
-        return self.introduce(f"{prefix}{self._symbols - 1}", sort)
+        return self.introduce(f"{prefix}{self._symbols - 1}", sort, label)
 
-    def introduce(self, symbol: str, sort: str = "Real") -> str:
+    def introduce(self, symbol: str, sort: str = "Real", label: str = "") -> str:
         """An unknown whose symbol the caller has generated."""
+        self.unknowns[symbol] = sort, label
         self._lines.append(f"(declare-const {symbol} {sort})")
         return symbol
 
@@ -86,9 +89,9 @@ class Script:
         self.require(within(symbol, interval))
         return symbol
 
-    def define(self, expression: str, prefix: str = "v", sort: str = "Real") -> str:
+    def define(self, expression: str, prefix: str = "v", sort: str = "Real", label: str = "") -> str:
         """A new unknown that equals the expression."""
-        symbol = self.declare(prefix, sort)
+        symbol = self.declare(prefix, sort, label)
         self.require(f"(= {symbol} {expression})")
         return symbol
 
@@ -97,6 +100,9 @@ class Script:
 
     def comment(self, text: str) -> None:
         self._lines += _commented(text)
+
+    def assertions(self) -> str:
+        return "\n".join(line for line in self._lines if line.startswith("(assert"))
 
     def asking(self, *conditions: str, logic: str = "") -> str:
         """The file with some last assertions that the script does not keep."""

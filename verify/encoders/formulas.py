@@ -11,7 +11,7 @@ from verify.core import deadline
 from verify.core.graph import building, fold
 from verify.core.smtlib import Script, all_of, any_of, linear, maximum, minimum, product, real, total
 from verify.exact import Rational
-from verify.fuzzy.connectives import Connective, Operation
+from verify.fuzzy.connectives import JUMPS, Connective, Operation
 from verify.fuzzy.evaluate import apply
 from verify.fuzzy.model import Body, SymbolicModel
 
@@ -27,8 +27,6 @@ _VALUES: Mapping[Connective | Operation, Callable[..., str]] = {
     Connective.MIN: minimum,
     Connective.MAX: maximum,
     Connective.IMPLIES: lambda a, b: minimum("1.0", f"(+ (- 1.0 {a}) {b})"),
-    Connective.DELTA: lambda a: f"(ite (< {a} 1.0) 0.0 1.0)",
-    Connective.GODEL_IMPLIES: lambda a, b: f"(ite (<= {a} {b}) 1.0 {b})",
     Connective.IFF: lambda a, b: f"(- 1.0 {maximum(f'(- {a} {b})', f'(- {b} {a})')})",
     Operation.SUM: lambda *parts: total(parts),
     Operation.PRODUCT: lambda a, b: product([a, b]),
@@ -41,6 +39,9 @@ def definition(op: Connective | Operation, result: str, arguments: Sequence[str]
     if op is Connective.PRODUCT_IMPLIES:
         a, b = arguments
         return f"(ite (<= {a} {b}) (= {result} 1.0) (= (* {a} {result}) {b}))"
+    if op in JUMPS:
+        a, b, otherwise = ("1.0", *arguments, "0.0") if op is Connective.DELTA else (*arguments, arguments[1])
+        return f"(or (and (<= {a} {b}) (= {result} 1.0)) (and (> {a} {b}) (= {result} {otherwise})))"
     if op in (Connective.MIN, Connective.MAX) and len(arguments) > 2:
         bounds = [f"({'<=' if op is Connective.MIN else '>='} {result} {each})" for each in arguments]
         return all_of([*bounds, any_of(f"(= {result} {each})" for each in arguments)])

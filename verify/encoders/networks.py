@@ -17,15 +17,22 @@ def encode_network(script: Script, network: Network, inputs: Sequence[str]) -> l
     if scaler := network.scaler:
         scaled = zip(scaler.factor, values, scaler.offset)
         values = [script.define(linear([(factor, x)], offset), "s") for factor, x, offset in scaled]
-    for layer in network.layers:
-        values = [_neuron(script, layer, index, own, values) for index, own in enumerate(layer.operators)]
+    for depth, layer in enumerate(network.layers, start=1):
+        values = [
+            _neuron(script, layer, (depth, index), own, values) for index, own in enumerate(layer.operators)
+        ]
     return values
 
 
-def _neuron(script: Script, layer: Layer, index: int, operator: Operator, parents: list[str]) -> str:
+def _neuron(
+    script: Script, layer: Layer, place: tuple[int, int], operator: Operator, parents: list[str]
+) -> str:
     deadline.check()
-    total = script.define(linear(zip(layer.weights[index], parents), layer.bias[index]), "z")
+    depth, index = place
+    total = script.define(
+        linear(zip(layer.weights[index], parents), layer.bias[index]), "z", label=f"z{depth}_{index}"
+    )
     if operator == LINEAR:
         return total
     below = linear([(operator.leak, total)])
-    return script.define(f"(ite (<= {total} 0.0) {below} {total})", "h")
+    return script.define(f"(ite (<= {total} 0.0) {below} {total})", "h", label=f"h{depth}_{index}")

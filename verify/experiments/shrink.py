@@ -88,6 +88,7 @@ def _keeping_inputs(network: Network, kept: list[int]) -> Network:
     def remaining(features: Iterable[Feature]) -> tuple[Feature, ...]:
         return tuple(each for each in features if not set(names).isdisjoint(each.input_names))
 
+    features = network.features and remaining(network.features)
     sides = ranges and Box(ranges[index] for index in kept)
     if isinstance(ranges, Domain) and ranges.is_typed:
         sides = Domain(remaining(ranges.features), names, sides or ())
@@ -95,9 +96,10 @@ def _keeping_inputs(network: Network, kept: list[int]) -> Network:
         network,
         layers=(first.but(weights=first.weights[:, kept]), *rest),
         scaler=scaler and Scaler(scaler.factor[kept], scaler.offset[kept]),
-        input_names=names if network.input_names or isinstance(sides, Domain) else None,
+        input_names=names if network.input_names or (isinstance(sides, Domain) and not features) else None,
         ranges=sides,
-        features=network.features and remaining(network.features),
+        features=features,
+        ignores_unknown=tuple(each.name for each in features or () if each.name in network.ignores_unknown),
     )
 
 

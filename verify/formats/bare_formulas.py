@@ -24,15 +24,17 @@ def is_bare(source: object) -> bool:
     )
 
 
-def bare_model(source: Any, inputs: Sequence[str] | None = None, output: str = "y") -> SymbolicModel[Any]:
-    """The inputs are sorted by name, x2 before x10, unless they are given."""
+def bare_model(
+    source: Any, inputs: Sequence[str] | None = None, output: str = "y", *, constant: bool = False
+) -> SymbolicModel[Any]:
+    """The inputs are sorted by name, x2 before x10, unless they are given. Only a `constant` may lack any."""
     body = _body(source, inputs or ())
     used = names_in([body])
     if inputs is None:
         inputs = sorted(used, key=_numbers_in_order)
     if strays := [name for name in used if name not in inputs]:
         raise InputError(f"the formula: {unknown_name('input', strays[0], inputs)}")
-    if not inputs:
+    if not inputs and not constant:
         raise InputError("the formula has no atom, so it is no model; `degree` gives its value")
     while output in inputs:
         output += "'"

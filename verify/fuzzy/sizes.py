@@ -22,7 +22,7 @@ class Sizes(NamedTuple):
 
 
 def sizes(roots: Sequence[Expression[Any]]) -> Sizes:
-    with localcontext(prec=_EXACT_DIGITS, Emax=MAX_EMAX, traps=[]):
+    with localcontext(prec=_EXACT_DIGITS, Emax=MAX_EMAX):
         trees: dict[Any, Decimal] = fold(roots, lambda node, below: sum(below, Decimal(_own(node))))
         return Sizes(sum(map(_own, trees)), sum((trees[root] for root in roots), Decimal()))
 

@@ -12,13 +12,12 @@ from support.equivalence import cvc5_answer
 from verify import InputError, atom, parse_formula
 from verify.checks.prover.problem import Entailment
 from verify.checks.prover.proof.cases import as_cases
+from verify.checks.prover.search import polarity
 from verify.checks.prover.search import settle as search
 from verify.checks.prover.search.grid import GridEncoding
-from verify.encoders import formulas as plain
 from verify.exact import Rational
 from verify.formats.bare_formulas import bare_model, is_bare, over_same_atoms
 from verify.formats.fuzzy_file import model_text, parse_fuzzy
-from verify.fuzzy.connectives import Connective
 from verify.fuzzy.evaluate import float_values, value
 from verify.fuzzy.sizes import sizes
 from verify.solvers.sat import Sat
@@ -143,13 +142,14 @@ def test_degrees(text, degree, attained):
 
 def test_linear_questions_stay_linear_and_are_echoed():
     assert "(set-logic QF_LRA)" in verify.encode("prove", "Δ(p -> q) -> (p^2 ->G q)").text
-    assert "formula: Δ(p -> q) -> p^2 ->G q" in str(verify.prove("Δ(p → q) → (p² →G q)"))
+    assert "formula: Δ(p -> q) -> (p^2 ->G q)" in str(verify.prove("Δ(p → q) → (p² →G q)"))
 
 
 def test_a_proof_from_a_wrong_definition_does_not_replay(monkeypatch, tmp_path):
     with monkeypatch.context() as patch:
-        patch.setitem(plain._VALUES, Connective.DELTA, lambda a: a)
+        patch.setattr(polarity, "definition", lambda op, result, arguments: f"(= {result} {arguments[0]})")
         verify.prove("p -> Δp").save(tmp_path / "proof.json")
+    assert "obligation" in verify.replay(tmp_path / "proof.json").reason
     assert verify.replay(tmp_path / "proof.json").refuted
 
 

@@ -3,34 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Unpack
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
-from verify.beliefs.base import BeliefBase, Conditional
+from verify.beliefs.base import BeliefBase
 from verify.beliefs.proposition import Kind, Proposition, all_of, atom
 from verify.checks.reasoning.problem import Reasoning
 from verify.checks.reasoning.search.consistency import Consistency, check_consistency
 from verify.checks.reasoning.search.inference import Inference, check_inference
 from verify.checks.reasoning.search.ranks import Ranks, rank_all
-from verify.core import deadline, files
+from verify.core import deadline
 from verify.core.command import READING, TIMEOUT, Argument, command, engine_option, option, tau_option
 from verify.core.graph import postorder
 from verify.core.problem import Posed
 from verify.errors import InputError, located
 from verify.formats import cl
+from verify.formats.belief_sources import BaseSource, QuerySource, load_base, load_queries
 from verify.formats.cl_writer import name_text, proposition_text
 
 if TYPE_CHECKING:
     from verify.core.verdict import Coverage
     from verify.exact import Box, Number
     from verify.formats.loading import Reading
-
-BaseSource: TypeAlias = object
-"""A `.cl` file's name or text, a `BeliefBase`, or a network together with `tau`."""
-QuerySource: TypeAlias = files.FileName | Conditional | Iterable[str | Conditional]
-"""A conditional or several, as text such as "(f|b)" or as objects, or a file of them."""
 
 _NETWORK_SUFFIXES = (".onnx", ".json", ".nnet", ".npz", ".safetensors", ".pt", ".pth", ".pkl")
 _BASE = (
@@ -101,7 +97,7 @@ def query(
     are those of `consistent`.
     """
     loaded, box, coverage, notes = _load(base, base_name, tau, kind, reading)
-    problem = Reasoning(loaded, _queries(query, loaded), system)
+    problem = Reasoning(loaded, load_queries(query, loaded), system)
     # Inference is not one satisfiability question, so the encoding confirms answers that were found first.
     return Posed(problem, _infer, lambda each: _infer(each).encoding(), box, coverage, notes)
 
@@ -173,47 +169,13 @@ def _load(
         for name, value in {"tau": tau, "kind": kind, **reading}.items():
             if value is not None:
                 raise InputError(f"--{name} is not an option for bases; --tau and its like are for networks")
-        return _Loaded(_read_base(source, base_name))
+        return _Loaded(load_base(source, base_name))
     if base_name is not None:
         raise InputError("--base picks a base from a .cl file; a network has only one")
     from verify.extraction.commands import extract
 
     result = extract(source, tau=tau, kind=kind or "sufficient", **reading)
     return _Loaded(result.base, result.extraction.box, result.coverage, result.notes)
-
-
-def _read_base(source: BaseSource, name: str | None) -> BeliefBase:
-    if isinstance(source, BeliefBase):
-        return cl.pick_base([source], name)
-    if isinstance(source, str) and "{" in source and "signature" in source and not _is_file(source):
-        return cl.pick_base(cl.parse_bases(source), name)
-    assert isinstance(source, str | os.PathLike)
-    return cl.read_base(source, name)
-
-
-def _queries(source: QuerySource, base: BeliefBase) -> Sequence[Conditional]:
-    if isinstance(source, Conditional):
-        return [source]
-    if not isinstance(source, str | os.PathLike):
-        queries = [query for each in source for query in _queries(each, base)]
-    else:
-        typed = isinstance(source, str) and not set(source).isdisjoint("(|") and not _is_file(source)
-        text = str(source) if typed else files.read_text(source)
-        with located("the query" if typed else source):
-            queries = _parse_batch(text, base)
-    if not queries:
-        raise InputError("there is no query; give a conditional such as '(b|a)', or a file of them")
-    return queries
-
-
-def _parse_batch(text: str, base: BeliefBase) -> list[Conditional]:
-    """A query with an undeclared atom is kept, so that the others can be answered."""
-    try:
-        return cl.parse_queries(text, base.signature)
-    except InputError:
-        if len(queries := cl.parse_queries(text)) == 1:
-            raise
-        return queries
 
 
 def _formula(source: str | Proposition, base: BeliefBase) -> tuple[str, Proposition]:
@@ -236,7 +198,3 @@ def _world(source: str | Iterable[str], base: BeliefBase) -> tuple[str, Proposit
 
 def _check_declared(propositions: Iterable[Proposition], base: BeliefBase) -> None:
     base.check_declared(node.payload for node in postorder(propositions) if node.op is Kind.ATOM)
-
-
-def _is_file(text: str) -> bool:
-    return os.path.isfile(text)  # noqa: PTH113 (pathlib raises on a text that is too long for a name)

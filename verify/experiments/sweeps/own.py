@@ -11,7 +11,7 @@ import pickle
 import runpy
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -44,7 +44,8 @@ def own(source: Any, importing: ExitStack) -> Own:
         raise InputError(f"{source}: say which of its names is meant, as in {source}:NAME")
     path, _, name = source.rpartition(":")
     text = files.read_bytes(path)
-    importing.enter_context(_on_path(str(Path(path).resolve().parent)))
+    folder = Path(path).resolve().parent
+    importing.enter_context(_on_path(str(folder)))
     try:
         names = runpy.run_path(path)
     except (Exception, SystemExit) as fault:
@@ -53,7 +54,7 @@ def own(source: Any, importing: ExitStack) -> Own:
         raise InputError(f"{place}: {type(fault).__name__}: {fault}") from None
     if name not in names:
         raise InputError(f"{path}: {unknown_name('name', name, (each for each in names if each[0] != '_'))}")
-    return _packed(names[name], name, name.encode() + b":" + text)
+    return _packed(names[name], name, name.encode() + b":" + text, _modules_in(folder))
 
 
 @cache
@@ -73,11 +74,20 @@ def _on_path(folder: str) -> Iterator[None]:
         sys.path.remove(folder)
 
 
-def _packed(value: Any, name: str, text: bytes = b"") -> Own:
+def _modules_in(folder: Path) -> Iterator[Path]:
+    """The files of the modules that have been imported from there."""
+    for name, module in list(sys.modules.items()):
+        source = vars(module).get("__file__") if inspect.ismodule(module) else None
+        top = folder / name.partition(".")[0]
+        if source and (source == f"{top}.py" or top in Path(source).parents):
+            yield Path(source)
+
+
+def _packed(value: Any, name: str, text: bytes = b"", imported: Iterable[Path] = ()) -> Own:
     """Functions of a script or a notebook travel whole, and those of a module by name."""
     import cloudpickle  # type: ignore[import-untyped]
 
-    sources: set[Path] = set()
+    sources = set(imported)
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, part: Any) -> Any:

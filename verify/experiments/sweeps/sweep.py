@@ -135,6 +135,8 @@ def sweep(
             )
         if models is None and (box or head or data or domain or ignore):
             raise InputError("--box, --data, --domain, --ignore and --head go with --models")
+        if box and domain:
+            raise InputError("give either --box or --domain")
         if models is not None and family:
             raise InputError("--family makes random networks, and doesn't go with --models")
         families = _families(family, importing)

@@ -29,8 +29,8 @@ from verify.experiments.sweeps.jobs import Job, fingerprint
 from verify.experiments.sweeps.own import unpacked
 from verify.experiments.sweeps.store import COLUMNS
 from verify.experiments.sweeps.supervisor import GRACE_SECONDS, Orders
-from verify.formats.domains import resolve_box
-from verify.formats.loading import load_network, load_rows
+from verify.formats.domains import resolve_domain
+from verify.formats.loading import Reading, load_network, named_rows
 from verify.networks.network import Network
 
 
@@ -68,7 +68,7 @@ def _run(job: Job, seconds: float, orders: Orders) -> Json:
         verdict = _decided(check, network)
         out_of_time = verdict.unknown and not deadline.remaining()
     with deadline.limit(max(end - time.monotonic(), 0) + GRACE_SECONDS / 4):
-        rows = load_rows(job.data, network, job.ignore or None) if job.data and job.tau else None
+        rows = named_rows(network, _reading(job)) if "tau" in claim.options else None
         columns = measures(network, verdict, options, rows) | _own_cells(claim, network, verdict, options)
         is_shrunk = verdict.refuted and not job.model
         small, witness = shrink(network, verdict, check) if is_shrunk else (network, verdict)
@@ -105,18 +105,24 @@ def _drawn(job: Job, claim: Claim, orders: Orders) -> Network:
     return load_network(family(parse_shape(job.shape), int(job.seed)))
 
 
+def _reading(job: Job) -> Reading:
+    return Reading(
+        head=job.head or None, data=job.data or None, domain=job.domain or None, ignore=job.ignore or None
+    )
+
+
 def _model(job: Job, claim: Claim) -> Network:
     """The user's network. Its ranges are the job's domain, unless the claim's τ fixes that."""
-    network = load_network(job.model, head=job.head or None)
+    network = load_network(job.model, **_reading(job))
     if "tau" not in claim.options:
-        if not job.box and network.ranges is None:
+        if not (job.box or job.data or job.domain or network.ranges or network.features):
             raise InputError(
-                "the model doesn't state its ranges; say which inputs to cover, with a file of rows "
-                "(--box rows.csv) or with ranges (--box=0:1)"
+                "the model doesn't state its ranges; say which inputs to cover, with your table "
+                "(--data rows.csv) or with ranges (--box=0:1)"
             )
-        network = replace(network, ranges=resolve_box(job.box or None, network, ignore=job.ignore or None))
+        network = replace(network, ranges=resolve_domain(job.box or None, [network], _reading(job)).domain)
     if fingerprint(job) != job.model_sha256:
-        raise InputError("the model's files or the box's have changed since the sweep began; run it again")
+        raise InputError("the model's files or the domain's have changed since the sweep began; run it again")
     return network
 
 
