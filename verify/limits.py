@@ -7,4 +7,5 @@ NETWORK_WEIGHTS = 20_000_000
 """Those that are not zero."""
 NETWORK_CELLS = 100_000_000
 """The numbers in a tensor, or in all layers together, with the zeros."""
+NETWORK_INPUTS = 1_000_000
 NESTING = 1_000_000

@@ -157,17 +157,19 @@ def test_softmax_axis_depends_on_the_opset():
 
 STATISTICS = np.ones((4, 2))
 REFUSED = {
-    "skip connection": lambda g: g.Add(g.Relu(g.MatMul("x", SQUARE)), "x"),
-    "gate": lambda g: g.Mul(g.Sigmoid("x"), "x"),
+    "gate": lambda g: g.Mul(g.Sigmoid(g.MatMul("x", SQUARE)), "x"),
+    "square": lambda g: g.Pow("x", 2.0),
+    "attention": lambda g: g.MatMul(g.Transpose("x"), "x"),
+    "layer norm": lambda g: g.LayerNormalization("x", np.ones(2)),
+    "nearly a GELU": lambda g: g.Mul("x", g.Add(g.Erf(g.Div("x", 1.4142)), 1.0)),
+    "a GELU with another offset": lambda g: g.Mul("x", g.Add(g.Erf(g.Div("x", 2**0.5)), 2.0)),
+    "steep ELU": lambda g: g.Elu("x", alpha=3.0),
+    "encoder of a computed value": lambda g: g.OneHotEncoder(g.Relu("x"), cats_int64s=[0], domain="ai.onnx.ml"),
     "step gate": lambda g: g.Mul(g.Cast(g.Greater("x", 0.0), to=TensorProto.FLOAT), "x"),
-    "two branches": lambda g: g.Concat(g.MatMul("x", W), g.MatMul("x", W), axis=1),
     "input as bias": lambda g: g.Gemm(SQUARE[:1].repeat(3, 0), SQUARE, "x"),
-    "other activation": lambda g: g.Elu("x"),
+    "other activation": lambda g: g.Softsign("x"),
     "other domain": lambda g: g.Relu("x", domain="com.example"),
     "unknown attribute": lambda g: g.Add("x", 1.0, axis=0),
-    "relu6": lambda g: g.Clip("x", 0.0, 6.0),
-    "max with one": lambda g: g.Max("x", 1.0),
-    "slope per neuron": lambda g: g.PRelu("x", [0.1, 0.2]),
     "cast to integers": lambda g: g.Cast("x", to=TensorProto.INT64),
     "cast to half": lambda g: g.Cast("x", to=TensorProto.FLOAT16),
     "division by the input": lambda g: g.Div(1.0, "x"),
@@ -175,8 +177,6 @@ REFUSED = {
     "logarithm": lambda g: g.Log("x"),
     "softmax over rows": lambda g: g.Softmax("x", axis=0),
     "layer after softmax": lambda g: g.MatMul(g.Softmax("x"), W),
-    "dropped column": lambda g: g.Gather("x", [0], axis=1),
-    "repeating broadcast": lambda g: g.Add("x", np.ones((2, 1, 1))),
     "training dropout": lambda g: g.Dropout("x", 0.5, True),
     "training dropout at the default ratio": lambda g: g.Dropout("x", "", True),
     "training batch norm": lambda g: g.BatchNormalization("x", *STATISTICS, training_mode=1),
@@ -204,20 +204,19 @@ def test_rows_of_a_batch_must_be_treated_alike():
         parse_onnx(graph.content())
 
 
-def test_second_inputs_and_outputs_are_refused():
+def test_second_outputs_are_refused():
     graph = Graph([1, 2])
     hidden = graph.Relu(graph.MatMul("x", SQUARE))
     with pytest.raises(InputError, match="several outputs"):
         parse_onnx(graph.content(hidden, graph.MatMul(hidden, W)))
-    graph.inputs.append("extra")
-    with pytest.raises(InputError, match="2 inputs, 'x', 'extra'"):
-        parse_onnx(graph.content())
 
 
-def test_reordered_outputs_are_refused():
+def test_reordered_outputs_are_followed_but_not_after_a_softmax():
     graph = Graph([1, 2])
-    graph.Gather(graph.MatMul("x", W), [2, 1, 0], axis=1)
-    with pytest.raises(InputError, match="reordered"):
+    graph.Gather(scores := graph.MatMul("x", W), [2, 1, 0], axis=1)
+    assert_read_as_it_runs(graph, [[5, 7]])
+    graph.Gather(graph.Softmax(scores), [2, 1, 0], axis=1)
+    with pytest.raises(InputError, match="after the softmax"):
         parse_onnx(graph.content())
 
 
@@ -231,8 +230,7 @@ def test_only_one_minus_p_beside_p_is_a_binary_classifier():
 
     assert parse_onnx(joined(1.0, 1)).outputs == ("yes",)
     for content in (joined(2.0, 1), joined(1.0, -1)):
-        with pytest.raises(InputError, match="Concat"):
-            parse_onnx(content)
+        assert (parse_onnx(content).outputs, parse_onnx(content).classes) == (("no", "yes"), None)
 
 
 def test_reused_weights_count_towards_the_limit(monkeypatch):

@@ -22,11 +22,16 @@ DEFINITIONS = {
     "sigmoid": lambda z, _: 1 / (1 + gmpy2.exp(-z)),
     "tanh": lambda z, _: gmpy2.tanh(z),
     "softplus": lambda z, _: gmpy2.log1p(gmpy2.exp(z)),
+    "elu": lambda z, alpha: z if z > 0 else alpha * gmpy2.expm1(z),
+    "silu": lambda z, _: z / (1 + gmpy2.exp(-z)),
+    "gelu": lambda z, _: z * gmpy2.erfc(-z / gmpy2.sqrt(2)) / 2,
+    "gelu_tanh": lambda z, _: (
+        z / (1 + gmpy2.exp(-gmpy2.sqrt(8 / gmpy2.const_pi()) * (z + Rational(44715, 10**6) * z**3)))
+    ),
 }
+PARAMETERS = {"": [None], "slope": ["1/10", "-1/3", 2], "alpha": [1, "1/3", 2]}
 OPERATORS = [
-    kind(parameter)
-    for kind in Operator.table.values()
-    for parameter in (["1/10", "-1/3", 2] if kind.parameter_name else [None])
+    kind(parameter) for kind in Operator.table.values() for parameter in PARAMETERS[kind.parameter_name]
 ]
 NUMBERS = st.floats(-8, 8) | st.floats(-1e-9, 1e-9) | st.floats(-1e12, 1e12)
 POINTS = np.concatenate([np.linspace(-45, 45, 701), 10.0 ** np.arange(-320, 30, 7)])

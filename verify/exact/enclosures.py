@@ -38,6 +38,16 @@ def enclose_exp(argument: Interval, bits: int = 64) -> Interval:
     return Interval(low if argument.low >= floor else ZERO, high)
 
 
+def enclose_pi(bits: int = 64) -> Interval:
+    return _enclose(gmpy2.acos, Interval(mpq(-1), mpq(-1)), bits)
+
+
+def enclose_normal(z: Rational, bits: int = 64) -> Interval:
+    """The standard normal distribution function, (1 + erf(z / √2)) / 2."""
+    ends = sorted(z / root for root in enclose_sqrt(Interval(mpq(2), mpq(2)), bits))
+    return Interval(*((1 + end) / 2 for end in _enclose(gmpy2.erf, Interval(*ends), bits)))
+
+
 def at_least_log(value: Rational, odds: Rational) -> bool:
     """Decide value ≥ ln(odds). The logarithm is irrational unless odds is 1, so tightening always ends."""
     bits = 64

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from verify.exact.arrays import Floats
-from verify.exact.enclosures import enclose_exp
+from verify.exact.enclosures import enclose_exp, enclose_normal
 from verify.exact.intervals import Interval
 from verify.exact.rationals import Rational
 
@@ -25,6 +25,7 @@ FUNCTION_ERROR = 2.0**-48
 """Absolute, of `exp_below_zero` and of a few operations on its result. The C library promises none."""
 
 _NEGLIGIBLE_EXPONENT, _STEPS = 40, 64
+_NEGLIGIBLE_DEVIATION, _PEAK_DENSITY = 9, 0.3989422804014327
 _LN_2 = 0.6931471805599453
 
 
@@ -85,6 +86,32 @@ def log_above_one(values: Floats) -> Floats:
     for odd in range(33, 0, -2):
         series = series * square + 1 / odd
     return exponents * _LN_2 + 2 * ratio * series
+
+
+def normal_distribution(values: Floats) -> tuple[Floats, Floats]:
+    """Φ and its density, up to zero: Φ within 2⁻⁵², z times the density within 2⁻⁵⁰, and 0 far out.
+
+    Φ is a table entry plus its Taylor polynomial of degree 6, whose rest is below 15 · 2⁻⁴⁹ / 7!.
+    """
+    near = np.maximum(values, -_NEGLIGIBLE_DEVIATION)
+    steps = np.rint(near * -_STEPS)
+    z, rest = steps / -_STEPS, near + steps / _STEPS
+    square = z * z
+    hermite = (z, square - 1, z * (square - 3), square * (square - 6) + 3, z * (square * (square - 10) + 15))
+    series = np.zeros_like(rest)
+    for order in range(6, 1, -1):
+        series = (series + hermite[order - 2]) * rest / -order
+    value = _normal_table().take(steps.astype(np.intp), mode="clip")
+    value += _PEAK_DENSITY * exp_below_zero(square / -2) * rest * (1 + series)
+    is_near = values > -_NEGLIGIBLE_DEVIATION
+    return value * is_near, _PEAK_DENSITY * exp_below_zero(near * near / -2) * is_near
+
+
+@cache
+def _normal_table() -> Floats:
+    """Φ(−k / `_STEPS`) for k = 0, 1, …"""
+    points = (Rational(-step, _STEPS) for step in range(_NEGLIGIBLE_DEVIATION * _STEPS + 1))
+    return np.array([float(enclose_normal(z).low) for z in points])
 
 
 @cache

@@ -15,7 +15,7 @@ from verify.errors import InputError, located, unknown_name
 from verify.exact import Box, Interval, Rational, number_text, parse_number
 from verify.exact.arrays import Exact
 from verify.formats.table import is_number
-from verify.networks.assembly import check_size
+from verify.networks.assembly import check_cells, check_size
 from verify.networks.network import Layer, Network, Scaler
 from verify.networks.operators import Head, Mixed, Operator, side_by_side
 
@@ -107,7 +107,7 @@ def network_from_json(content: Any) -> Network:
             if number < len(entries) and isinstance(entry, dict) and "activation" not in entry:
                 raise InputError('a hidden layer needs an "activation", which may be "linear"')
             layers.append(_layer_from_json(entry, weights))
-        weights += layers[-1].weights.size
+        weights += layers[-1].nonzeros
     network = Network(
         tuple(layers),
         head and Head(head),
@@ -195,7 +195,9 @@ def _layer_from_json(content: Any, weights_before: int) -> Layer:
     if not isinstance(content, dict) or not isinstance(rows := content.get("weights"), list) or not rows:
         raise InputError('expected "weights", with one list of numbers per neuron')
     _check_keys(content, _LAYER_KEYS)
-    check_size(weights_before + sum(len(row) for row in rows if isinstance(row, list)))
+    lists = [row for row in rows if isinstance(row, list)]
+    check_cells(sum(map(len, lists)))
+    check_size(weights_before + sum(len(row) - row.count("0") - row.count(0) for row in lists))
     weights = [_numbers(row, f"weights, row {number}") for number, row in enumerate(rows, start=1)]
     for number, row in enumerate(weights, start=1):
         if len(row) != len(weights[0]):

@@ -102,18 +102,28 @@ def assemble(steps: Iterable[Step], width: int) -> Network:
 
 def name_classes(network: Network, labels: Sequence[Any]) -> Network:
     """Name the outputs for a classifier's labels. A binary classifier's one output is its second class."""
-    is_counted = list(labels) == list(range(len(labels)))
-    names = list(map(str, range(len(labels)) if is_counted else labels))
-    names = [f"class_{name}" if name.lstrip("-").replace(".", "").isdigit() else name for name in names]
+    is_counted, names = list(labels) == list(range(len(labels))), class_names(labels)
     if network.shape[-1] == 1 and len(names) == 2:
         network = replace(network, classes=tuple(names))
         del names[0]
     return network if is_counted else replace(network, output_names=tuple(names))
 
 
+def class_names(labels: Sequence[Any]) -> list[str]:
+    names = map(str, range(len(labels)) if list(labels) == list(range(len(labels))) else labels)
+    return [f"class_{name}" if name.lstrip("-").replace(".", "").isdigit() else name for name in names]
+
+
 def check_size(count: int) -> None:
     if count > limits.NETWORK_WEIGHTS:
         raise InputError(f"{count:,} weights are more than the limit of {limits.NETWORK_WEIGHTS:,}")
+
+
+def check_cells(count: int) -> None:
+    if count > limits.NETWORK_CELLS:
+        raise InputError(
+            f"{count:,} numbers, with the zeros, are more than the limit of {limits.NETWORK_CELLS:,}"
+        )
 
 
 def _each(values: Any, width: int) -> Exact:

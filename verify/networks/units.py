@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from verify import limits
 from verify.core import deadline
 from verify.core.graph import postorder
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Interval, Rational
 from verify.exact.arrays import exact_array, nearest_floats
-from verify.networks.assembly import Scale
+from verify.networks.assembly import Scale, check_cells
 from verify.networks.network import Layer, Network, Scaler
 from verify.networks.operators import LINEAR, RELU, Head, Kinked, Operator, side_by_side
 from verify.networks.values import Sparse, Values
@@ -164,10 +163,7 @@ class _Compiler:
             deadline.check()
             now = {at: waiting.pop(at) for at in list(waiting) if waiting[at].depth == len(layers) + 1}
             now |= self._carried(waiting, set(previous))
-            if (size := size + len(now) * len(previous)) > limits.NETWORK_CELLS:
-                raise InputError(
-                    f"its layers would have over {limits.NETWORK_CELLS:,} weights with the zeros"
-                )
+            check_cells(size := size + len(now) * len(previous))
             layers.append(_layer(list(now.values()), previous))
             previous = list(now)
         return layers

@@ -7,9 +7,9 @@ import numpy as np
 
 from verify.errors import InputError
 from verify.exact.arrays import Indices, exact_array
-from verify.networks.assembly import Step, check_size
+from verify.networks.assembly import Scale, Step, check_size
 from verify.networks.network import Layer
-from verify.networks.operators import RELU, Head, LeakyRelu
+from verify.networks.operators import RELU, Head, LeakyRelu, Operator
 
 
 class Sparse(NamedTuple):
@@ -19,10 +19,14 @@ class Sparse(NamedTuple):
     columns: Indices
     weights: Any = 1
     bias: Any = 0
+    is_pick: bool = False
+    """Whether each value is just one of the arguments'."""
+    signs: tuple[int, ...] = ()
+    """Of the arguments, if it just adds them up."""
 
     @classmethod
     def of(cls, matrix: Any, bias: Any = 0) -> "Sparse":
-        rows, columns = np.nonzero(matrix)
+        rows, columns = np.nonzero(matrix != 0)
         return cls(rows, columns, matrix[rows, columns], bias)
 
 
@@ -53,7 +57,21 @@ class Values:
         chosen = np.arange(self.width)[places].ravel()
         if np.array_equal(chosen, np.arange(self.width)):
             return self
-        return self.mapped(len(chosen), Sparse(np.arange(len(chosen)), chosen))
+        # It is passed on towards the inputs, so that the result depends on no more than it must.
+        if isinstance(step := self.step, Operator):
+            return self.args[0].take(chosen).then(step.take(chosen))
+        if isinstance(step, Scale) and not step.rounding:
+            return self.args[0].take(chosen).then(Scale(step.factor[chosen], step.offset[chosen]))
+        if not (isinstance(step, Sparse) and step.is_pick):
+            return _picked((self,), chosen)
+        used, order = np.unique(step.columns[chosen], return_inverse=True)
+        starts = np.cumsum([0, *(each.width for each in self.args)])
+        cuts = np.searchsorted(used, starts)
+        owners = np.flatnonzero(np.diff(cuts))
+        if len(owners) == 1:
+            return self.args[owners[0]].take(used[order] - starts[owners[0]])
+        parts = (self.args[at].take(used[cuts[at] : cuts[at + 1]] - starts[at]) for at in owners)
+        return _picked(tuple(parts), order)
 
     def __add__(self, other: "Values") -> "Values":
         return _sum((1, self), (1, other))
@@ -82,8 +100,11 @@ def constant(numbers: Any, width: int) -> Values:
 
 
 def concat(*parts: Values) -> Values:
-    places = np.arange(sum(part.width for part in parts))
-    return parts[0] if len(parts) == 1 else Values(len(places), Sparse(places, places), parts)
+    return parts[0] if len(parts) == 1 else _picked(parts, np.arange(sum(part.width for part in parts)))
+
+
+def _picked(parts: tuple[Values, ...], places: Indices) -> Values:
+    return Values(len(places), Sparse(np.arange(len(places)), places, is_pick=True), parts)
 
 
 def maximum(first: Values, second: Values) -> Values:
@@ -99,4 +120,4 @@ def _sum(*terms: tuple[int, Values]) -> Values:
     if any(part.width != (width := parts[0].width) for part in parts):
         raise InputError(f"it joins vectors of {' and '.join(str(part.width) for part in parts)} values")
     places = np.arange(width * len(parts))
-    return Values(width, Sparse(places % width, places, np.repeat(signs, width)), parts)
+    return Values(width, Sparse(places % width, places, np.repeat(signs, width), signs=signs), parts)

@@ -49,11 +49,26 @@ def _expand(data: Array, shape: Array) -> Array:
     return np.broadcast_to(data, sizes)
 
 
+def _tile(data: Array, repeats: Array) -> Array:
+    check_size(data.size * math.prod(repeats.tolist()))
+    return np.tile(data, repeats)
+
+
+def split(data: Array, count: int, split: Any = None, axis: int = 0, num_outputs: int = 0) -> list[Array]:
+    """Into `count` parts."""
+    length = data.shape[axis]
+    if split is not None and (len(split) != count or sum(split) != length or min(split) < 0):
+        raise InputError(f"its parts don't add up to {length}")
+    ends = np.arange(1, count) * -(-length // count) if split is None else np.cumsum(split)[:-1]
+    return np.split(data, ends, axis)
+
+
 def _shape(data: Array, start: int = 0, end: int | None = None) -> Array:
     return np.array(data.shape[start:end], np.int64)
 
 
 MOVES: dict[str, Callable[..., Array]] = {
+    "ArrayFeatureExtractor": lambda data, indices: _gather(np.atleast_2d(data), indices.ravel(), -1),
     "Expand": _expand,
     "Flatten": flatten,
     "Gather": _gather,
@@ -61,6 +76,7 @@ MOVES: dict[str, Callable[..., Array]] = {
     "Reshape": _reshape,
     "Slice": _slice,
     "Squeeze": _squeeze,
+    "Tile": _tile,
     "Transpose": lambda data, perm=None: np.transpose(data, perm),
     "Unsqueeze": lambda data, axes: np.expand_dims(data, tuple(np.ravel(axes))),
 }

@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 
 from verify.core import files
 from verify.errors import InputError, located
-from verify.networks.assembly import check_size
+from verify.networks.assembly import check_cells
 
 Array = NDArray[Any]
 Opsets = dict[str, int]
 
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 FLOAT, FLOAT16, DOUBLE, BFLOAT16 = 1, 10, 11, 16
+INT32, INT64, STRING, BOOL = 6, 7, 8, 9
+INTEGERS = (2, 3, 4, 5, INT32, INT64, 12, 13)
 # For each element type, its bytes in `raw_data`, and the field that may hold its values instead.
 ELEMENTS = {
     FLOAT: ("<f4", "float_data"),
@@ -83,6 +85,11 @@ def node_place(node: Any, number: int) -> str:
     return f"node {repr(node.name) if node.name else number} ({node.op_type})"
 
 
+def text_of(value: Any) -> Any:
+    """ONNX keeps text as bytes."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
 def from_bfloat16(bits: Array) -> Array:
     """A bfloat16 is the upper half of a float32."""
     return (bits.astype(np.uint32) << 16).view(np.float32)
@@ -107,7 +114,7 @@ class Decoder:
             field = _ATTRIBUTE_FIELDS[attribute.type]
             value = getattr(attribute, field)
             values[attribute.name] = (
-                self.array(value) if field == "t" else list(value) if field in _LISTS else value
+                self.array(value) if field == "t" else list(map(text_of, value)) if field in _LISTS else value
             )
         return values
 
@@ -115,7 +122,7 @@ class Decoder:
         with located(f"tensor {tensor.name!r}"):
             if tensor.data_type not in ELEMENTS or min(tensor.dims, default=0) < 0:
                 raise InputError(f"element type {tensor.data_type} with shape {tensor.dims} is not supported")
-            check_size(math.prod(tensor.dims))
+            check_cells(math.prod(tensor.dims))
             raw = self._side_bytes(tensor) if tensor.data_location == tensor.EXTERNAL else tensor.raw_data
             try:
                 values = _elements(tensor, raw).reshape(tensor.dims)
@@ -150,6 +157,8 @@ class Decoder:
 
 def _elements(tensor: Any, raw: bytes | memoryview) -> Array:
     layout, field = ELEMENTS[tensor.data_type]
+    if tensor.data_type == STRING:
+        return np.array(list(map(text_of, tensor.string_data)), object)
     if raw:
         return np.frombuffer(raw, layout)
     if tensor.data_type == FLOAT16:

@@ -10,9 +10,11 @@ from onnx.reference import ReferenceEvaluator
 from verify.core import deadline
 from verify.errors import InputError, located
 from verify.exact.arrays import Floats
-from verify.formats.agreement import check_agreement, sample_rows
+from verify.formats.agreement import check_agreement
+from verify.formats.onnx.columns import Columns
 from verify.formats.onnx.constants import MEASURES, flatten
-from verify.formats.onnx.messages import ELEMENTS, Array, Decoder, Opsets, node_place
+from verify.formats.onnx.messages import BFLOAT16, ELEMENTS, Array, Decoder, Opsets, node_place
+from verify.formats.onnx.tidying import names_read, sorted_nodes
 from verify.networks.assembly import check_size
 from verify.networks.network import Network
 
@@ -68,19 +70,27 @@ def fold(node: Any, inputs: list[Any], opsets: Opsets) -> list[Array]:
 
 
 def cross_check(
-    network: Network, graph: Any, source: Any, output: str, rows: int, decoder: Decoder, opsets: Opsets
+    network: Network,
+    graph: Any,
+    columns: Columns,
+    output: str,
+    is_open: bool,
+    decoder: Decoder,
+    opsets: Opsets,
 ) -> None:
-    """Refuse unless the graph, which was read with this many rows, computes what the network does."""
-    sizes = [size.dim_value for size in source.type.tensor_type.shape.dim]
-    for count in (rows,) if sizes[0] > 0 else _BATCHES:
-        batch = sample_rows(network, count)
+    """Refuse unless the graph computes what the network does. `is_open` says that it takes any batch."""
+    rows = columns.ledger.rows
+    for count in _BATCHES if is_open else (rows,):
+        batch, feeds = columns.samples(network, count)
         run = _WideRun(decoder, opsets)
         try:
-            theirs = run.result(graph, source, batch.reshape(-1, *sizes[1:]), output)
+            theirs = run.result(graph, columns, feeds, output)
         except InputError:
             if count == rows:
                 raise
             continue  # it takes no batch of this size, so it gives no other answer for one
+        if network.classes and theirs.size == count:
+            theirs = np.stack([1 - theirs.ravel(), theirs.ravel()], axis=1)
         within = f", in a batch of {count} rows," if count > 1 else ""
         check_agreement(network, batch, theirs, f"ONNX's reference evaluator{within}", run.largest())
 
@@ -96,17 +106,19 @@ class _WideRun:
         self.own: dict[str, Array] = {}
         self.wide: dict[str, Array] = {}
 
-    def result(self, graph: Any, source: Any, batch: Floats, output: str) -> Floats:
-        layout = np.dtype(ELEMENTS[source.type.tensor_type.elem_type][0])
+    def result(self, graph: Any, columns: Columns, feeds: dict[str, Array], output: str) -> Floats:
         with np.errstate(all="ignore"):
-            self.own[source.name] = batch.astype(layout if layout.kind == "f" else np.float32)
-            self.wide[source.name] = batch
+            for name, batch in feeds.items():
+                element = columns.flows[name].element
+                self.own[name] = batch.astype(np.float32 if element == BFLOAT16 else ELEMENTS[element][0])
+                self.wide[name] = batch if self.own[name].dtype.kind == "f" else self.own[name]
+            self._inputs = len(feeds)
             self._run(graph, [output])
         return self.wide[output]
 
     def largest(self) -> float:
         """Of the values that were computed from the input."""
-        _, *computed = self.wide.values()
+        computed = [each for each in list(self.wide.values())[self._inputs :] if each.dtype.kind == "f"]
         return max((float(abs(each[np.isfinite(each)]).max(initial=0)) for each in computed), default=0)
 
     def _run(self, graph: Any, outputs: list[str]) -> None:
@@ -130,10 +142,12 @@ class _WideRun:
         else:
             self.own.update(zip(node.output, _evaluate(node, {n: self.own[n] for n in names}, self.opsets)))
             if node.op_type in ("Cast", "CastLike"):
-                self._copy(names, node.output, self.wide)
+                if (wide := self.wide.get(names[0])) is not None:
+                    own = self.own[node.output[0]]
+                    self.wide[node.output[0]] = wide.astype(np.float64) if own.dtype.kind == "f" else own
             elif node.op_type not in MEASURES and any(name in self.wide for name in names):
                 feeds = {name: self.wide.get(name, _widened(self.own[name])) for name in names}
-                self.wide.update(zip(node.output, _evaluate(node, feeds, self.opsets)))
+                self.wide.update(zip(node.output, map(_widened, _evaluate(node, feeds, self.opsets))))
 
     @staticmethod
     def _copy(sources: list[str], targets: list[str], *tables: dict[str, Array]) -> None:
@@ -144,17 +158,11 @@ class _WideRun:
 def _needed(graph: Any, outputs: list[str]) -> list[tuple[int, Any]]:
     """The numbered nodes that lead to these outputs."""
     wanted, nodes = set(outputs), []
-    for number, node in reversed(list(enumerate(graph.node, start=1))):
+    for number, node in reversed(sorted_nodes(graph)):
         if wanted.intersection(node.output):
             nodes.append((number, node))
-            wanted.update(filter(None, _names_read(node)))
+            wanted.update(filter(None, names_read(node)))
     return nodes[::-1]
-
-
-def _names_read(node: Any) -> list[str]:
-    branches = [attribute.g for attribute in node.attribute]
-    inside = [name for branch in branches for each in branch.node for name in _names_read(each)]
-    return [*node.input, *inside, *(each.name for branch in branches for each in branch.output)]
 
 
 def _widened(values: Array) -> Array:
@@ -165,9 +173,21 @@ def _domain(node: Any) -> str:
     return "" if node.domain == "ai.onnx" else node.domain
 
 
+def _in_full_precision(node: Any, x: Floats) -> Floats:
+    erf = np.vectorize(math.erf, otypes="d")
+    if node.op_type == "Erf":
+        return erf(x)
+    if any(each.s == b"tanh" for each in node.attribute):
+        return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
+    return x / 2 * (1 + erf(x / math.sqrt(2)))
+
+
 def _evaluate(node: Any, feeds: dict[str, Array], opsets: Opsets) -> list[Array]:
     """One node. Where the evaluator is known to mistake an old operator, it gets the newer equivalent."""
     attributes, shape = {each.name: each for each in node.attribute}, None
+    if node.op_type in ("Erf", "Gelu"):  # which the evaluator computes in float32, whatever it is given
+        [values] = feeds.values()
+        return [_in_full_precision(node, values.astype(np.float64)).astype(values.dtype)]
     try:
         if node.op_type in _SOFTMAXES and opsets[""] < 13:
             [(name, values)] = feeds.items()

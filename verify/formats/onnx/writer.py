@@ -1,22 +1,26 @@
 """Write a network as ONNX, whose numbers are floats."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from verify.exact import Rational
 from verify.exact.arrays import Exact, exact_array, nearest_floats
-from verify.formats.onnx.messages import DOUBLE, ELEMENTS, FLOAT, NAME_KEYS, schema
+from verify.formats.network_json import features_to_json
+from verify.formats.onnx.messages import DOUBLE, ELEMENTS, FLOAT, INT64, NAME_KEYS, schema
 from verify.networks.network import Layer, Network, Scaler
-from verify.networks.operators import LINEAR
+from verify.networks.operators import LINEAR, GeluTanh, Operator, Silu, side_by_side
 
-_OPSET, _IR_VERSION = 17, 8
+_OPSET, _GELU_OPSET, _IR_VERSION = 17, 20, 8
 _OPERATORS = {
     "relu": "Relu",
     "leaky_relu": "LeakyRelu",
+    "elu": "Elu",
+    "gelu": "Gelu",
+    "gelu_tanh": "Gelu",
     "softplus": "Softplus",
     "sigmoid": "Sigmoid",
     "tanh": "Tanh",
@@ -32,9 +36,10 @@ def rounded_to_floats(network: Network) -> tuple[Network, Rational]:
     result = replace(network, layers=layers, scaler=scaler)
     changes = [abs(old - new).max() for old, new in zip(_arrays(network), _arrays(result))]
     changes += [
-        abs(old.activation.parameter - new.activation.parameter)
-        for old, new in zip(network.layers, layers)
-        if old.activation.parameter
+        abs(old.parameter - new.parameter)
+        for before, after in zip(network.layers, layers)
+        for old, new in zip(before.operators, after.operators)
+        if old.parameter
     ]
     return result, max(changes)
 
@@ -43,16 +48,18 @@ def onnx_bytes(network: Network) -> bytes:
     """In float32 if that holds every number, else in float64. ONNX has every slope in float32."""
     element = FLOAT if all(map(_fits_float32, _arrays(network))) else DOUBLE
     model = schema().ModelProto(ir_version=_IR_VERSION, producer_name="nesy-verify")
-    model.opset_import.add(version=_OPSET)
     model.graph.name = "network"
     model.graph.input.add(name="input", type=_batch_type(element, network.shape[0]))
     model.graph.output.add(name="output", type=_batch_type(element, network.shape[-1]))
-    _add_nodes(model.graph, network, element)
-    for key in NAME_KEYS:
-        if names := getattr(network, key):
-            model.metadata_props.add(key=key, value=json.dumps(names))
-    if network.ranges:
-        model.metadata_props.add(key="ranges", value=json.dumps(network.ranges.to_json()))
+    _Nodes(model.graph, element).add_network(network)
+    has_gelu = any(node.op_type == "Gelu" for node in model.graph.node)
+    model.opset_import.add(version=_GELU_OPSET if has_gelu else _OPSET)
+    metadata = {key: getattr(network, key) for key in (*NAME_KEYS, "classes")}
+    metadata["ranges"] = network.ranges.to_json() if network.ranges else None
+    metadata["features"] = features_to_json(network) or None
+    for key, value in metadata.items():
+        if value is not None:
+            model.metadata_props.add(key=key, value=json.dumps(value))
     return model.SerializeToString()
 
 
@@ -61,47 +68,69 @@ def _batch_type(element: int, width: int) -> dict[str, Any]:
     return {"tensor_type": {"elem_type": element, "shape": shape}}
 
 
-def _add_nodes(graph: Any, network: Network, element: int) -> None:
-    previous = "input"
-    for index, (operator, operands, attributes) in enumerate(_nodes(network)):
-        node = graph.node.add(
-            op_type=operator, input=[previous], output=[f"value_{index}"], attribute=attributes
+class _Nodes:
+    def __init__(self, graph: Any, element: int) -> None:
+        self.graph, self.element = graph, element
+
+    def add_network(self, network: Network) -> None:
+        value = "input"
+        if scaler := network.scaler:
+            value = self._add("Add", self._add("Mul", value, scaler.factor), scaler.offset)
+        for layer in network.layers:
+            value = self._add("Gemm", value, layer.weights, layer.bias, transB=1)
+            value = self._activated(layer, value)
+        if network.head:
+            self._add(_OPERATORS[network.head], value)
+        self.graph.node[-1].output[0] = "output"
+
+    def _activated(self, layer: Layer, sums: str) -> str:
+        runs = [(operator, len(list(run))) for operator, run in groupby(layer.operators)]
+        if len(runs) == 1:
+            return self._apply(runs[0][0], sums)
+        places = np.split(np.arange(layer.shape[0]), np.cumsum([count for _, count in runs[:-1]]))
+        parts = [
+            self._apply(own, self._add("Gather", sums, at, axis=1)) for (own, _), at in zip(runs, places)
+        ]
+        return self._add("Concat", *parts, axis=1)
+
+    def _apply(self, operator: Operator, sums: str) -> str:
+        if operator == LINEAR:
+            return sums
+        if isinstance(operator, Silu):
+            return self._add("Mul", sums, self._add("Sigmoid", sums))
+        attributes: dict[str, Any] = {"approximate": b"tanh"} if isinstance(operator, GeluTanh) else {}
+        if operator.parameter is not None:
+            attributes["alpha"] = _float32(operator.parameter)
+        return self._add(_OPERATORS[operator.name], sums, **attributes)
+
+    def _add(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        inputs = [each if isinstance(each, str) else self._constant(each) for each in operands]
+        node = self.graph.node.add(op_type=operator, input=inputs, output=[f"value_{len(self.graph.node)}"])
+        for name, value in attributes.items():
+            kind, field = {int: ("INT", "i"), float: ("FLOAT", "f"), bytes: ("STRING", "s")}[type(value)]
+            node.attribute.add(name=name, type=kind, **{field: value})
+        return node.output[0]
+
+    def _constant(self, values: Any) -> str:
+        element, name = (
+            self.element if values.dtype == object else INT64,
+            f"constant_{len(self.graph.initializer)}",
         )
-        for operand in operands:
-            node.input.append(name := f"constant_{len(graph.initializer)}")
-            content = nearest_floats(operand).astype(ELEMENTS[element][0]).tobytes()
-            graph.initializer.add(name=name, data_type=element, dims=operand.shape, raw_data=content)
-        previous = node.output[0]
-    graph.node[-1].output[0] = "output"
-
-
-def _nodes(network: Network) -> Iterator[tuple[str, list[Exact], list[dict[str, Any]]]]:
-    """Each operator in turn, with its constant operands and its attributes."""
-    if network.scaler:
-        yield "Mul", [network.scaler.factor], []
-        yield "Add", [network.scaler.offset], []
-    for layer in network.layers:
-        yield "Gemm", [layer.weights, layer.bias], [{"name": "transB", "type": "INT", "i": 1}]
-        if (activation := layer.activation) != LINEAR:
-            alphas = [] if activation.parameter is None else [_float32(activation.parameter)]
-            yield (
-                _OPERATORS[activation.name],
-                [],
-                [{"name": "alpha", "type": "FLOAT", "f": each} for each in alphas],
-            )
-    if network.head:
-        yield _OPERATORS[network.head], [], []
+        content = nearest_floats(values).astype(ELEMENTS[element][0]).tobytes()
+        self.graph.initializer.add(name=name, data_type=element, dims=values.shape, raw_data=content)
+        return name
 
 
 def _arrays(network: Network) -> list[Exact]:
-    return [operand for _, operands, _ in _nodes(network) for operand in operands]
+    scaler = [network.scaler.factor, network.scaler.offset] if network.scaler else []
+    return scaler + [values for layer in network.layers for values in (layer.weights, layer.bias)]
 
 
 def _rounded_layer(layer: Layer) -> Layer:
-    activation = layer.activation
-    if activation.parameter:
-        activation = type(activation)(_float32(activation.parameter))
-    return layer.but(weights=layer.float_weights, bias=_rounded(layer.bias), activation=activation)
+    operators = [type(it)(_float32(it.parameter)) if it.parameter else it for it in layer.operators]
+    return layer.but(
+        weights=layer.float_weights, bias=_rounded(layer.bias), activation=side_by_side(operators)
+    )
 
 
 def _rounded(values: Exact) -> Exact:

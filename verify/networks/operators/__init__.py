@@ -1,6 +1,7 @@
 """The operator table. One class says all there is about an activation, and no other code names one."""
 
 from verify.networks.operators.base import Lines, Operator
+from verify.networks.operators.gated import Elu, Gelu, GeluTanh, Silu
 from verify.networks.operators.heads import Head
 from verify.networks.operators.kinked import LINEAR, RELU, Kinked, LeakyRelu
 from verify.networks.operators.mixed import Mixed, MixedCurves, side_by_side
@@ -11,6 +12,9 @@ __all__ = [
     "RELU",
     "SIGMOID",
     "TANH",
+    "Elu",
+    "Gelu",
+    "GeluTanh",
     "Head",
     "Kinked",
     "LeakyRelu",
@@ -19,6 +23,7 @@ __all__ = [
     "MixedCurves",
     "Operator",
     "SCurve",
+    "Silu",
     "Smooth",
     "Softplus",
     "side_by_side",
