@@ -61,8 +61,8 @@ BAD_JSON = {
     one_layer(bias=[1, 2]): "2 biases",
     one_layer(biases=[1]): "did you mean 'bias'",
     one_layer(activaton="relu"): "did you mean 'activation'",
-    one_layer(activation="leaky_relu", alpha=0.2): "unknown key 'alpha'",
-    one_layer(activation="gelu"): "unknown activation",
+    one_layer(activation="leaky_relu", alpha=0.2): "has no alpha",
+    one_layer(activation="mish"): "unknown activation",
     one_layer(activation=None): "unknown activation",
 }
 

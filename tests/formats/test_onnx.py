@@ -164,7 +164,9 @@ REFUSED = {
     "nearly a GELU": lambda g: g.Mul("x", g.Add(g.Erf(g.Div("x", 1.4142)), 1.0)),
     "a GELU with another offset": lambda g: g.Mul("x", g.Add(g.Erf(g.Div("x", 2**0.5)), 2.0)),
     "steep ELU": lambda g: g.Elu("x", alpha=3.0),
-    "encoder of a computed value": lambda g: g.OneHotEncoder(g.Relu("x"), cats_int64s=[0], domain="ai.onnx.ml"),
+    "encoder of a computed value": lambda g: g.OneHotEncoder(
+        g.Relu("x"), cats_int64s=[0], domain="ai.onnx.ml"
+    ),
     "step gate": lambda g: g.Mul(g.Cast(g.Greater("x", 0.0), to=TensorProto.FLOAT), "x"),
     "input as bias": lambda g: g.Gemm(SQUARE[:1].repeat(3, 0), SQUARE, "x"),
     "other activation": lambda g: g.Softsign("x"),

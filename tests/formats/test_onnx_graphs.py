@@ -69,14 +69,20 @@ def test_random_graphs_run_as_in_onnx_runtime_and_are_stored_whole(seed):
     np.random.default_rng(seed).shuffle(order := np.arange(len(graph.nodes)))
     output, graph.nodes = graph.nodes[-1].output[0], [graph.nodes[at] for at in order]
     network = assert_runs_alike(graph.content(output), batch)
-    for copy in (parse_network(network_text(network)), assert_runs_alike(onnx_bytes(network_32(network)), batch)):
+    for copy in (
+        parse_network(network_text(network)),
+        assert_runs_alike(onnx_bytes(network_32(network)), batch),
+    ):
         np.testing.assert_allclose(float_scores(copy, batch), float_scores(network, batch), atol=1e-4)
 
 
 def network_32(network):
     """ONNX Runtime has few activations in float64."""
     layers = [
-        each.but(weights=each.float_weights.astype("f").astype("d"), bias=verify.exact.arrays.exact_array(each.float_bias.astype("f")))
+        each.but(
+            weights=each.float_weights.astype("f").astype("d"),
+            bias=verify.exact.arrays.exact_array(each.float_bias.astype("f")),
+        )
         for each in network.folded.layers
     ]
     return replace(network, layers=tuple(layers), scaler=None)
@@ -97,7 +103,7 @@ def test_verdicts_on_random_graphs_are_those_of_plain_z3_and_replay(seed):
 
 def test_a_graph_is_translated_and_compared(tmp_path):
     first, second = (parse_onnx(random_graph(seed, curved=False).content()) for seed in (2, 4))
-    for name in ("formula.fz", "network.onnx"):
+    for name in ("formula.fuzzy", "network.json"):
         assert verify.translate(first, box=(-1, 1), output=tmp_path / name).proved
         assert verify.replay(verify.equiv(first, tmp_path / name, box=(-1, 1))).proved
     assert verify.equiv(first, second, box=(-1, 1)).refuted
@@ -116,17 +122,23 @@ def test_random_convolutions_and_pools(seed):
     group, dilation = random.integers(1, 3), 1 + (seed % 5 == 1)
     kernels = random.normal(size=(4, 2 // group, *[2] * rank))
     image = g.Pad("x", [0, 0, *[1] * rank] * 2, mode=random.choice(["constant", "edge", "reflect"]))
-    image = g.Conv(image, kernels, random.normal(size=4), group=group, dilations=[dilation] * rank, **layout(2))
+    image = g.Conv(
+        image, kernels, random.normal(size=4), group=group, dilations=[dilation] * rank, **layout(2)
+    )
     pool = {"kernel_shape": [2] * rank, "ceil_mode": int(seed % 5 == 2), **layout(1)}
     if seed % 3:
-        g.MaxPool(image, **pool) if seed % 3 == 1 else g.AveragePool(image, count_include_pad=seed // 3 % 2, **pool)
+        g.MaxPool(image, **pool) if seed % 3 == 1 else g.AveragePool(
+            image, count_include_pad=seed // 3 % 2, **pool
+        )
     else:
         g.Add(g.GlobalMaxPool(image), g.GlobalAveragePool(image))
     assert_runs_alike(g.content(), random.normal(size=(2, *g.shape[1:])))
 
 
 def _gelu_tanh(g, z, cube):
-    return g.Mul(g.Mul(z, 0.5), g.Add(g.Tanh(g.Mul(g.Add(z, g.Mul(cube, 0.044715)), (2 / np.pi) ** 0.5)), 1.0))
+    return g.Mul(
+        g.Mul(z, 0.5), g.Add(g.Tanh(g.Mul(g.Add(z, g.Mul(cube, 0.044715)), (2 / np.pi) ** 0.5)), 1.0)
+    )
 
 
 @pytest.mark.parametrize(
@@ -216,7 +228,9 @@ def pipeline(finish):
     g = Graph([], opset=17)
     is_gap = g.LabelEncoder("ward", keys_strings=[""], values_int64s=[1], default_int64=0, **ML)
     ward = g.Where(g.Cast(is_gap, to=TensorProto.BOOL), np.array(["c"], object), "ward")
-    ward = g.Reshape(g.Gather(g.OneHotEncoder(ward, cats_strings=list("abc"), **ML), [1, 2], axis=-1), [-1, 2])
+    ward = g.Reshape(
+        g.Gather(g.OneHotEncoder(ward, cats_strings=list("abc"), **ML), [1, 2], axis=-1), [-1, 2]
+    )
     grade = g.LabelEncoder("grade", keys_int64s=[3, 7], values_int64s=[1, 0], **ML)
     dose = g.Imputer("dose", imputed_value_floats=[1.5], replaced_value_float=np.nan, **ML)
     numbers = g.Concat(g.Cast("visits", to=TensorProto.FLOAT), dose, axis=1)
@@ -255,7 +269,11 @@ def test_a_pipeline_takes_the_columns_of_its_table():
     rows = encoded(network, [column.ravel() for column in TABLE.values()])
     np.testing.assert_allclose(float_outputs(network, rows), theirs, atol=1e-5)
     again = parse_onnx(onnx_bytes(replace(network, classes=("no", "yes"))))
-    assert (again.features, again.ignores_unknown, again.classes) == (network.features, ("ward",), ("no", "yes"))
+    assert (again.features, again.ignores_unknown, again.classes) == (
+        network.features,
+        ("ward",),
+        ("no", "yes"),
+    )
 
 
 def test_a_column_is_not_taken_both_raw_and_encoded():
@@ -300,7 +318,9 @@ def _admits(allowed, cell):
     if cell != cell:
         return allowed.missing
     ends = ((allowed.low, 1), (allowed.high, -1))
-    return all((side * (Rational(cell) - end.value), end.is_included) > (0, False) for end, side in ends if end)
+    return all(
+        (side * (Rational(cell) - end.value), end.is_included) > (0, False) for end, side in ends if end
+    )
 
 
 def test_a_tree_has_the_leaves_that_onnx_runtime_reaches_even_at_its_thresholds():
@@ -330,5 +350,7 @@ def test_public_graphs_run_as_in_onnx_runtime(corpus):
     sparse = next((corpus / "networks" / "tll_large" / "onnx").glob("*=24_*"))
     paths = [min(folder.glob("*.onnx")) for folder in (corpus / "graphs").glob("*/onnx")]
     for content in (gzip.decompress(sparse.read_bytes()), *(path.read_bytes() for path in paths)):
-        sizes = onnx.load_from_string(content).graph.input[0].type.tensor_type.shape.dim
+        graph = onnx.load_from_string(content).graph
+        [source] = [each for each in graph.input if each.name not in {t.name for t in graph.initializer}]
+        sizes = source.type.tensor_type.shape.dim
         assert_runs_alike(content, np.random.default_rng(0).random([size.dim_value or 1 for size in sizes]))

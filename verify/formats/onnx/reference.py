@@ -182,6 +182,22 @@ def _in_full_precision(node: Any, x: Floats) -> Floats:
     return x / 2 * (1 + erf(x / math.sqrt(2)))
 
 
+def _padded(values: Array, attributes: dict[str, Any]) -> Array:
+    """Take a max pool's padding out of its attributes, where the evaluator gets it wrong."""
+    given = {name: helper.get_attribute_value(each) for name, each in attributes.items()}
+    sizes, strides = np.array(values.shape[2:]), np.array(given.get("strides", 1))
+    pads = np.reshape(given.get("pads", [0] * 2 * len(sizes)), (2, -1))
+    if given.get("auto_pad", b"").startswith(b"SAME"):
+        reach = (np.array(given["kernel_shape"]) - 1) * given.get("dilations", 1) + 1
+        total = np.maximum((np.ceil(sizes / strides).astype(int) - 1) * strides + reach - sizes, 0)
+        pads = np.array([total // 2, total - total // 2])[:: 1 if given["auto_pad"] == b"SAME_UPPER" else -1]
+    elif given.get("ceil_mode") and strides.max() > 1:
+        return values
+    for name in ("pads", "auto_pad"):
+        attributes.pop(name, None)
+    return np.pad(values, [(0, 0), (0, 0), *pads.T], constant_values=-np.inf)
+
+
 def _evaluate(node: Any, feeds: dict[str, Array], opsets: Opsets) -> list[Array]:
     """One node. Where the evaluator is known to mistake an old operator, it gets the newer equivalent."""
     attributes, shape = {each.name: each for each in node.attribute}, None
@@ -195,6 +211,10 @@ def _evaluate(node: Any, feeds: dict[str, Array], opsets: Opsets) -> list[Array]
             feeds, shape, opsets = {name: flatten(values, axis)}, values.shape, {"": 13}
         elif node.op_type == "BatchNormalization" and opsets[""] < 14 and not any(node.output[1:]):
             attributes, opsets = {key: attributes[key] for key in attributes if key != "spatial"}, {"": 15}
+        elif node.op_type == "LinearRegressor":
+            attributes.setdefault("intercepts", helper.make_attribute("intercepts", [0.0]))
+        elif node.op_type == "MaxPool":
+            feeds = {name: _padded(values, attributes) for name, values in feeds.items()}
         plain = helper.make_node(node.op_type, node.input, node.output, domain=_domain(node))
         plain.attribute.extend(attributes.values())
         # Given a bare node, the evaluator would ignore the opsets.
