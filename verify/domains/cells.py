@@ -96,7 +96,7 @@ def read_numbers(column: Column, may_be_missing: bool) -> Numbers:
             floats = np.fromiter(map(float, cells), np.float64, len(cells))
     if len(odd := np.flatnonzero(~np.isfinite(floats))):
         entries = entries.copy()
-    for entry, cell in zip(odd, entries[odd].tolist()):
+    for entry, cell in zip(odd.tolist(), entries[odd].tolist()):
         if may_be_missing and is_absent(cell):
             missing[entry], entries[entry], floats[entry] = True, 0, 0
             continue

@@ -41,6 +41,12 @@ class Feature:
     def is_real(self) -> bool:
         return not (self.integer or self.missing or self.categories)
 
+    @property
+    def is_column(self) -> bool:
+        """Whether its inputs are called after it. If not, they are a table's columns, as dummies are."""
+        usual = replace(self, inputs=()).input_names
+        return all(name in (None, own) for name, own in zip(self.inputs, usual))
+
     def held_by(self, inputs: tuple[str | None, ...]) -> "Feature":
         """The same feature of a model that calls its inputs so. A plain number is called as its input."""
         name = str(inputs[0]) if self.input_names == (self.name,) else self.name

@@ -29,7 +29,7 @@ def spanned(
 
     def ranged(feature: Feature) -> Feature:
         place, *flag = (places[str(name)] for name in feature.input_names)
-        is_present = ~rows.floats[:, flag].any(axis=1)
+        is_present = rows.floats[:, flag].sum(axis=1) == 0
         if not is_present.any():
             raise InputError(f"no row has a value for {feature.name!r}, so it has no range; use --domain")
         is_integer = feature.integer or (typed and place in rows.whole)

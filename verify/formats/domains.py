@@ -10,13 +10,13 @@ from verify.core.text import counted
 from verify.core.verdict import Coverage
 from verify.domains.domain import Domain, Feature
 from verify.domains.inference import inferred, spanned
-from verify.domains.names import is_numbering
 from verify.domains.rows import coverage_of
 from verify.errors import InputError, located
 from verify.exact import Box, Interval, Number, as_typed, box_hull
 from verify.formats.domain_file import read_declared
 from verify.formats.loading import Columns, Reading, is_table, load_rows, named_rows, own_features
 from verify.formats.models import Model, input_names
+from verify.formats.pairing import is_nameless
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import SymbolicModel
 from verify.networks.network import Network
@@ -82,9 +82,12 @@ def stated_domain(model: Model, reading: Reading) -> Domain | None:
 
 def _respects(domain: Domain, model: Model) -> bool:
     """Whether the domain knows which of the model's inputs belong together."""
-    groups = {frozenset(filter(None, each.input_names)) for each in domain.features if not each.is_real}
+    places = {name: place for place, name in enumerate(input_names(model))}
+    groups = {
+        frozenset(own) - {None} for each, own in zip(domain.features, domain.places) if not each.is_real
+    }
     return all(
-        frozenset(filter(None, each.input_names)) in groups
+        frozenset(places[name] for name in each.input_names if name) in groups
         for each in own_features(model)
         if not each.is_real
     )
@@ -170,12 +173,16 @@ def _default_box(models: Sequence[Model], rows: Sequence["Rows"], or_unit: bool)
         around = _around(rows)
         return _spanned(rows, model) if own else around
     if stated := [model.box for model in models if isinstance(model, SymbolicModel)]:
-        return box_hull(stated)
+        return stated[0] if _are_alike(stated) else box_hull(stated)
     if own or any(network.scaler for network in networks):
         raise InputError(f"the model scales its inputs itself, so it takes raw units; {_WAYS}")
     if not or_unit:
         raise InputError(f"the model states no ranges for its inputs, and no rows were given; {_WAYS}")
     return Box.unit(len(models[0].inputs))
+
+
+def _are_alike(boxes: Sequence[Box]) -> bool:
+    return all(each.summary() == boxes[0].summary() for each in boxes)
 
 
 def _around(rows: Sequence["Rows"]) -> Box:
@@ -188,9 +195,7 @@ def _around(rows: Sequence["Rows"]) -> Box:
 
 def _best_named(models: Sequence[Model]) -> Model:
     """The model by whose names a table's columns are found."""
-    return max(
-        models, key=lambda model: (bool(own_features(model)), not is_numbering(input_names(model), "x"))
-    )
+    return max(models, key=lambda model: (bool(own_features(model)), not is_nameless(model)))
 
 
 def _check_within_ranges(box: Box, model: SymbolicModel[Any]) -> None:

@@ -1,9 +1,11 @@
 """`.fuzzy` and `.term` files: one statement per line."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Generic
 
 from verify.core.graph import building
+from verify.domains.domain import Feature
 from verify.errors import InputError, located, unknown_name
 from verify.exact import UNIT, Interval, Rational, number_text, parse_number
 from verify.formats.fuzzy_syntax import FORMULAS, TERMS, Language, Parser, StatementTokens
@@ -30,7 +32,8 @@ class _FileReader(Generic[Body]):
         self._language: Language[Body] = language
         self._names: dict[str, Body] = {}
         self._parser: Parser[Body] = Parser(language, self._meaning, self._names)
-        self._inputs: list[Input] = []
+        self._inputs: dict[str, Input] = {}
+        self._features: list[Feature] = []
         self._outputs: list[Output[Body]] = []
         self._definitions: dict[str, Body] = {}
         self._settings: dict[str, str] = {}
@@ -39,6 +42,7 @@ class _FileReader(Generic[Body]):
     def read(self, text: str) -> SymbolicModel[Body]:
         statements = {
             "input": self._input,
+            "feature": self._feature,
             "let": self._let,
             "output": self._output,
             "head": self._head,
@@ -61,7 +65,55 @@ class _FileReader(Generic[Body]):
             with located(f"line {lines['logic']}"):
                 check_logic(list(self._names.values()), logic)
         head = self._settings.get("head")
-        return SymbolicModel(tuple(self._inputs), tuple(self._outputs), head, logic, self._definitions)
+        model = SymbolicModel(
+            tuple(self._inputs.values()), tuple(self._outputs), head, logic, self._definitions
+        )
+        if self._features:
+            with located(f"line {lines['feature']}"):
+                model = replace(model, features=self._all_features())
+                if any(side.width < 0 for side in model.box):
+                    raise InputError("no input is of the features' kinds and within its range")
+        return model
+
+    def _all_features(self) -> tuple[Feature, ...]:
+        """An input that no `feature` line speaks of is a real."""
+        places = {name: place for place, name in enumerate(self._inputs)}
+        held = {name for each in self._features for name in each.input_names}
+        reals = [Feature(each.name, each.range) for each in self._inputs.values() if each.name not in held]
+        return tuple(
+            sorted(
+                [*self._features, *reals],
+                key=lambda each: min(places[name] for name in each.input_names if name is not None),
+            )
+        )
+
+    def _feature(self, tokens: StatementTokens) -> None:
+        name = tokens.take_name()
+        if tokens.accept("categories"):
+            pairs = [self._category(tokens)]
+            while tokens.accept(","):
+                pairs.append(self._category(tokens))
+            categories, inputs = zip(*pairs)
+            if not any(inputs):
+                raise InputError("say which input stands for each category, as in `Male as is_male`")
+            feature = Feature(name, categories=categories).held_by(inputs)
+        else:
+            own = self._known_input(tokens.take_name() if tokens.accept("as") else name)
+            is_integer, covered = (
+                bool(tokens.accept("integer")),
+                _interval(tokens) if tokens.accept("range") else own.range,
+            )
+            flags = [self._known_input(tokens.take_name()).name] if tokens.accept("missing") else []
+            feature = Feature(name, covered, is_integer, bool(flags)).held_by((own.name, *flags))
+        self._features.append(feature)
+
+    def _category(self, tokens: StatementTokens) -> tuple[str, str | None]:
+        return tokens.take_name(), self._known_input(tokens.take_name()).name if tokens.accept("as") else None
+
+    def _known_input(self, name: str) -> Input:
+        if name not in self._inputs:
+            raise unknown_name("input", name, self._inputs)
+        return self._inputs[name]
 
     def _meaning(self, name: str) -> Body:
         if name not in self._names:
@@ -81,7 +133,7 @@ class _FileReader(Generic[Body]):
         scale = early_scale or self._scale(tokens) or UNIT
         if self._language is FORMULAS and not all(map(scale.holds, covered)):
             raise InputError(f"the scale {scale} of {name[:80]!r} must contain its range {covered}")
-        self._inputs.append(Input(name, covered, scale))
+        self._inputs[name] = Input(name, covered, scale)
         self._names[name] = self._language.name(name)
 
     def _let(self, tokens: StatementTokens) -> None:
@@ -167,6 +219,7 @@ def _statements(model: SymbolicModel[Any], style: Style) -> Iterator[str]:
     yield from (f"{key} {value}" for key, value in (("logic", model.logic), ("head", model.head)) if value)
     for each in model.inputs:
         yield f"input {name_text(each.name)} range {_interval_text(each.range)}{scale(each.scale)}"
+    yield from (_feature_text(each) for each in model.features or () if not each.is_real)
     for node, name in names.items():
         yield f"let {name_text(name)} = {printer.define(node, name)}"
     for name, body in definitions.items():
@@ -174,6 +227,17 @@ def _statements(model: SymbolicModel[Any], style: Style) -> Iterator[str]:
             yield f"let {name_text(name)} = {printer.text(body)}"
     for name, output in outputs.items():
         yield f"output {name_text(name)}{scale(output.scale)} = {printer.text(output.body)}"
+
+
+def _feature_text(feature: Feature) -> str:
+    words = ["feature", name_text(feature.name)]
+    inputs = [name and f" as {name_text(name)}" for name in feature.input_names]
+    if not feature.range:
+        listed = (name_text(name) + (own or "") for name, own in zip(feature.categories, inputs))
+        return " ".join([*words, "categories", ", ".join(listed)])
+    first, *flags = (name_text(str(name)) for name in feature.input_names)
+    words += ["as", first] * (first != words[1]) + ["integer"] * feature.integer
+    return " ".join(words + ["range", _interval_text(feature.range), "missing", *flags] * feature.missing)
 
 
 def _claim(name: str, taken: set[str]) -> str:

@@ -11,10 +11,11 @@ from verify.core.settings import standard_arithmetic
 from verify.core.text import counted
 from verify.domains.columns import Schema, has_names, shared_names
 from verify.domains.domain import Domain, Feature
-from verify.domains.names import conflict, is_numbering, places_by_name, shares_names
+from verify.domains.names import conflict, places_by_name, shares_names
 from verify.errors import InputError, located, unknown_name
 from verify.exact import Box
 from verify.formats.models import Model, input_names, read_model
+from verify.formats.pairing import is_nameless
 from verify.fuzzy.model import SymbolicModel
 from verify.networks.network import Network
 from verify.networks.operators import Head
@@ -116,7 +117,7 @@ def require_classes(model: Model) -> None:
 
 def own_features(model: Model) -> tuple[Feature, ...]:
     """The table's columns, if the model encodes them itself."""
-    return getattr(model, "features", None) or ()
+    return model.features or ()
 
 
 def is_table(source: object) -> bool:
@@ -174,7 +175,11 @@ def _listed(columns: Columns) -> list[str]:
 def _schema(model: Model, domain: Box | None = None) -> Schema:
     inputs = input_names(model)
     if own := own_features(model):
-        return Schema(inputs, own, True, model.ignores_unknown if isinstance(model, Network) else ())
+        return (
+            Schema(inputs, own, True, model.ignores_unknown)
+            if isinstance(model, Network)
+            else Schema(inputs, own)
+        )
     return (
         Schema(inputs, domain.features)
         if isinstance(domain, Domain) and domain.is_typed and domain.names == inputs
@@ -189,7 +194,7 @@ def _column_names(network: Network) -> list[str]:
 def _named(network: Network, given: Sequence[str]) -> Network:
     """Names that a network has already are replaced only by wholly new ones, and every result says so."""
     own, named = _column_names(network), _renamed(network, given)
-    if is_numbering(own, "x") or all(has_names([new], [old]) for old, new in zip(own, given)):
+    if is_nameless(network) or all(has_names([new], [old]) for old, new in zip(own, given)):
         return named
     if shares_names(own, given):
         raise conflict("input", own, given, "give the model's own names in its order, or wholly new ones")
@@ -203,7 +208,7 @@ def _renamed(network: Network, given: Sequence[str]) -> Network:
         return replace(network, input_names=tuple(given))
     if len(given) != len(network.features):
         raise InputError(f"{len(given)} names for {len(network.features)} features")
-    features, inputs = [], {}
+    features, inputs = [], dict[str | None, str | None]()
     for old, name in zip(network.features, given):
         usual = replace(old, name=name, inputs=())
         new = usual.held_by(
@@ -237,7 +242,7 @@ def _named_by_domain(network: Network, domain: DomainSource, data: RowSource, ig
         return network if data is None or not network.features else _named_by_table(network, data, ignore)
     if len(given) != len(own):
         raise InputError(f"the domain has {counted(len(given), 'input')}, but the model has {len(own)}")
-    if data is not None and is_numbering(own, "x"):
+    if data is not None and is_nameless(network):
         headed = own
         with suppress(InputError):  # its columns may be the domain's features
             headed = _column_names(_named_by_table(network, data, ignore))

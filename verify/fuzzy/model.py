@@ -1,9 +1,10 @@
 """Formulas or terms read as a function from real inputs to real scores: a `.fuzzy` or `.term` file."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
+from verify.domains.domain import Domain, Feature
 from verify.exact import UNIT, Box, Interval, Rational
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.term import Term
@@ -46,7 +47,23 @@ class SymbolicModel(Generic[Body]):
     logic: str | None = None
     definitions: Mapping[str, Body] = field(default_factory=dict)
     """The `let` names."""
+    features: tuple[Feature, ...] | None = None
+    """If some inputs are integers, or stand for a category or a missing number. Those atoms are crisp."""
 
     @property
     def box(self) -> Box:
-        return Box(each.range for each in self.inputs)
+        """With `features`, a typed domain."""
+        box = Box(each.range for each in self.inputs)
+        return Domain(self.features, [each.name for each in self.inputs], box) if self.features else box
+
+
+def features_in(box: Box, names: Sequence[str]) -> tuple[Feature, ...] | None:
+    """Those of a typed domain, for a model that calls its inputs so."""
+    if not isinstance(box, Domain) or not box.is_typed:
+        return None
+    return tuple(
+        replace(each, range=each.range and Interval(*sorted(each.range))).held_by(
+            tuple(None if place is None else names[place] for place in own)
+        )
+        for each, own in zip(box.features, box.places)
+    )

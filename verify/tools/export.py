@@ -1,12 +1,16 @@
 """A counterexample as a CSV row in the user's units, and as a plot."""
 
+import math
 import textwrap
+from collections.abc import Sequence
 from decimal import Decimal
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from verify.core import files
 from verify.core.evidence import Evidence
+from verify.domains.domain import MISSING, Domain
 from verify.domains.witness import InputWitness
 from verify.errors import InputError
 from verify.exact import number_text
@@ -16,6 +20,7 @@ from verify.formats.table import csv_text
 
 _FAILS, _HOLDS = "#c0392b", "#2c6fbb"
 _LABEL_WIDTH = 42
+_MOST_LABELS = 24
 
 
 def export_witness(evidence: Evidence, row: files.FileName | None, plot: files.FileName | None) -> None:
@@ -27,7 +32,23 @@ def export_witness(evidence: Evidence, row: files.FileName | None, plot: files.F
     if plot:
         _draw(evidence, plot)
     if row:
-        files.write(row, csv_text([evidence.input_names, [_cell(value) for value in evidence.point]]))
+        files.write(row, csv_text(_table(evidence)))
+
+
+def _table(witness: InputWitness) -> list[list[object]]:
+    """In the user's columns: a group of dummies stays a column for each, and a missing number is empty."""
+    domain = witness.domain
+    cells: dict[int, tuple[str, object]] = {}
+    for feature, own, value in zip(domain.features, domain.places, domain.show(witness.point)):
+        places = [place for place in own if place is not None]
+        if not feature.is_column:
+            cells |= {place: (domain.names[place], _cell(witness.point[place])) for place in places}
+        else:
+            cells[places[0]] = (
+                feature.name,
+                ("" if value == MISSING else value) if isinstance(value, str) else _cell(value),
+            )
+    return list(map(list, zip(*(cells[place] for place in sorted(cells)))))
 
 
 def _cell(value: Real) -> object:
@@ -37,58 +58,96 @@ def _cell(value: Real) -> object:
     return Decimal(float(value)) if float(value) == value else number_text(value)
 
 
+class _Axis(NamedTuple):
+    """One feature's values."""
+
+    name: str
+    places: list[int]
+    inputs: Floats
+    """A row for each value."""
+    ticks: Floats
+    spot: float
+    labels: Sequence[str] = ()
+    """Of the categories."""
+    is_discrete: bool = False
+
+    def mark(self, axis: Any) -> None:
+        from matplotlib.ticker import MaxNLocator
+
+        axis.set_label_text(self.name)
+        if self.labels:
+            step = math.ceil(len(self.labels) / _MOST_LABELS)
+            slant = {"rotation": 40, "ha": "right"} if axis.axis_name == "x" and len(self.labels) > 4 else {}
+            axis.set_ticks(self.ticks[::step], [label[:24] for label in self.labels[::step]], **slant)
+        elif self.is_discrete:
+            axis.set_major_locator(MaxNLocator(integer=True))
+
+
 def _draw(witness: InputWitness, path: files.FileName) -> None:
-    """The failure along one input, or over two. Further inputs stay at the counterexample's values."""
+    """The failure along one feature, or over two. Further features stay at the counterexample's values."""
     from verify.formats.pictures import drawing
 
-    free = _telling_inputs(witness)
-    ticks = [_ticks(witness, index) for index in free]
-    label, failure = _failure_over(witness, free, ticks)
-    names, spot = (
-        [witness.input_names[index] for index in free],
-        [float(witness.point[index]) for index in free],
-    )
+    domain = witness.domain
+    free = [_axis(domain, witness.point, index) for index in _telling_features(witness, domain)]
+    label, failure = _failure_over(witness, free)
+    ticks, spot = [each.ticks for each in free], [each.spot for each in free]
+    is_smooth = not any(each.is_discrete for each in free)
     with drawing(path) as axes:
         if len(free) == 1:
-            axes.plot(ticks[0], failure, color=_HOLDS)
-            axes.fill_between(ticks[0], failure, where=failure > 0, color=_FAILS, alpha=0.3)
+            if is_smooth:
+                axes.plot(ticks[0], failure, color=_HOLDS)
+                axes.fill_between(ticks[0], failure, where=failure > 0, color=_FAILS, alpha=0.3)
+            else:
+                axes.bar(ticks[0], failure, color=np.where(failure > 0, _FAILS, _HOLDS).tolist())
             axes.axhline(0, color="grey", linewidth=0.8)
-            names.append(label)
+            axes.set_ylabel(label)
             spot.append(np.interp(spot[0], ticks[0], failure))
         else:
             reach = np.abs(failure).max() or 1.0
             colours = {"cmap": "RdBu_r", "vmin": -reach} if failure.min() < 0 else {"cmap": "Reds", "vmin": 0}
-            mesh = axes.pcolormesh(*ticks, failure, vmax=reach, shading="gouraud", rasterized=True, **colours)
+            shading: Any = "gouraud" if is_smooth else "nearest"
+            mesh = axes.pcolormesh(*ticks, failure, vmax=reach, shading=shading, rasterized=True, **colours)
             axes.figure.colorbar(mesh, label=label)
-            if failure.min() < 0 < failure.max():
+            if is_smooth and failure.min() < 0 < failure.max():
                 axes.contour(*ticks, failure, [0], colors=_FAILS, linewidths=1)
         axes.plot(*spot, "o", color="gold", markeredgecolor="black", clip_on=False, label="counterexample")
-        rest = "\n(other inputs as in the counterexample)" if len(witness.point) > len(free) else ""
-        axes.set(xlabel=names[0], ylabel=names[1], title=f"The claim fails in the red region{rest}")
+        for each, axis in zip(free, (axes.xaxis, axes.yaxis)):
+            each.mark(axis)
+        rest = "\n(other inputs as in the counterexample)" if len(domain.features) > len(free) else ""
+        axes.set_title(f"The claim fails in the red region{rest}")
         axes.legend()
 
 
-def _telling_inputs(witness: InputWitness) -> list[int]:
-    """The two inputs along which the failure varies most."""
-
-    def variation(index: int) -> float:
-        return np.ptp(_failure_over(witness, [index], [_ticks(witness, index, 9)])[1])
-
-    free = [index for index, side in enumerate(witness.box) if side.width] or [0]
-    return sorted(sorted(free, key=variation)[-2:])
+def _telling_features(witness: InputWitness, domain: Domain) -> list[int]:
+    """The two along which the failure varies most."""
+    axes = {index: _axis(domain, witness.point, index, 9) for index in range(len(domain.features))}
+    free = [index for index, axis in axes.items() if len(axis.ticks) > 1] or [0]
+    return sorted(sorted(free, key=lambda index: np.ptp(_failure_over(witness, [axes[index]])[1]))[-2:])
 
 
-def _ticks(witness: InputWitness, index: int, count: int = 201) -> Floats:
-    """Across the box, and through the counterexample itself, however narrow the failure is."""
-    low, high = witness.box[index]
-    return np.union1d(np.linspace(float(low), float(high), count), [float(witness.point[index])])
+def _axis(domain: Domain, point: Sequence[Real], index: int, count: int = 201) -> _Axis:
+    """Across the domain, and through the counterexample itself, however narrow the failure is."""
+    feature, own = domain.features[index], domain.places[index]
+    places = [place for place in own if place is not None]
+    at = np.array([float(point[place]) for place in places])
+    if not feature.range:
+        labels, held = domain.allowed(index), dict(zip(feature.categories, own))
+        inputs = np.array([[held[label] == place for place in places] for label in labels], float)
+        spot = float((inputs == at).all(axis=1).argmax())
+        return _Axis(feature.name, places, inputs, np.arange(float(len(labels))), spot, labels, True)
+    if at[1:].any():
+        return _Axis(feature.name, places, at[None], np.zeros(1), 0, [MISSING], True)
+    ticks = np.linspace(float(feature.range.low), float(feature.range.high), count)
+    ticks = np.union1d(ticks.round() if feature.integer else ticks, at[:1])
+    inputs = np.outer(ticks, np.arange(len(places)) == 0)
+    return _Axis(feature.name, places, inputs, ticks, at[0], (), feature.integer and len(ticks) < count)
 
 
-def _failure_over(witness: InputWitness, free: list[int], ticks: list[Floats]) -> tuple[str, Floats]:
-    grid = np.meshgrid(*ticks)
+def _failure_over(witness: InputWitness, free: list[_Axis]) -> tuple[str, Floats]:
+    grid = np.meshgrid(*(np.arange(len(axis.ticks)) for axis in free))
     rows = np.tile(np.array(witness.point, dtype=float), (grid[0].size, 1))
-    rows[:, free] = np.stack([axis.ravel() for axis in grid], axis=1)
+    for axis, chosen in zip(free, grid):
+        rows[:, axis.places] = axis.inputs[chosen.ravel()]
     label, failure = witness.failure(rows)
-    return textwrap.fill(label, _LABEL_WIDTH), np.nan_to_num(failure, posinf=0, neginf=0).reshape(
-        grid[0].shape
-    )
+    finite = np.nan_to_num(failure, posinf=0, neginf=0)
+    return textwrap.fill(label, _LABEL_WIDTH), finite.reshape(grid[0].shape)

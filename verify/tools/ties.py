@@ -20,7 +20,7 @@ from verify.exact import ZERO, Number, brief
 from verify.formats.cl import parse_bases
 from verify.formats.loading import ModelSource, Reading, load
 from verify.formats.models import Model, input_names, output_names
-from verify.formats.pairing import pair_inputs, pair_outputs
+from verify.formats.pairing import is_nameless, pair_inputs, pair_outputs
 from verify.formats.subjects import fingerprint
 from verify.networks.network import Network
 
@@ -143,11 +143,16 @@ def _require_function(evidence: Evidence, place: int, held: Model, own: Model) -
 
 def _require_names(held: Model, own: Model) -> None:
     """Either may lack names, but no name may mean one thing in the evidence and another to the user."""
-    hint = "; give the --names that the proof was made with" * is_numbering(input_names(own), "x")
-    for names, letter in ((input_names, "x"), (output_names, "y")):
+    hint = "; give the --names that the proof was made with" * is_nameless(own)
+    for names, lacks_them in (
+        (input_names, is_nameless),
+        (output_names, lambda model: is_numbering(output_names(model), "y")),
+    ):
         ours, theirs = names(held), names(own)
         agree = places_by_name(ours, theirs) == list(range(len(ours)))
-        require(agree or is_numbering(ours, letter) or is_numbering(theirs, letter), "the names differ")
+        require(agree or lacks_them(held) or lacks_them(own), "the names differ")
+    if own.features and isinstance(own, Network) and isinstance(held, Network):
+        require(_encoding(held) == _encoding(own), "the features differ")
     labels = [getattr(model, "classes", None) or () for model in (held, own)]
     require(labels[0] == labels[1] or not all(labels), "the classes differ")
     ours, theirs = (
@@ -156,6 +161,14 @@ def _require_names(held: Model, own: Model) -> None:
     )
     moved = {name for place, name in enumerate(ours) if theirs[place : place + 1] != (name,)}
     require(moved.isdisjoint(theirs), f"a name means something else there{hint}")
+
+
+def _encoding(network: Network) -> list[object]:
+    """What each input means, whatever its feature is called."""
+    return [
+        (each.categories, each.missing, [name is None for name in each.input_names])
+        for each in network.features or ()
+    ]
 
 
 def _require_spellings(held: Network, own: Network) -> None:

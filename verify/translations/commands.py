@@ -152,7 +152,7 @@ class _Job:
         if isinstance(target, Network):
             if self.form and self.form.holds_floats:
                 reached, target, error = self._rounded(reached, target)
-            target = replace(target, ranges=self.box)
+            target = replace(target, ranges=Box(self.box))
         if self.output is None or self.form is None:
             verdict = self._prove(reached, target)
         else:
@@ -196,7 +196,11 @@ class _Job:
         from verify.formats.onnx.writer import rounded_to_floats
         from verify.translations.proof import Rounding
 
-        if any((leak := layer.activation.leak) != float(np.float32(leak)) for layer in exact.layers):
+        if any(
+            each.leak != float(np.float32(each.leak))
+            for layer in exact.layers
+            for each in set(layer.operators)
+        ):
             exact = as_network(to_terms(exact, self.box), self.box)  # ONNX holds a slope only as float32
         rounded, change = rounded_to_floats(exact)
         if not change:

@@ -15,11 +15,11 @@ import gmpy2
 from verify.core import deadline
 from verify.core.graph import building
 from verify.errors import InputError, unknown_name
-from verify.exact import ONE, ZERO, Box, Interval, Rational
+from verify.exact import ONE, UNIT, ZERO, Box, Interval, Rational
 from verify.formats.models import input_names, output_names
 from verify.fuzzy.connectives import Connective
 from verify.fuzzy.formula import Formula, atom, strong_or
-from verify.fuzzy.model import Input, Output, SymbolicModel
+from verify.fuzzy.model import Input, Output, SymbolicModel, features_in
 from verify.fuzzy.term import Term
 from verify.networks.network import Network
 from verify.translations.constants import HalfConstants, set_bits
@@ -58,12 +58,25 @@ def to_formulas(model: Network | SymbolicModel[Term], box: Box, logic: str) -> S
         return Interval(base, base + scales[signal])
 
     inputs, outputs = input_names(model), output_names(model)
-    formulas = writer.write(signals, inputs)
+    features = features_in(box, inputs)
+    crisp = {name for each in features or () for name in each.input_names[bool(each.range) :]}
+
+    def leaf(name: str, signal: Quantity) -> Formula:
+        """A crisp atom a is not scaled, and c ⊗ a is c times it."""
+        if name not in crisp or (signal.high and scales[signal] == ONE):
+            return atom(name)
+        return Formula(Connective.STRONG_AND, (number(signal.high / scales[signal]), atom(name)))
+
+    formulas = writer.write(signals, [leaf(name, x.signal) for name, x in zip(inputs, signals.inputs)])
     return SymbolicModel(
-        tuple(Input(name, side, scale(*x)) for name, side, x in zip(inputs, box, signals.inputs)),
+        tuple(
+            Input(name, side, UNIT if name in crisp else scale(*x))
+            for name, side, x in zip(inputs, box, signals.inputs)
+        ),
         tuple(Output(name, formulas[y.signal], scale(*y)) for name, y in zip(outputs, signals.outputs)),
         head=model.head and str(model.head),
         logic=logic,
+        features=features,
         definitions={signal.name: formulas[signal] for signal in signals.inner if signal.name},
     )
 
@@ -109,9 +122,9 @@ class _Writer:
         self._doublings: dict[Formula, list[Formula]] = {}
         self._formulas: dict[Quantity, Formula] = {}
 
-    def write(self, signals: Signals, names: Sequence[str]) -> dict[Quantity, Formula]:
+    def write(self, signals: Signals, leaves: Sequence[Formula]) -> dict[Quantity, Formula]:
         formulas = self._formulas
-        formulas |= {signal: atom(name) for name, (signal, _) in zip(names, signals.inputs)}
+        formulas |= {signal: leaf for leaf, (signal, _) in zip(leaves, signals.inputs)}
         for signal in signals.inner:
             deadline.check()
             if signal.argument is None:

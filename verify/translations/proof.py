@@ -10,7 +10,7 @@ from verify.checks.equivalence.proof.certificate import EquivalenceCertificate
 from verify.checks.properties.problem.statements import Close
 from verify.checks.properties.proof.certificate import QuestionCertificate
 from verify.core.evidence import Evidence, Stated, require
-from verify.core.stored import Form
+from verify.core.stored import Form, to_content
 from verify.core.text import counted
 from verify.domains.domain import StoredDomain
 from verify.errors import Rejected
@@ -110,7 +110,8 @@ class TranslationChain(Evidence):
         require(all(side.width >= 0 for side in self.box), "the box is empty")
         spans = [link.span for link in self.links]
         for number, span in enumerate(spans, start=1):
-            require(span.box == self.box, f"link {number} is about another box")
+            is_same = to_content(StoredDomain, span.box) == to_content(StoredDomain, self.box)
+            require(is_same, f"link {number} is about another box")
         for number, (before, after) in enumerate(pairwise(spans), start=2):
             joins = model_to_json(before.end) == model_to_json(after.start)
             require(joins, f"link {number} doesn't start from the model that the one before ends in")

@@ -8,7 +8,7 @@ from verify.encoders.normal_form.units import NormalForm, UnitKind
 from verify.errors import InputError
 from verify.exact import ONE, Box
 from verify.formats.models import Model, input_names, output_names
-from verify.fuzzy.model import Input, Output, SymbolicModel
+from verify.fuzzy.model import Input, Output, SymbolicModel, features_in
 from verify.fuzzy.term import Term, number, relu, term_sum, variable
 
 _NO_TERM = {
@@ -34,6 +34,7 @@ def to_terms(model: Model, box: Box) -> SymbolicModel[Term]:
         tuple(map(Input, inputs, box)),
         tuple(Output(name, _term(form, terms)) for name, form in zip(outputs, results)),
         head=model.head and str(model.head),
+        features=features_in(box, inputs),
     )
 
 

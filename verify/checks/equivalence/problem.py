@@ -1,4 +1,4 @@
-"""What it means for two models to be equivalent on a box."""
+"""What it means for two models to be equivalent on a domain."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from verify.core.evidence import Evidence, Stated
 from verify.core.problem import Problem
 from verify.core.stored import INLINE
 from verify.core.text import counted
-from verify.domains.domain import StoredDomain
+from verify.domains.domain import Domain, StoredDomain
 from verify.domains.witness import domain_text
 from verify.errors import InputError
 from verify.exact import Rational, brief
@@ -76,6 +76,9 @@ class PairEvidence(Evidence):
     def _require_paired(self) -> None:
         for names in (input_names, output_names):
             require_paired(*map(names, self.question.models))
+        if isinstance(box := self.question.box, Domain):
+            for model in self.question.models:
+                require_paired(box.names, input_names(model))
 
     def stated(self) -> Stated:
         return {"domain": domain_text(self.question.box, input_names(self.question.left))}

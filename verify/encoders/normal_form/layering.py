@@ -9,6 +9,7 @@ import numpy as np
 from verify import limits
 from verify.core import deadline
 from verify.core.graph import building
+from verify.domains.domain import Feature
 from verify.encoders.normal_form.forms import CONSTANT, Form, bounds, combine, flatten, substitute, without
 from verify.encoders.normal_form.lowering import Lowering, Model
 from verify.encoders.normal_form.units import NormalForm, UnitKind
@@ -25,14 +26,21 @@ def as_network(model: Model, box: Box) -> Network:
     """A network that equals a formula or term model of degree at most 1 on the box."""
     if isinstance(model, Network):
         return model
-    graph = NormalForm(box)
+    graph, names = NormalForm(box), tuple(each.name for each in model.inputs)
     network = layered(graph, [flatten(value) for value in Lowering(graph, model).results])
     return replace(
         network,
         head=Head(model.head) if model.head else None,
-        input_names=tuple(each.name for each in model.inputs),
+        input_names=names,
         output_names=tuple(each.name for each in model.outputs),
+        features=model.features if _are_columns(model.features or (), names) else None,
     )
+
+
+def _are_columns(features: Sequence[Feature], inputs: tuple[str, ...]) -> bool:
+    """Whether a network can have these features as its own: in order, and none a group of dummies."""
+    held = tuple(name for each in features if each.is_column for name in each.input_names if name)
+    return held == inputs
 
 
 @building()

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from verify.checks.equivalence.problem import PairEvidence
 from verify.checks.equivalence.proof.circuit import Circuit
+from verify.checks.equivalence.proof.kinds import KindFacts
 from verify.checks.equivalence.proof.obligations import SYMBOL, ObligationWriter, assertions_of
 from verify.checks.equivalence.proof.sign import SignProof
 from verify.checks.equivalence.proof.terms import Sort, parse_term
@@ -37,6 +38,7 @@ class EquivalenceCertificate(PairEvidence):
         circuit = Circuit(self.question, [sign.network for sign in self.signs])
         writer = ObligationWriter()
         known = {*circuit.facts.values(), *circuit.signs, *self._defining_equations(set(circuit.facts))}
+        known.update(KindFacts(self.question.box).all)
         scripts = []
         for number, script in enumerate(self.obligations, start=1):
             *premises, negation = assertions_of(script) or [""]

@@ -69,7 +69,7 @@ class Difference(PairEvidence, InputWitness):
     def check(self) -> str:
         self._require_paired()
         if not self.box.holds(self.point):
-            raise Rejected("the input is not in the box")
+            raise Rejected(f"the input is not in the {self.box.label}")
         if self.gap is None:
             raise Rejected("the two models don't differ at the input")
         return f"the two models differ: {self._gap_line(self.gap)}"
@@ -88,7 +88,9 @@ class Difference(PairEvidence, InputWitness):
 
     def summary(self) -> Json:
         return {
-            "input": [real_to_json(value) for value in self.point],
+            "input": [
+                each if isinstance(each, str) else real_to_json(each) for each in self.domain.show(self.point)
+            ],
             "output": self.gap and self.gap.output,
         }
 

@@ -9,6 +9,10 @@ from verify.core.smtlib import Script
 
 SYMBOL = re.compile(r"[a-z][0-9][0-9_]*")
 
+symbols_in = re.compile(rf"\b{SYMBOL.pattern}").findall
+_WHOLE = re.compile(r"\bwhole[0-9]+")
+"""The integer that an input equals. Only a domain's own facts can name one."""
+
 _FUNCTIONS = {
     "relu": "(define-fun relu ((z Real)) Real (ite (<= z 0.0) 0.0 z))",
     "cap": "(define-fun cap ((z Real)) Real (ite (<= z 1.0) z 1.0))",
@@ -25,20 +29,25 @@ class ObligationWriter:
     """Every `SYMBOL` is a real. Obligations share most of their premises, so each is scanned only once."""
 
     def __init__(self) -> None:
-        self.symbols = cache(SYMBOL.findall)
+        self.symbols = cache(symbols_in)
         self._is_nonlinear = cache(_NONLINEAR.search)
 
     def __call__(self, premises: Iterable[str], claim: str) -> str:
         listed = [*premises, f"(not {claim})"]
         whole = "".join(listed)
         functions = ["relu", "cap", *(name for name in ("residuum", "squash") if name in whole)]
-        arithmetic = "NRA" if any(map(self._is_nonlinear, listed)) else "LRA"
+        integers = dict.fromkeys(_WHOLE.findall(whole) if "whole" in whole else ())
+        arithmetic = f"{'N' if any(map(self._is_nonlinear, listed)) else 'L'}{'I' * bool(integers)}RA"
         script = Script(
-            logic=f"QF_{'UF' * ('squash' in functions)}{arithmetic}",
+            logic="ALL"
+            if integers and "squash" in functions
+            else f"QF_{'UF' * ('squash' in functions)}{arithmetic}",
             preamble=map(_FUNCTIONS.__getitem__, functions),
         )
         for symbol in dict.fromkeys(chain.from_iterable(map(self.symbols, listed))):
             script.introduce(symbol)
+        for symbol in integers:
+            script.introduce(symbol, "Int")
         return script.asking(*listed)
 
 

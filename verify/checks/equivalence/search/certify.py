@@ -6,6 +6,7 @@ from itertools import pairwise
 from verify.checks.equivalence.problem import Equivalence
 from verify.checks.equivalence.proof.certificate import EquivalenceCertificate
 from verify.checks.equivalence.proof.circuit import Circuit
+from verify.checks.equivalence.proof.kinds import KindFacts
 from verify.checks.equivalence.proof.obligations import ObligationWriter
 from verify.checks.equivalence.search.stage import Merge, Round
 from verify.core.graph import building
@@ -18,7 +19,8 @@ from verify.exact import ONE
 
 def certify_at_once(question: Equivalence) -> EquivalenceCertificate:
     circuit = Circuit(question)
-    return EquivalenceCertificate(question, {}, [ObligationWriter()(circuit.facts.values(), circuit.goal)])
+    premises = [*circuit.facts.values(), *KindFacts(question.box).all]
+    return EquivalenceCertificate(question, {}, [ObligationWriter()(premises, circuit.goal)])
 
 
 @building()
@@ -64,7 +66,7 @@ class _Proof:
             return [claims[unit] for unit in sorted(units) if unit in claims]
 
         for unit, image in new.images.items():
-            if old.graph.units[unit].arguments:
+            if old.graph.units[unit].arguments or unit in merged:
                 known = [merged.get(unit) or old.smt.definition(unit), *cited(old.parents(unit))]
                 claim = f"(= {old.smt.symbol(unit)} {new.smt.text(flatten(image))})"
                 if _is_identity(old, new, unit):

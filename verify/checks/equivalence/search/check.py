@@ -17,6 +17,7 @@ from verify.core import deadline
 from verify.core.graph import building
 from verify.core.smtlib import Script, any_of
 from verify.core.verdict import Status, Verdict
+from verify.encoders.domains import encode_kinds
 from verify.encoders.formulas import encode_scores
 from verify.encoders.networks import encode_network
 from verify.errors import Undecided, unknown_name
@@ -66,6 +67,8 @@ def encode_plainly(question: Equivalence) -> tuple[Script, list[str]]:
         raise Undecided("real arithmetic can't compare models with different heads")
     script = Script("unsat: the two models are equivalent on the box; sat: they differ at the x values")
     inputs = [script.bounded(side) for side in question.box]
+    for condition in encode_kinds(script, question.box, inputs):
+        script.require(condition)
     left, right = (
         encode_network(script, model, inputs)
         if isinstance(model, Network)
@@ -98,7 +101,8 @@ def _by_normal_form(question: Equivalence) -> Verdict:
         stages = [first, *_settle(question, first)] if first.pairs else [first]
     except Differ as found:
         return _refuted(found.witness, f"{NORMAL_FORM} and search")
-    tools = {"branch and bound" if each.sign else "Z3" for stage in stages for each in stage.merges.values()}
+    lemmas = [each for stage in stages[1:] for each in stage.merges.values()]
+    tools = {"branch and bound" if each.sign else "Z3" for each in lemmas}
     method = f"{NORMAL_FORM} with {' and '.join(sorted(tools))}" if tools else NORMAL_FORM
     return Verdict(Status.PROVED, method, certify=cache(partial(certify, question, lowerings, stages)))
 
@@ -109,6 +113,7 @@ def _settle(question: Equivalence, stage: Round) -> Iterator[Round]:
 
     samples = sample(question.box)
     Falsifier(question, stage, samples).try_floats(samples, promise=np.linspace(0, 1, len(samples)))
+    stage.merge_categories()
     while (stage := stage.rebuilt()).pairs:
         yield stage
         falsifier = Falsifier(question, stage, samples)

@@ -6,7 +6,7 @@ import numpy as np
 
 from verify.checks.equivalence.problem import Equivalence
 from verify.checks.equivalence.proof.difference import Difference
-from verify.checks.equivalence.search.simulation import ExactRun, Simulation, exact_point, floats
+from verify.checks.equivalence.search.simulation import ExactRun, Simulation, exact_point, floats, snapped
 from verify.checks.equivalence.search.stage import Round
 from verify.domains.witness import simplify_point
 from verify.encoders.normal_form.forms import Form
@@ -35,7 +35,7 @@ def sample(box: Box) -> Floats:
     shares[3::4] = shares[3::4] < rng.random((_SAMPLES // 4, 1))
     shares[:3] = [[0.5], [0.0], [1.0]]
     low, high = _ends(box)
-    return low * (1 - shares) + high * shares
+    return snapped(low * (1 - shares) + high * shares, box)
 
 
 class Falsifier:
@@ -50,7 +50,7 @@ class Falsifier:
 
     def try_floats(self, points: Floats, promise: Floats | None = None) -> None:
         """Floats miss tiny differences, so the most promising points are tried whatever floats say."""
-        gaps = abs(self._simulation(points)).max(axis=0)
+        gaps = abs(self._simulation(points := snapped(points, self._graph.box))).max(axis=0)
         chosen = [index for index in np.argsort(-gaps)[:_EXACT_TRIALS] if gaps[index]]
         chosen += list(np.argsort(-promise, kind="stable")[:_EXACT_TRIALS]) if promise is not None else []
         for index in dict.fromkeys(chosen):
@@ -69,6 +69,7 @@ class Falsifier:
         """Some inputs, by their index, must have these values. The others are free."""
         points = self.samples[:_NEIGHBOURS].copy()
         points[:, list(values)] = floats(values.values())
+        points = snapped(points, self._graph.box)
         gaps = abs(self._simulation(points)).max(axis=0)
         for index in np.argsort(-gaps, kind="stable")[:_EXACT_TRIALS]:
             free = exact_point(points[index], self._graph.box)
@@ -81,7 +82,7 @@ class Falsifier:
         watched = Simulation(self._graph, switches)
         aims = [np.ones(len(switches)), *np.eye(len(switches)), *-np.eye(len(switches))]
         found = [self._neighbours(self._climb(watched, aim)) for aim in aims]
-        points = np.vstack([*found, *self._kinks(watched)])
+        points = snapped(np.vstack([*found, *self._kinks(watched)]), self._graph.box)
         [sizes] = abs(Simulation(self._graph, [form])(points))
         self.try_floats(points, sizes * (1 + (watched(points) > 0).sum(axis=0)) ** 4 if sizes.any() else None)
         best = points[sizes.argmax()]

@@ -8,6 +8,7 @@ import gmpy2
 import numpy as np
 
 from verify.core import deadline
+from verify.domains.domain import Domain
 from verify.encoders.normal_form.forms import CONSTANT, Form
 from verify.encoders.normal_form.units import NormalForm, UnitKind
 from verify.exact import ONE, ZERO, Box, Interval, Rational, enclose_tanh
@@ -123,8 +124,23 @@ def floats(values: Iterable[Real]) -> list[float]:
 
 
 def exact_point(point: Floats, box: Box) -> tuple[Rational, ...]:
-    finite = np.nan_to_num(point).tolist()
-    return tuple(min(max(Rational(value), side.low), side.high) for value, side in zip(finite, box))
+    return box.nearest(np.nan_to_num(point).tolist())
+
+
+def snapped(points: Floats, box: Box) -> Floats:
+    """For each point of a domain's hull, one of the domain nearby."""
+    points = points.copy()
+    for feature, own in zip(box.features, box.places) if isinstance(box, Domain) else ():
+        places = [place for place in own if place is not None]
+        if feature.categories:
+            scores = points[:, places] + [float(box[place].high) for place in places]
+            is_set = (scores.max(axis=1) > 1.5) | (None not in own)
+            points[:, places] = (scores.argmax(axis=1)[:, None] == np.arange(len(places))) & is_set[:, None]
+        elif feature.range and not feature.is_real:
+            values = np.clip(points[:, places[0]], *floats(feature.range))
+            points[:, places[1:]] = flags = points[:, places[1:]] > 0.5
+            points[:, places[0]] = (values.round() if feature.integer else values) * ~flags.any(axis=1)
+    return points
 
 
 def _blocks(items: Sequence[Any]) -> list[Sequence[Any]]:

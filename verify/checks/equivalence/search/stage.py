@@ -10,7 +10,8 @@ from verify.checks.equivalence.proof.sign import SignProof
 from verify.checks.equivalence.search.unit_text import UnitText
 from verify.core import deadline
 from verify.core.graph import building
-from verify.encoders.normal_form.forms import Form, Value, combine, flatten, substitute
+from verify.domains.domain import Domain
+from verify.encoders.normal_form.forms import CONSTANT, Form, Value, combine, flatten, substitute
 from verify.encoders.normal_form.lowering import Lowering
 from verify.encoders.normal_form.units import FlatForm, Log, NormalForm, UnitKind
 from verify.exact import ONE
@@ -57,15 +58,23 @@ class Round:
         stage = Round(graph, [], self.number + 1, self)
         for unit in self.graph.cone(self.roots, self.parents):
             deadline.check()
-            if old[unit].kind is UnitKind.GIVEN:
-                image = graph.value(unit)
-            elif unit in self.merges:
+            if unit in self.merges:
                 image = substitute(self.merges[unit].form, stage.images)
+            elif old[unit].kind is UnitKind.GIVEN:
+                image = graph.value(unit)
             else:
                 image = graph.copy(old[unit], stage.images)
             stage.images[unit], stage.logs[unit] = graph.share(image), graph.take_log()
         stage.pairs = _unequal((stage._image(a), stage._image(b)) for a, b in self.pairs)
         return stage
+
+    def merge_categories(self) -> None:
+        """A category's inputs add up to 1, so the last is known from the others."""
+        box = self.graph.box
+        for feature, own in zip(box.features, box.places) if isinstance(box, Domain) else ():
+            units = sorted(place + 1 for place in own if place is not None and box[place].width)
+            if feature.categories and None not in own and units:
+                self.merges[units[-1]] = Merge({CONSTANT: ONE} | dict.fromkeys(units[:-1], -ONE), [])
 
     def parents(self, unit: int) -> set[int]:
         return set(self.merges[unit].form) if unit in self.merges else self.graph.units[unit].parents

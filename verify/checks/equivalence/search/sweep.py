@@ -120,8 +120,7 @@ class Sweeper:
             return solve(script)
 
     def _inputs(self, values: Assignment, window: list[int], form: Form) -> dict[int, Real]:
-        read = set(form).union(*(self._graph.units[unit].parents for unit in window))
-        return {unit - 1: values[input_symbol(unit - 1)] for unit in read if 0 < unit <= len(self._graph.box)}
+        return {place: values[input_symbol(place)] for place in self._stage.smt.inputs(window, form)}
 
     def _says_stable(self, unit: int, value: Form, cone: list[int]) -> bool:
         """Whether the lemma is that a ReLU of a ReLU network never switches. Bounds beat Z3 at those."""
