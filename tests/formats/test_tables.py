@@ -37,7 +37,7 @@ def bare(width):
 @pytest.fixture
 def saved(tmp_path):
     def save(text, name="rows.csv"):
-        (tmp_path / name).write_text(text)
+        (tmp_path / name).write_text(text, encoding="utf-8")
         return tmp_path / name
 
     return save
@@ -58,6 +58,17 @@ def test_files_frames_and_lists_are_encoded_alike(saved):
         assert load_rows(source, PIPELINE).floats.tolist() == ENCODED
     assert load_rows(saved(TABLE), PIPELINE).exact(0)[3] == Rational(1, 10)
     assert verify.evaluate(PIPELINE, saved(TABLE)).outputs[1] == 2 + 320 + 16
+
+
+def test_text_may_hold_a_delimiter_and_be_composed_otherwise(saved):
+    domain = {"features": [{"name": "home", "categories": ["a; b", "café|bar"]}, AGE]}
+    rows = saved("age,home\n10,a;\u00a0b\n20,cafe\u0301|bar\n")
+    assert verify.evaluate(bare(3), rows, domain=domain).outputs.tolist() == [[1 + 30], [2 + 60]]
+
+
+def test_a_translation_reads_the_same_table(saved):
+    formulas = verify.translate(PIPELINE, data=saved(TABLE)).model
+    assert load_rows(saved(TABLE), formulas).floats.tolist() == ENCODED
 
 
 def test_data_gives_types_ranges_and_the_users_spelling(saved):

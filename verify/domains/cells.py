@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -144,7 +145,7 @@ def read_categories(column: Column, feature: Feature, ignores_unknown: bool) -> 
 
 
 class CategoryFinder:
-    """Finds a category by its text; failing that, without the spaces around it, or as a number: 1.0 is 1."""
+    """Finds a category by its text; failing that, however it is spaced or composed, or as a number: 1.0 is 1."""
 
     def __init__(self, categories: Sequence[str]) -> None:
         self._exactly = {name: place for place, name in enumerate(categories)}
@@ -161,4 +162,4 @@ class CategoryFinder:
 def _meaning(text: str) -> object:
     with suppress(InputError):
         return rational(TRUTH.get(text.strip().lower(), text))
-    return text.strip()
+    return " ".join(unicodedata.normalize("NFC", text).split())

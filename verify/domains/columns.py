@@ -1,6 +1,7 @@
 """Which columns of a table are a model's inputs. Headings decide that, and values never do."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -48,7 +49,7 @@ class Schema(NamedTuple):
         held: dict[str | None, Feature] = {}
         for feature in self.features:
             names = list(filter(None, feature.input_names))
-            is_encoded = not keys.isdisjoint(map(_exported, set(names) - {feature.name}))
+            is_encoded = not keys.isdisjoint(set(map(_exported, names)) - {_exported(feature.name)})
             held |= {name: Feature(name) for name in names} if is_encoded else {names[0]: feature}
         return [held[name] for name in self.inputs if name in held]
 
@@ -122,7 +123,7 @@ def check_no_summary(cell: str, heading: str, is_first_column: bool) -> None:
 
 def _key(name: str) -> str:
     """A name without its case, spaces and underscores. `X_1` and `x[1]` are `x1`."""
-    key = re.sub(r"[\s_]+", "", name.casefold())
+    key = re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name).casefold())
     return f"x{match[2]}" if (match := _POSITION.fullmatch(key)) and match[1] == "x" else key
 
 

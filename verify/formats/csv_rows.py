@@ -9,7 +9,14 @@ import numpy as np
 from verify.core import deadline
 from verify.core.text import counted
 from verify.domains.cells import Column
-from verify.domains.columns import Schema, check_no_summary, choose_columns, is_index, unheaded_columns
+from verify.domains.columns import (
+    Schema,
+    check_no_summary,
+    choose_columns,
+    is_index,
+    shared_names,
+    unheaded_columns,
+)
 from verify.domains.domain import Feature
 from verify.domains.rows import Rows, encoded
 from verify.errors import InputError, located
@@ -17,6 +24,7 @@ from verify.formats.csv_header import check_first_row, find_header, is_comment, 
 from verify.formats.table import Line, blocks, filled, find_delimiter, is_number, records, unescaped
 
 _CELLS_AT_ONCE, _LEAST_ROWS_AT_ONCE = 2**13, 512
+_HEADER_LINES, _HEADER_CHARACTERS = 3, 2**16
 _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -75,7 +83,7 @@ def parse_names(
 
 
 def _layout(text: str, schema: Schema, ignore: Sequence[str]) -> _Layout:
-    delimiter = find_delimiter(text)
+    delimiter = _delimiter_between(text, schema.names) or find_delimiter(text)
     above, sample = split(records(text, delimiter), schema, ignore)
     sample = list(_of_one_length(sample, sample[0]))
     header = find_header(above, sample, [*schema.names, *ignore], _has_row_names(text, sample[0]))
@@ -90,6 +98,15 @@ def _layout(text: str, schema: Schema, ignore: Sequence[str]) -> _Layout:
         chosen = unheaded_columns(count, len(features), ignore)
         check_first_row(sample, chosen)
     return _Layout(delimiter, header, sample, features, chosen)
+
+
+def _delimiter_between(text: str, names: Sequence[str]) -> str | None:
+    """The header is the surest sign, since a cell of text may hold any delimiter."""
+    for line in text[:_HEADER_CHARACTERS].split("\n", _HEADER_LINES)[:_HEADER_LINES]:
+        for delimiter in "\t;|,":
+            if shared_names(line.replace('"', "").split(delimiter), names) > 1:
+                return delimiter if not line.startswith("#") else None
+    return None
 
 
 def _columns(text: str, layout: _Layout) -> list[Column]:

@@ -79,7 +79,9 @@ class _FileReader(Generic[Body]):
         """An input that no `feature` line speaks of is a real."""
         places = {name: place for place, name in enumerate(self._inputs)}
         held = {name for each in self._features for name in each.input_names}
-        reals = [Feature(each.name, each.range) for each in self._inputs.values() if each.name not in held]
+        reals: list[Feature] = [
+            Feature(each.name, each.range) for each in self._inputs.values() if each.name not in held
+        ]
         return tuple(
             sorted(
                 [*self._features, *reals],
@@ -103,7 +105,9 @@ class _FileReader(Generic[Body]):
                 bool(tokens.accept("integer")),
                 _interval(tokens) if tokens.accept("range") else own.range,
             )
-            flags = [self._known_input(tokens.take_name()).name] if tokens.accept("missing") else []
+            flags: list[str] = (
+                [self._known_input(tokens.take_name()).name] if tokens.accept("missing") else []
+            )
             feature = Feature(name, covered, is_integer, bool(flags)).held_by((own.name, *flags))
         self._features.append(feature)
 

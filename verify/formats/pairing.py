@@ -74,7 +74,7 @@ def _sorted(features: Sequence[Feature], inputs: Sequence[str]) -> tuple[Feature
 def _encoded_like(first: Model, second: Network) -> Network:
     """The second model on the inputs of the first, whose encoding of the same columns may differ."""
     ours, theirs = first.features or (), second.features or ()
-    names = [[each.name for each in features] for features in (ours, theirs)]
+    names = [tuple(each.name for each in features) for features in (ours, theirs)]
     is_by_order = (is_nameless(first) or is_nameless(second)) and len(ours) == len(theirs)
     order = range(len(ours)) if is_by_order else _order("feature", "x", *names)
     features = tuple(_like(feature, theirs[place]) for feature, place in zip(ours, order))

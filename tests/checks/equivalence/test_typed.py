@@ -119,7 +119,7 @@ def test_pipelines_may_encode_a_table_differently():
     ],
 )
 def test_a_translation_takes_the_users_columns(name, logic, tmp_path):
-    model = pipeline(PARTS[0] / 4, PARTS[1], PARTS[2])
+    model = pipeline(PARTS[0] / 10, PARTS[1], PARTS[2])
     verdict = verify.translate(model, path := tmp_path / name, logic=logic, domain=DOMAIN)
     assert verdict.proved and verify.replay(verdict, model=[model, path]).proved
     assert np.allclose(verify.evaluate(path, PEOPLE), verify.evaluate(model, PEOPLE))

@@ -137,7 +137,8 @@ def snapped(points: Floats, box: Box) -> Floats:
             is_set = (scores.max(axis=1) > 1.5) | (None not in own)
             points[:, places] = (scores.argmax(axis=1)[:, None] == np.arange(len(places))) & is_set[:, None]
         elif feature.range and not feature.is_real:
-            values = np.clip(points[:, places[0]], *floats(feature.range))
+            low, high = floats(feature.range)
+            values = np.clip(points[:, places[0]], low, high)
             points[:, places[1:]] = flags = points[:, places[1:]] > 0.5
             points[:, places[0]] = (values.round() if feature.integer else values) * ~flags.any(axis=1)
     return points
