@@ -73,6 +73,7 @@ BOX = option(
     "LO:HI",
     "the inputs to cover: one range for all (--box=-1:1), one each (0:1,2:5), or a CSV file of rows",
 )
+WHERE = option("--where", "TEXT", "a premise in the language of rules, which narrows the domain")
 
 
 class Declaration(NamedTuple):

@@ -145,7 +145,7 @@ def read_categories(column: Column, feature: Feature, ignores_unknown: bool) -> 
 
 
 class CategoryFinder:
-    """Finds a category by its text; failing that, however it is spaced or composed, or as a number: 1.0 is 1."""
+    """Finds a category by its text, or else however it is spaced or composed, or as a number: 1.0 is 1."""
 
     def __init__(self, categories: Sequence[str]) -> None:
         self._exactly = {name: place for place, name in enumerate(categories)}

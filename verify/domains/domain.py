@@ -105,6 +105,12 @@ class Domain(Box):
         return not all(feature.is_real for feature in self.features)
 
     @property
+    def flags(self) -> list[int]:
+        """The inputs that are 0 or 1: those of categories, and those that say that a number is missing."""
+        pairs = zip(self.features, self.places)
+        return [place for each, own in pairs for place in own[bool(each.range) :] if place is not None]
+
+    @property
     def is_empty(self) -> bool:
         return any(side.width < 0 for side in self)
 

@@ -1,7 +1,7 @@
 """The domain that a verdict covers, from what a caller gives and what the models say."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 BoxSource: TypeAlias = files.FileName | tuple[Number, Number] | Sequence[Sequence[Number]] | None
 """As for `--box`, or a pair (low, high) for all inputs, or a list with such a tuple for each."""
+Narrowing: TypeAlias = Callable[[Domain], Box] | None
+"""Gives the part of a domain that is to be covered."""
 
 _WAYS = (
     "say which inputs to cover, by your table (--data rows.csv, or --box rows.csv for its ranges alone) "
@@ -47,7 +49,12 @@ class Covered(_Counted):
 
 
 def resolve_domain(
-    box: BoxSource, models: Sequence[Model], reading: Reading, *, or_unit: bool = False
+    box: BoxSource,
+    models: Sequence[Model],
+    reading: Reading,
+    *,
+    or_unit: bool = False,
+    narrow: Narrowing = None,
 ) -> Covered:
     """The inputs to cover: those of `box` or `domain`, else what `data` spans, else as `resolve_box` says."""
     model, has_data = _best_named(models), reading.get("data") is not None
@@ -58,7 +65,9 @@ def resolve_domain(
     if box is None and stated is None and has_data and rows is not None:
         stated = _inferred(rows, model)
     given = [] if rows is None else [rows]
-    domain = resolve_box(stated or box, *models, rows=given, ignore=reading.get("ignore"), or_unit=or_unit)
+    domain = resolve_box(
+        stated or box, *models, rows=given, ignore=reading.get("ignore"), or_unit=or_unit, narrow=narrow
+    )
     coverage = None if rows is None else coverage_of(domain, rows)
     covered = Covered(
         domain, coverage if coverage and (or_unit or coverage.covered < coverage.rows) else None
@@ -105,7 +114,12 @@ def named_coverage(box: Box, model: Model, reading: Reading) -> Coverage | None:
 
 
 def resolve_box(
-    box: BoxSource, *models: Model, rows: Sequence["Rows"] = (), ignore: Columns = None, or_unit: bool = False
+    box: BoxSource,
+    *models: Model,
+    rows: Sequence["Rows"] = (),
+    ignore: Columns = None,
+    or_unit: bool = False,
+    narrow: Narrowing = None,
 ) -> Domain:
     """The inputs to cover: the given box, else the models' own ranges, else what the rows call for.
 
@@ -124,9 +138,13 @@ def resolve_box(
     for name, side in zip(input_names(models[0]), resolved):
         if side.width < 0:
             raise InputError(f"the range {side} is empty for the input {name!r}")
-    domain = _typed(resolved, named)
+    # Formulas have a value between their kinds too, so a caller's own box of reals stays one.
+    is_plain = type(box) is Box and isinstance(named, SymbolicModel)
+    domain = Domain.of(resolved, input_names(named)) if is_plain else _typed(resolved, named)
     if domain.is_empty:
         raise InputError("the box holds no input that the model takes")
+    if narrow:
+        domain = Domain.of(narrow(domain), domain.names)
     for model in models:
         if isinstance(model, SymbolicModel):
             _check_within_ranges(domain, model)

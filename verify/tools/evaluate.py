@@ -107,6 +107,8 @@ def _check_ranges(model: SymbolicModel[Any], rows: Rows) -> None:
     for row, column in np.argwhere((rows.compare(lows) < 0) | (rows.compare(highs) > 0))[:1]:
         given, each = brief(rows.exact(row)[column]), model.inputs[column]
         raise InputError(f"{rows.place(row)}: {each.name} = {given} is outside its range {each.range}")
+    for row in np.flatnonzero(~rows.inside(model.box))[:1].tolist() if model.features else ():
+        raise InputError(f"{rows.place(row)}: the row is outside the model's domain, {model.box}")
 
 
 def _exact_scores(model: SymbolicModel[Any], rows: Rows) -> Floats:

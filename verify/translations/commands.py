@@ -7,11 +7,12 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from verify.checks.equivalence.commands import narrowing
 from verify.checks.equivalence.problem import Equivalence
 from verify.checks.equivalence.search.check import check_equivalent
 from verify.checks.equivalence.search.rewriting import check_rewriting
 from verify.core import files
-from verify.core.command import BOX, READING, SAVE, TIMEOUT, Argument, command, engine_option, option
+from verify.core.command import BOX, READING, SAVE, TIMEOUT, WHERE, Argument, command, engine_option, option
 from verify.core.graph import building
 from verify.core.verdict import Json, Savable, Verdict
 from verify.encoders.normal_form.layering import as_network
@@ -21,6 +22,7 @@ from verify.formats.domains import BoxSource, resolve_domain
 from verify.formats.loading import ModelSource, Reading, load, rounding_notes
 from verify.formats.models import Model, output_names
 from verify.networks.network import Network
+from verify.networks.operators import Mixed
 from verify.networks.rounding import bound_text
 from verify.translations.targets import FileType, convert, file_type
 from verify.translations.terms import to_terms
@@ -76,6 +78,7 @@ class Translation(Verdict):
         ),
         option("--simplify", "E", "use short fractions and fewer weights, moving no output by more than E"),
         BOX,
+        WHERE,
         engine_option("normal-form", "z3"),
         *READING,
         TIMEOUT,
@@ -91,24 +94,25 @@ def translate(
     logic: str = "rpl-product",
     to: str | None = None,
     box: BoxSource = None,
+    where: str | None = None,
     simplify: Number | None = None,
     engine: str = "normal-form",
     timeout: float | None = None,
     **reading: Unpack[Reading],
 ) -> Translation:
-    """Translate a model and prove the result equivalent on the box. The result is the verdict's `model`.
+    """Translate a model and prove the result equivalent on the domain. It is the verdict's `model`.
 
     `to` is "formula", "term" or "network". It defaults to what the name of `output` asks for, else to
     formulas of `logic`: "rpl-product", "rpl", "lpi" or "lpi-constants". Its content is proved, and
     the file is written only then. With `simplify`, a network first gets short fractions and fewer weights,
-    and its outputs are proved to move by at most that much.
+    and its outputs are proved to move by at most that much. `where` is a premise that narrows the domain.
     """
     form = None if output is None else file_type(output, to)
     epsilon = None if simplify is None else as_typed(simplify)
 
     def search() -> Translation:
         source = load(model, **reading)
-        covered, coverage = resolve_domain(box, [source], reading, or_unit=True)
+        covered, coverage = resolve_domain(box, [source], reading, or_unit=True, narrow=narrowing(where))
         if output is not None:
             files.check_writable(output)
         job = _Job(covered, form.kind if form else to or "formula", logic, engine, output, form)
@@ -196,12 +200,10 @@ class _Job:
         from verify.formats.onnx.writer import rounded_to_floats
         from verify.translations.proof import Rounding
 
-        if any(
-            each.leak != float(np.float32(each.leak))
-            for layer in exact.layers
-            for each in set(layer.operators)
-        ):
-            exact = as_network(to_terms(exact, self.box), self.box)  # ONNX holds a slope only as float32
+        # ONNX has one activation to a layer, and holds a slope only as float32.
+        activations = [layer.activation for layer in exact.layers]
+        if any(isinstance(each, Mixed) or each.leak != float(np.float32(each.leak)) for each in activations):
+            exact = as_network(to_terms(exact, self.box), self.box)
         rounded, change = rounded_to_floats(exact)
         if not change:
             return reached, rounded, ZERO

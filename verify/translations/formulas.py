@@ -14,6 +14,7 @@ import gmpy2
 
 from verify.core import deadline
 from verify.core.graph import building
+from verify.domains.domain import Domain
 from verify.errors import InputError, unknown_name
 from verify.exact import ONE, UNIT, ZERO, Box, Interval, Rational
 from verify.formats.models import input_names, output_names
@@ -58,8 +59,7 @@ def to_formulas(model: Network | SymbolicModel[Term], box: Box, logic: str) -> S
         return Interval(base, base + scales[signal])
 
     inputs, outputs = input_names(model), output_names(model)
-    features = features_in(box, inputs)
-    crisp = {name for each in features or () for name in each.input_names[bool(each.range) :]}
+    crisp = {inputs[place] for place in Domain.of(box, inputs).flags}
 
     def leaf(name: str, signal: Quantity) -> Formula:
         """A crisp atom a is not scaled, and c ⊗ a is c times it."""
@@ -76,7 +76,7 @@ def to_formulas(model: Network | SymbolicModel[Term], box: Box, logic: str) -> S
         tuple(Output(name, formulas[y.signal], scale(*y)) for name, y in zip(outputs, signals.outputs)),
         head=model.head and str(model.head),
         logic=logic,
-        features=features,
+        features=features_in(box, inputs),
         definitions={signal.name: formulas[signal] for signal in signals.inner if signal.name},
     )
 

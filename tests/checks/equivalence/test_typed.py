@@ -12,6 +12,7 @@ from verify.errors import InputError
 from verify.exact import UNIT, Box, Rational
 from verify.formats.fuzzy_file import parse_fuzzy
 from verify.networks.network import Layer, Network
+from verify.networks.operators import LINEAR, RELU, LeakyRelu, side_by_side
 
 HOMES = ("free", "own", "rent")
 FEATURES = (Feature("kids", missing=True), Feature("home", categories=HOMES), Feature("cars"))
@@ -83,6 +84,43 @@ def test_against_enumeration(seed, engine, tmp_path):
         assert (
             tmp_path / "row.csv"
         ).read_text() == f"kids,home,cars\n{kids.replace('missing', '')},{home},{cars}\n"
+
+
+def test_a_wide_integer_is_whole_in_a_certificate():
+    domain = {"features": [DOMAIN["features"][0], {"name": "cars", "range": [0, 1000], "integer": True}]}
+    verdict = verify.equiv(MODEL, IMPOSSIBLE["half a car"], domain=domain)
+    assert "Int" in "".join(verdict.evidence().obligations) and verify.replay(verdict).proved
+
+
+def test_where_narrows_the_claim(tmp_path):
+    path = tmp_path / "m.fuzzy"
+    renters = with_neurons(PARTS, [[0, 0, 0, 0, 2, 1]], [-2], [1])
+    assert verify.equiv(MODEL, renters, domain=DOMAIN).refuted
+    for where in ("home != rent", "cars <= 0"):
+        assert verify.equiv(MODEL, renters, domain=DOMAIN, where=where).proved
+        assert verify.translate(MODEL, path, domain=DOMAIN, where=where).proved
+        assert verify.equiv(renters, path, domain=DOMAIN, where=where).proved
+        with pytest.raises(InputError, match="beyond the formula's range"):
+            verify.equiv(renters, path, domain=DOMAIN)
+
+
+def test_a_chain_has_one_domain(tmp_path):
+    chain = verify.translate(pipeline(PARTS[0] / 7, *PARTS[1:]), domain=DOMAIN, simplify=0.5).evidence()
+    assert verify.replay(chain).proved
+    assert "another box" in verify.replay(replace(chain, box=Box(chain.box))).reason
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_layers_that_mix_activations(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    mixed = side_by_side([RELU, LINEAR, LeakyRelu(0.25), LINEAR])
+    layers = [
+        Layer.of(rng.integers(-4, 5, (4, width)) / 4, rng.integers(-2, 3, 4), mixed) for width in (6, 4)
+    ]
+    model = replace(MODEL, layers=(*layers, Layer.of([[1, -1, 2, 1]])))
+    for name in ("m.fuzzy", "m.term", "m.json", "m.onnx"):
+        verdict = verify.translate(model, tmp_path / name, domain=DOMAIN)
+        assert verdict.proved and verify.equiv(model, tmp_path / name, domain=DOMAIN, engine="z3").proved
 
 
 def test_a_witness_must_lie_in_the_domain(tmp_path):

@@ -6,16 +6,17 @@ from typing import Unpack
 from verify.checks.equivalence.problem import Agreement, Equivalence
 from verify.checks.equivalence.search.check import ENGINES, check_equivalent, encode_plainly, quick_proof
 from verify.checks.equivalence.search.rewriting import proved_network
-from verify.core.command import BOX, READING, command, engine_option, option, switch
+from verify.core.command import BOX, READING, WHERE, command, engine_option, option, switch
 from verify.core.graph import building
 from verify.core.problem import Posed
 from verify.core.verdict import Verdict
 from verify.encoders.normal_form.layering import as_network
 from verify.errors import InputError, Undecided
 from verify.exact import Number, Rational, as_typed
-from verify.formats.domains import BoxSource, resolve_domain
+from verify.formats.domains import BoxSource, Narrowing, resolve_domain
 from verify.formats.loading import ModelSource, Reading, load, require_classes, rounding_notes
 from verify.formats.pairing import pair_inputs, pair_outputs
+from verify.networks.network import Layer, Network
 
 
 @command(
@@ -26,6 +27,7 @@ from verify.formats.pairing import pair_inputs, pair_outputs
         option("--epsilon", "E", "let the outputs, after the head, differ by this much"),
         switch("--same-class", "ask only that both pick the same class"),
         BOX,
+        WHERE,
         engine_option(*ENGINES),
         *READING,
     ),
@@ -38,17 +40,18 @@ def equiv(
     right: ModelSource,
     *,
     box: BoxSource = None,
+    where: str | None = None,
     epsilon: Number | None = None,
     same_class: bool = False,
     engine: str = "normal-form",
     timeout: float | None = None,
     **reading: Unpack[Reading],
 ) -> Posed[Agreement, Verdict]:
-    """Prove that two networks, formula files or term files agree on the whole box, or find where they don't.
+    """Prove that two networks, formula files or term files agree on a domain, or find where they don't.
 
     With one head their scores must be equal, and under softmax the scores' differences. With `epsilon`, their
     outputs may be that far apart instead. With `same_class`, they need only pick the same class.
-    `engine` is "normal-form", or "z3" for the plain encoding.
+    `where` is a premise that narrows the domain. `engine` is "normal-form", or "z3" for the plain encoding.
     """
     tolerance = _tolerance(epsilon, same_class)
     # The models' own names pair them, before any given ones can hide a difference.
@@ -60,10 +63,21 @@ def equiv(
     if same_class:
         require_classes(first)
         require_classes(second)
-    domain, coverage = resolve_domain(box, [first, second], reading)
+    domain, coverage = resolve_domain(box, [first, second], reading, narrow=narrowing(where))
     problem = Agreement(Equivalence(first, paired, domain), tolerance, second if same_class else None)
     notes = rounding_notes(domain, first, paired)
     return Posed(problem, partial(_compare, engine=engine), _encode, domain, coverage, notes)
+
+
+def narrowing(where: str | None) -> Narrowing:
+    """By a premise on the inputs alone, which is read the same for any kind of model."""
+    if where is None:
+        return None
+    from verify.checks.properties.problem.rules import narrowed
+
+    return lambda domain: narrowed(
+        domain, where, Network((Layer.of([[0] * len(domain)]),), input_names=domain.names)
+    )
 
 
 def _encode(problem: Agreement) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import gmpy2
 
 from verify import limits
+from verify.domains.domain import Domain
 from verify.encoders.normal_form.forms import (
     CONSTANT,
     UNITY,
@@ -64,6 +65,8 @@ class Log(NamedTuple):
 
     fetched: list[int]
     consulted: list[int]
+    flags: list[int]
+    """The inputs of which the rules have used that they are 0 or 1."""
 
 
 class NormalForm:
@@ -74,6 +77,8 @@ class NormalForm:
         self.units = [Unit(UnitKind.GIVEN, (), side, 0) for side in (Interval(ONE, ONE), *box)]
         self.fetched: set[int] = set()
         self._consulted: set[int] = set()
+        self._flags = {place + 1 for place in box.flags} if isinstance(box, Domain) else set()
+        self._used_flags: set[int] = set()
         self._table: dict[Hashable, int] = {}
 
     def value(self, unit: int) -> Value:
@@ -103,6 +108,10 @@ class NormalForm:
             return ZERO, UNITY
         if low >= ZERO:
             return bounded(value, known)
+        if len(form) <= 2 and (flag := max(form)) in self._flags and form.keys() <= {CONSTANT, flag}:
+            self._used_flags.add(flag)
+            off, on = (max(ZERO, form.get(CONSTANT, ZERO) + step) for step in (ZERO, form[flag]))
+            return self._summed({CONSTANT: off, flag: on - off})
         unit = self._fetch(self._relu_key(form), UnitKind.RELU, (form,), Interval(ZERO, high))
         ratio, _ = relate(form, *self.units[unit].arguments)
         found = times(abs(ratio), self.value(unit))
@@ -158,7 +167,8 @@ class NormalForm:
 
     def take_log(self) -> Log:
         """What the rules have used since the last call."""
-        log = Log(sorted(self.fetched), sorted(self._consulted))
+        log = Log(sorted(self.fetched), sorted(self._consulted), sorted(self._used_flags))
+        self._used_flags.clear()
         self.fetched.clear()
         self._consulted.clear()
         return log

@@ -99,6 +99,7 @@ class _Proof:
         smt = stage.smt
         made = [unit for unit in log.fetched if smt.range(unit) not in self._lemmas]
         premises = [*known, *map(smt.definition, log.fetched), *smt.ranges(set(log.consulted) - set(made))]
+        premises += smt.kinds.about(unit - 1 for unit in log.flags)
         self._lemma(claim, premises)
         for unit in made:
             self._lemma(smt.range(unit), [claim] if unit == bounded else premises)

@@ -113,7 +113,7 @@ def _settle(question: Equivalence, stage: Round) -> Iterator[Round]:
 
     samples = sample(question.box)
     Falsifier(question, stage, samples).try_floats(samples, promise=np.linspace(0, 1, len(samples)))
-    stage.merge_by_kinds()
+    stage.merge_categories()
     while (stage := stage.rebuilt()).pairs:
         yield stage
         falsifier = Falsifier(question, stage, samples)

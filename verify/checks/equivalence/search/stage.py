@@ -11,10 +11,10 @@ from verify.checks.equivalence.search.unit_text import UnitText
 from verify.core import deadline
 from verify.core.graph import building
 from verify.domains.domain import Domain
-from verify.encoders.normal_form.forms import CONSTANT, Form, Value, combine, flatten, substitute, without
+from verify.encoders.normal_form.forms import CONSTANT, Form, Value, combine, flatten, substitute
 from verify.encoders.normal_form.lowering import Lowering
 from verify.encoders.normal_form.units import FlatForm, Log, NormalForm, UnitKind
-from verify.exact import ONE, ZERO
+from verify.exact import ONE
 
 
 class Merge(NamedTuple):
@@ -68,26 +68,13 @@ class Round:
         stage.pairs = _unequal((stage._image(a), stage._image(b)) for a, b in self.pairs)
         return stage
 
-    def merge_by_kinds(self) -> None:
-        """A category's last input is 1 less the others, and a ReLU of one flag is affine."""
-        box, flags = self.graph.box, set[int]()
+    def merge_categories(self) -> None:
+        """A category's inputs add up to 1, so the last is known from the others."""
+        box = self.graph.box
         for feature, own in zip(box.features, box.places) if isinstance(box, Domain) else ():
-            units = sorted(at + 1 for at in own[bool(feature.range) :] if at is not None and box[at].width)
-            flags.update(units)
+            units = sorted(place + 1 for place in own if place is not None and box[place].width)
             if feature.categories and None not in own and units:
                 self.merges[units[-1]] = Merge({CONSTANT: ONE} | dict.fromkeys(units[:-1], -ONE), [])
-        for unit, (kind, arguments, *_) in enumerate(self.graph.units if flags else ()):
-            if (
-                kind is UnitKind.RELU
-                and len(form := without(arguments[0], CONSTANT)) == 1
-                and max(form) in flags
-            ):
-                off, on = (
-                    max(ZERO, arguments[0].get(CONSTANT, ZERO) + each) for each in (ZERO, *form.values())
-                )
-                self.merges[unit] = Merge(
-                    combine((off, {CONSTANT: ONE}), (on - off, {max(form): ONE})), [unit]
-                )
 
     def parents(self, unit: int) -> set[int]:
         return set(self.merges[unit].form) if unit in self.merges else self.graph.units[unit].parents

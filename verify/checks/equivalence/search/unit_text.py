@@ -22,7 +22,7 @@ _TEMPLATES = {
 class UnitText:
     def __init__(self, graph: NormalForm, prefix: str) -> None:
         self._units, self._prefix = graph.units, prefix
-        self._inputs, self._kinds = range(1, len(graph.box) + 1), KindFacts(graph.box)
+        self._inputs, self.kinds = range(1, len(graph.box) + 1), KindFacts(graph.box)
         self.symbol, self.expression, self.range = map(cache, (self._symbol, self._expression, self._range))
 
     def text(self, form: Form) -> str:
@@ -39,11 +39,11 @@ class UnitText:
         """The window's units by their definitions, and what they and the form read by bounds and kinds."""
         read, inputs = self._read(window, form), self.inputs(window, form)
         bounded = read.difference(window).union(place + 1 for place in inputs)
-        return [*map(self.definition, window), *self.ranges(bounded), *self._kinds.about(inputs)]
+        return [*map(self.definition, window), *self.ranges(bounded), *self.kinds.about(inputs)]
 
     def inputs(self, window: list[int], form: Form) -> set[int]:
         """The places of those that `premises` speaks of."""
-        return self._kinds.peers(unit - 1 for unit in self._read(window, form) if unit in self._inputs)
+        return self.kinds.peers(unit - 1 for unit in self._read(window, form) if unit in self._inputs)
 
     def _read(self, window: list[int], form: Form) -> set[int]:
         return set(form).union(*(self._units[unit].parents for unit in window))
