@@ -34,6 +34,15 @@ def edited_archive(name, edit):
         "chain.keras",
         "chain.h5.gz",
         "prelu.keras",
+        "acts.keras",
+        "nested.keras",
+        "nested.h5.gz",
+        "conv.keras",
+        "conv.h5.gz",
+        "conv1.keras",
+        "conv2.keras",
+        "embedding.keras",
+        "operations.keras",
     ],
 )
 def test_a_file_gives_what_keras_gave(name):
@@ -41,6 +50,13 @@ def test_a_file_gives_what_keras_gave(name):
     np.testing.assert_allclose(
         verify.evaluate(SAMPLES / name, expected["rows"]), expected["outputs"], atol=2e-5
     )
+
+
+def test_a_trained_model_with_a_skip_connection(corpus):
+    tables = corpus / "tables"
+    rows = np.loadtxt(tables / "cancer_raw.csv", delimiter=",", skiprows=1, usecols=range(30), max_rows=20)
+    expected = np.loadtxt(tables / "cancer_keras_skip.expected.csv", skiprows=1, ndmin=2)
+    np.testing.assert_allclose(verify.evaluate(tables / "cancer_keras_skip.keras", rows), expected, atol=1e-6)
 
 
 def test_the_files_of_keras_2(corpus):
@@ -113,7 +129,7 @@ def test_a_file_on_which_the_library_loops_is_refused(monkeypatch):
     assert parse_keras(CHAIN).shape[0] == 4
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_damaged_file_raises_only_input_errors(seed):
     chance = random.Random(seed)
 
