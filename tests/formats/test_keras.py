@@ -150,3 +150,22 @@ def test_a_damaged_file_raises_only_input_errors(seed):
         ):
             with suppress(InputError):
                 parse_keras(damaged)
+
+
+def test_a_graph_in_the_spelling_of_keras_2():
+    """It lists a call's sources, and counts the calls of a nested model from 1."""
+
+    def respell(model):
+        layers = model["config"].get("layers", [])
+        nested = {each["config"]["name"] for each in layers if "layers" in each["config"]}
+        for layer in layers:
+            respell(layer)
+            for index, call in enumerate(layer.get("inbound_nodes", [])):
+                sources = [each["config"]["keras_history"] for each in np.ravel(call["args"])]
+                layer["inbound_nodes"][index] = [
+                    [name, at + (name in nested), 0, {}] for name, at, _ in sources
+                ]
+
+    expected = np.load(SAMPLES / "nested.npz")
+    network = parse_keras(edited_archive("nested.keras", respell))
+    np.testing.assert_allclose(verify.evaluate(network, expected["rows"]), expected["outputs"], atol=2e-5)
