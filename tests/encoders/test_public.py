@@ -164,3 +164,14 @@ def test_encode_writes_dimacs(cli, tmp_path, question, expected):
 def test_a_question_without_clauses_writes_nothing(cli, tmp_path):
     assert cli("encode", "query", BIRDS, "(f|p)", "--system", "w", "-o", tmp_path / "q.cnf").status == 2
     assert not (tmp_path / "q.cnf").exists()
+
+
+def test_consistency_where_only_the_order_of_the_layers_decides():
+    """Each conditional can be verified, so an inconsistent base has a cycle of them."""
+    answers = set()
+    for rng in map(random.Random, range(60)):
+        drawn = ([rng.choice(["", "!"]) + name for name in rng.sample("abc", 2)] for _ in range(5))
+        base = f"signature a, b, c conditionals k {{ {', '.join(f'({b}|{a})' for b, a in drawn)} }}"
+        answers.add(answer := is_satisfiable(consistency_to_cnf(base).clauses))
+        assert answer == bool(verify.consistent(base))
+    assert answers == {True, False}

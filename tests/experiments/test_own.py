@@ -169,6 +169,18 @@ def test_bad_experiments_are_refused_before_anything_is_written(cli, arguments, 
     assert not Path("out").exists()
 
 
+def test_a_command_with_a_tolerance_needs_no_box_and_a_crash_says_where():
+    shutil.copytree(DATA / "soundness", "models")
+    Path("mine.py").write_text(MINE + "bare = Claim('bare', verify.soundness, columns=lambda *_: 1 / 0)")
+    done = verify.sweep(
+        "mine.py:bare", "out", models="models", tau=0.3, options={"classifier": "cautious"}, workers=1
+    )
+    assert done.exit_status == 4
+    assert all(
+        "ZeroDivisionError" in each.reason and "mine.py, line 17" in each.reason for each in done.records
+    )
+
+
 def test_a_check_must_give_a_verdict():
     with pytest.raises(verify.InputError, match="must return a verdict"):
         quietly(assert_claim, Claim("wrong", lambda network: True))

@@ -61,7 +61,5 @@ def find_claim(name: str) -> Claim:
     declaration = declaration_of(getattr(verify, name)) if name in dir(verify) else None
     if declaration is None or declaration.pose is None:
         raise unknown_name("check", name, CLAIMS)
-    arguments = {each.flags[-1]: each.options for each in declaration.arguments}
-    if "base" in arguments or arguments.get("--tau", {}).get("required"):
-        return _on_sigmoid_networks(name, getattr(verify, name), expected=None)
-    return Claim(name, getattr(verify, name), relu_classifier, expected=None)
+    claim = Claim(name, getattr(verify, name), relu_classifier, expected=None)
+    return _on_sigmoid_networks(name, claim.check, expected=None) if claim.is_about_a_base else claim

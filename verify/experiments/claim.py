@@ -52,6 +52,15 @@ class Claim:
             if not each.deciding and each.options.get("action") != "store_true"
         }
 
+    @property
+    def is_about_a_base(self) -> bool:
+        """Such a claim needs a τ, and covers the inputs that scale into [0, 1]."""
+        return (
+            "tau" in self.options
+            or self._subject == "base"
+            or self.declared.get("tau", {}).get("required", False)
+        )
+
     def value(self, option: str, text: str) -> Any:
         """The option's value that is written so."""
         declared = self.declared.get(option)

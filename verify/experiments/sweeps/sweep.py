@@ -128,7 +128,7 @@ def sweep(
         claim: Claim = found.value
         if bool(sizes) == (models is not None):
             raise InputError("give either sizes (--shapes 4-8-2,4-16-2 or --widths 8,16) or --models FOLDER")
-        if (box or domain) and "tau" in claim.options:
+        if (box or domain) and claim.is_about_a_base:
             raise InputError(
                 f"the check {claim.name} takes no --box or --domain: "
                 "it covers the inputs that scale into [0, 1]"

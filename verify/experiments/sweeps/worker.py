@@ -4,6 +4,7 @@ import base64
 import os
 import platform
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -51,7 +52,8 @@ def _reply(request: list[Any]) -> Json:
     except MemoryError:
         return {"outcome": "memory limit", "reason": "memory ran out"}
     except Exception as fault:
-        return {"outcome": "crashed", "reason": repr(fault)}
+        frame = traceback.extract_tb(fault.__traceback__)[-1]
+        return {"outcome": "crashed", "reason": f"{fault!r} at {frame.filename}, line {frame.lineno}"}
 
 
 def _kill_children() -> None:
@@ -68,12 +70,12 @@ def _run(job: Job, seconds: float, orders: Orders) -> Json:
         verdict = _decided(check, network)
         out_of_time = verdict.unknown and not deadline.remaining()
     with deadline.limit(max(end - time.monotonic(), 0) + GRACE_SECONDS / 4):
-        rows = named_rows(network, _reading(job)) if "tau" in claim.options else None
+        rows = named_rows(network, _reading(job)) if claim.is_about_a_base else None
         columns = measures(network, verdict, options, rows) | _own_cells(claim, network, verdict, options)
         is_shrunk = verdict.refuted and not job.model
         small, witness = shrink(network, verdict, check) if is_shrunk else (network, verdict)
     reply = {
-        "box": _box_text(verdict.box or (None if "tau" in claim.options else network.ranges)),
+        "box": _box_text(verdict.box or (None if claim.is_about_a_base else network.ranges)),
         "verdict": verdict.status,
         "seconds": round(verdict.seconds, 6),
         "outcome": "time limit" if out_of_time else "finished",
@@ -114,7 +116,7 @@ def _reading(job: Job) -> Reading:
 def _model(job: Job, claim: Claim) -> Network:
     """The user's network. Its ranges are the job's domain, unless the claim's τ fixes that."""
     network = load_network(job.model, **_reading(job))
-    if "tau" not in claim.options:
+    if not claim.is_about_a_base:
         if not (job.box or job.data or job.domain or network.ranges or network.features):
             raise InputError(
                 "the model doesn't state its ranges; say which inputs to cover, with your table "
