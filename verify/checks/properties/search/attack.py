@@ -59,24 +59,38 @@ class Attack:
 
     def sweep(self, starts: int) -> None:
         """Descend from random points, many on faces of the box; with few inputs, from the best of many."""
+        (rows, targets, stride), (more_rows, more_targets) = self._scattered(starts), self._promising
+        self._pursue(np.vstack([rows, more_rows]), np.hstack([targets, more_targets]), _STEPS, stride)
+
+    def _scattered(self, starts: int) -> tuple[Floats, Indices, float]:
+        """Rows, their targets, and a stride."""
         draws, stride = (16, 0.05) if self.low.size <= 16 else (1, 0.25)
         shares = self._random.uniform(-0.25, 1.25, (starts * draws, self.low.size)).clip(0, 1)
         rows = self._typed(self.low + shares * (self.high - self.low))
         targets = self._random.choice(len(self.goal.members), starts)
         best = self._misses(rows, targets.repeat(draws))[0].reshape(starts, draws).argmin(axis=1)
-        rows, (more_rows, more_targets) = rows[np.arange(starts) * draws + best], self._promising
-        self._pursue(np.vstack([rows, more_rows]), np.hstack([targets, more_targets]), _STEPS, stride)
+        return rows[np.arange(starts) * draws + best], targets, stride
 
     def least_misses(self) -> Floats:
         """How close a descent from the middle of the box comes to each conjunction."""
         return np.min([misses for misses, _ in self._descend(*self._from_middle(), _STEPS, 0.5)], axis=0)
 
-    def deepen(self, point: Point) -> Point:
-        """A point near a violation at which floats see it by a wider margin. It is not confirmed."""
+    def deepen(self, point: Point, starts: int = 0) -> Point:
+        """A point at which floats see a violation by a wider margin: near this one, or from random starts.
+
+        It is not confirmed.
+        """
+        if not len(self.goal.members):
+            return point
         rows = np.array([point], dtype=np.float64)
-        targets = self.goal.misses(rows, self._function.scores(rows)).argmin(axis=1)
-        _, deepest = min(self._descend(rows, targets, _STEPS, 0.02), key=lambda visit: visit[0][0])
-        return self._case.box.nearest(deepest[0].tolist())
+        descents = [(rows, self.goal.misses(rows, self._function.scores(rows)).argmin(axis=1), 0.02)]
+        descents += [self._scattered(starts)] if starts else []
+        visits = (
+            (misses.min(), visited[misses.argmin()])
+            for rows, targets, stride in descents
+            for misses, visited in self._descend(rows, targets, _STEPS, stride)
+        )
+        return self._case.box.nearest(min(visits, key=lambda visit: visit[0])[1].tolist())
 
     def confirm(self, row: Floats) -> None:
         point = self._case.box.nearest(row.tolist())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,8 @@ _BATCH_NUMBERS = 2**19
 _BATCH_ROWS = (16, 512)
 _SHORT_SEARCH = 500
 """Nodes. Until then, neither more cores nor a solver would pay for their start."""
+_FRESH_START = 100
+"""Nodes. Until then, starting over costs little, and keeps the tree."""
 _PAUSES = (3000, 6000)
 _MOST_STALLS = 2
 _KEPT_BYTES = 400_000_000
@@ -54,17 +57,65 @@ class Outcome(NamedTuple):
 
 def search(subject: Network | Subject, box: Box, violation: Condition) -> Outcome:
     """Raises `Undecided`."""
-    case = Case(box, violation)
-    exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
-    try:
-        with np.errstate(all="ignore"):
-            return _search_in_rounds(subject, exact, case)
-    except Found as found:
-        return Outcome(found.point, found.method)
-    except (OverflowError, _WeakGoal):
-        if exact is None:
-            raise Undecided("the numbers are too large, or the alternatives too many, for bounds") from None
-        return solve_plainly(exact, case)
+    outcome = Search(subject, Case(box, violation)).run(math.inf)
+    assert outcome
+    return outcome
+
+
+class Search:
+    """A search that can pause. One on neurons starts over if the second layer can be bounded more tightly.
+
+    It may go on from an `earlier` one, which had the same condition with looser bounds, but loses its tree.
+    """
+
+    def __init__(
+        self, subject: Network | Subject, case: Case, engine: str = "auto", earlier: "Search | None" = None
+    ) -> None:
+        self._subject, self._case, self._engine = subject, case, engine
+        self._exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
+        self._earlier: _Round | None = earlier._round if earlier else None
+        self._pauses: list[int] = earlier._pauses if earlier else list(_PAUSES)
+        self._round: _Round | None = None
+
+    @property
+    def nodes(self) -> int:
+        current = self._round or self._earlier
+        return current.record.nodes if current else 0
+
+    @property
+    def shortfall(self) -> float:
+        """By how much the bounds at the root miss."""
+        return self._round.shortfall if self._round else 0.0
+
+    def run(self, most_nodes: float) -> Outcome | None:
+        """Start or resume, and pause once the tree has more nodes. Raises `Undecided`."""
+        if self._engine == "z3" and isinstance(self._subject, Network):
+            return solve_plainly(self._subject, self._case)
+        try:
+            with np.errstate(all="ignore"):
+                return self._run_rounds(most_nodes)
+        except Found as found:
+            return Outcome(found.point, found.method)
+        except Undecided:
+            self._round = None  # It may have dropped the nodes in hand.
+            raise
+        except (OverflowError, _WeakGoal):
+            self._round = None
+            if self._exact is None:
+                raise Undecided(
+                    "the numbers are too large, or the alternatives too many, for bounds"
+                ) from None
+            return solve_plainly(self._exact, self._case)
+
+    def _run_rounds(self, most_nodes: float) -> Outcome | None:
+        start = partial(_Round, self._subject, self._exact, self._case)
+        if self._round is None:
+            self._round, self._earlier = start(earlier=self._earlier), None
+        while not (outcome := self._round.run(min([most_nodes, *self._pauses]))) and self.nodes < most_nodes:
+            del self._pauses[0]
+            if tighter := self._round.tighter_brackets():
+                self._round = start([*self._round.brackets, *tighter])
+        return outcome
 
 
 def solve_plainly(network: Network, case: Case) -> Outcome:
@@ -79,18 +130,9 @@ def solve_plainly(network: Network, case: Case) -> Outcome:
     return Outcome(None, method)
 
 
-def _search_in_rounds(subject: Network | Subject, exact: Network | None, case: Case) -> Outcome:
-    """A long search on neurons starts over whenever the second layer can be bounded more tightly."""
-    current, pauses = _Search(subject, exact, case), iter(_PAUSES)
-    while not (outcome := current.run(next(pauses, math.inf))):
-        if tighter := current.tighter_brackets():
-            current = _Search(subject, exact, case, [*current.brackets, *tighter])
-    return outcome
-
-
 def _prove_briefly(network: Network, case: Case, nodes: int) -> SplitTree | None:
     with suppress(Found, TooClose):
-        if outcome := _Search(network, None, case).run(nodes):
+        if outcome := _Round(network, None, case).run(nodes):
             return outcome.tree
     return None
 
@@ -111,7 +153,7 @@ class _Record:
 
     def __init__(self) -> None:
         self.steps: list[Batch] = []
-        self.nodes, self.by_solver, self.size = 1, 0, 0
+        self.nodes, self.by_solver, self.size = 1, 0, 0.0
 
     def add(self, step: Batch) -> None:
         self.nodes += 2 * len(step.parents)
@@ -136,9 +178,14 @@ class _Record:
         return Outcome(None, text, SplitTree(not method.separates, method.lemmas, self.steps, brackets))
 
 
-class _Search:
+class _Round:
     def __init__(
-        self, subject: Network | Subject, exact: Network | None, case: Case, brackets: Sequence[Bracket] = ()
+        self,
+        subject: Network | Subject,
+        exact: Network | None,
+        case: Case,
+        brackets: Sequence[Bracket] = (),
+        earlier: "_Round | None" = None,
     ) -> None:
         function = FloatNetwork(subject, case.box) if isinstance(subject, Network) else subject
         self._attack = Attack(function, case)
@@ -153,17 +200,26 @@ class _Search:
             self._method = ForeignBounds(function, goal, self._attack.kinds)
         self._root = Nodes.root(*bounds, goal.members)
         self._ties = TieBreaker(exact, case, self._root)
-        self._frontier, self._record = Frontier(), _Record()
+        self._frontier, self.record = Frontier(), _Record()
         numbers_per_row = self._root.low.size + len(goal.bounds)
         self._batch_rows = int(np.clip(_BATCH_NUMBERS // numbers_per_row, *_BATCH_ROWS))
         self._box, self.brackets = case.box, brackets
-        self._swept_at, self._progress = 0, ""
+        self._swept_at, self._progress, self.shortfall = 0, "", 0.0
+        if earlier and earlier.record.nodes > _FRESH_START:
+            self._take_over(earlier)
+
+    def _take_over(self, earlier: "_Round") -> None:
+        if np.array_equal(earlier._attack.goal.members, self._attack.goal.members):
+            self._frontier, self.record, self.brackets = earlier._frontier, earlier.record, earlier.brackets
+            self._swept_at, self.shortfall = self.record.nodes, earlier.shortfall
+            self._root.low[:], self._root.high[:] = earlier._root.low, earlier._root.high
+            self.record.size = math.inf
 
     def run(self, most_nodes: float) -> Outcome | None:
         """Start or resume, and pause once the tree has more nodes."""
         members = self._attack.goal.members
         if not len(members):
-            return self._record.outcome(self._method, self.brackets)
+            return self.record.outcome(self._method, self.brackets)
         if not members.any(axis=1).all():
             self._attack.confirm(self._attack.low[0])
             raise _WeakGoal
@@ -172,14 +228,14 @@ class _Search:
             if self._frontier:
                 return None
         except RootExcluded:
-            self._record = self._record.with_root_solved()
+            self.record = self.record.with_root_solved()
         except TooClose:
             self._attack.sweep(self._batch_rows)
             raise
         except OutOfTime:
             deadline.check(self._progress)
             raise
-        return self._record.outcome(self._method, self.brackets)
+        return self.record.outcome(self._method, self.brackets)
 
     def tighter_brackets(self) -> list[Bracket]:
         if not isinstance(self._method, NeuronSplitting) or len(self._method.network.layers) < 3:
@@ -188,28 +244,35 @@ class _Search:
         return find_brackets(self._method.network, self._box, *known, _prove_briefly)
 
     def _explore(self, most_nodes: float) -> None:
-        if not self._record.steps:
+        if not self.record.steps:
             self._attack.glance()
-            self._advance([self._root], [self._method.assess(self._root)])
-        while self._frontier and self._record.nodes < _SHORT_SEARCH:
+            found = self._method.assess(self._root)
+            self.shortfall = -float(found.bounds.min())
+            self._advance([self._root], [found])
+        while self._frontier and self.record.nodes < min(_SHORT_SEARCH, most_nodes):
             nodes = self._frontier.pop(self._batch_rows)
             self._advance([nodes], [self._method.assess(nodes)])
-        if not self._frontier:
+        if not self._frontier or self.record.nodes >= most_nodes:
             return
         self._ties.suspect_ties()
         with side_by_side(self._method.assess, cores := usable_cores()) as assess:
-            while self._frontier and self._record.nodes < most_nodes:
+            while self._frontier and self.record.nodes < most_nodes:
                 rows = min(self._batch_rows, max(64, self._frontier.rows // cores + 1))
                 batches = [self._frontier.pop(rows) for _ in range(cores) if self._frontier]
                 self._advance(batches, assess(batches))
 
     def _advance(self, batches: list[Nodes], assessments: list[Assessment]) -> None:
         # The first batch came from the top of the stack, and its children go back there.
-        for nodes, found in zip(reversed(batches), reversed(assessments)):
-            self._branch(nodes, found)
+        try:
+            while batches:
+                self._branch(batches[-1], assessments[len(batches) - 1])
+                batches.pop()
+        finally:  # After a find, another search may take over.
+            for nodes in batches:
+                self._frontier.push(nodes.take(nodes.open.any(axis=1)))
         if not self._frontier:
             return
-        count, share = self._record.nodes, min(max(1 - self._frontier.share, 0), 0.999)
+        count, share = self.record.nodes, min(max(1 - self._frontier.share, 0), 0.999)
         self._progress = f"{share:.1%} of the search done, after {counted(count, 'node')}"
         deadline.report(self._progress, share)
         if self._attack.is_misled:
@@ -233,5 +296,5 @@ class _Search:
                 if self._ties.close(nodes.low[index], nodes.high[index], must=must):
                     step.variables[index] = EXACT
             step = branching.record()
-            self._frontier.push(nodes.children(step, self._record.nodes, self._method.kinds, misses))
-        self._record.add(step)
+            self._frontier.push(nodes.children(step, self.record.nodes, self._method.kinds, misses))
+        self.record.add(step)

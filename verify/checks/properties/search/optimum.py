@@ -1,0 +1,263 @@
+"""The least value of an objective, between a proved bound and an attained value.
+
+A bound is an ordinary proof that the objective is nowhere below a level. One search aims just below the best
+value so far, and follows it down. While that lasts, easier levels are proved in turn, for the time-out.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.checks.properties.problem.objective import Objective, below, value_of
+from verify.checks.properties.proof.tree import SplitTree
+from verify.checks.properties.search.attack import Attack, Point
+from verify.checks.properties.search.branch_and_bound import Outcome, Search
+from verify.checks.properties.search.subject import FloatNetwork, Function, Subject
+from verify.core import deadline
+from verify.core.text import counted
+from verify.errors import OutOfTime, Undecided
+from verify.exact import Rational
+from verify.networks.condition import Case, holds
+from verify.networks.network import Network
+
+Subjects = Network | Callable[[Case], Subject]
+"""A network, or what makes a subject for one case."""
+Gap = Rational | Callable[[Rational], Rational]
+"""How far below an attained value a bound may be. It may depend on that value."""
+
+_FIRST_NODES = 4000
+_GROWTH = 1.5
+_CLOSER = 0.7
+"""Each easier level is this share of the last one's distance from the attained value."""
+_NODES_PER_START = 50
+"""What setting up a search costs."""
+_STARTS = 48
+
+
+class Optimum(NamedTuple):
+    bound: Rational | None
+    """The objective is nowhere less. None if nothing was proved, or if no input meets a case."""
+    value: Rational | None
+    """At `point`, the objective is at most this; if the scores are rational, exactly this."""
+    point: Point | None
+    trees: Callable[[], list[SplitTree | None]] | None
+    """Gives, for each case, the proof that `below(case, objective, bound)` holds nowhere. It may search."""
+    method: str
+    reason: str
+    """Why the search gave up. Empty if the ends are within the gap, or no input meets any case."""
+
+
+def minimise(
+    subject: Subjects,
+    cases: Sequence[Case],
+    objective: Objective,
+    gap: Gap,
+    *,
+    starts: Iterable[Point] = (),
+    engine: str = "auto",
+) -> Optimum:
+    """Over the inputs that meet some case. `starts` are good inputs to try. It never raises `Undecided`."""
+    minimum = Minimum(subject, cases, objective, gap, starts, engine)
+    close_in([minimum])
+    return minimum.optimum()
+
+
+def close_in(minima: Sequence["Minimum"]) -> None:
+    """Give several searches turns of growing length, until each has ended."""
+    nodes = 0.0
+    while unfinished := [each for each in minima if not each.has_ended]:
+        for each in unfinished:
+            each.advance(nodes)
+        nodes = max(nodes * _GROWTH, _FIRST_NODES)
+
+
+class Minimum:
+    """One objective's search, which can pause."""
+
+    def __init__(
+        self,
+        subject: Subjects,
+        cases: Sequence[Case],
+        objective: Objective,
+        gap: Gap,
+        starts: Iterable[Point] = (),
+        engine: str = "auto",
+    ) -> None:
+        self._subject, self._cases, self._objective, self._gap = subject, cases, objective, gap
+        self._starts, self._engine = starts, engine
+        self._best: tuple[Rational, Point] | None = None
+        self._aim: _Level | None = None
+        self._easier: _Level | None = None
+        self._proved: _Level | None = None
+        self._reason, self._turns = "", 0
+
+    @property
+    def has_ended(self) -> bool:
+        if self._reason or not (self._proved and self._aim):
+            return bool(self._reason)
+        return self._proved is self._aim or self._proved.level >= self._aim.level
+
+    def advance(self, nodes: float) -> None:
+        """Without nodes to spend, only find both ends."""
+        try:
+            with np.errstate(all="ignore"), deadline.listening(None):
+                self._take_turn(nodes)
+            deadline.report(self._progress())
+        except Undecided as stop:
+            if not self.has_ended:
+                self._reason = "the time limit ran out" if isinstance(stop, OutOfTime) else str(stop)
+
+    def optimum(self) -> Optimum:
+        proved, (value, point) = self._proved, self._best or (None, None)
+        if proved is None:
+            return Optimum(None, value, point, None, "unfinished search", self._reason)
+        nodes = counted(max(proved.nodes, 1), "node")
+        return Optimum(proved.level, value, point, proved.trees, f"{proved.method}, {nodes}", self._reason)
+
+    def _progress(self) -> str:
+        if not (self._best and self._proved and self._proved.level is not None):
+            return "no bound yet"
+        return f"a gap of {float(self._best[0] - self._proved.level):.3g} left"
+
+    def _take_turn(self, nodes: float) -> None:
+        if self._aim is None:
+            for point in self._starts:
+                for case in self._cases:
+                    self._consider(case, point)
+            self._aim = self._at(self._target())
+        while found := self._aim.run(nodes):
+            self._improve(*found)
+        if self._aim.is_proved:
+            self._proved = self._aim
+        elif self._best:
+            self._turns += 1
+            self._prove_easier_levels(self._aim, nodes / 2 if self._turns > 2 else 0)
+
+    def _prove_easier_levels(self, aim: "_Level", nodes: float) -> None:
+        distance = aim.shortfall
+        while self._proved is None and 0 < distance < math.inf:
+            root, distance = self._at(self._lower_by(1.1 * distance)), 4 * distance
+            if found := root.run(0):
+                self._improve(*found)
+            self._proved = root if root.is_proved else None
+        while nodes > 0 and self._proved and self._best:
+            if self._easier is None or self._easier.level >= self._best[0]:
+                level = self._lower_by(_CLOSER * float(self._best[0] - self._proved.level))
+                if level >= self._target():
+                    return
+                self._easier = self._at(level)
+            before = self._easier.nodes
+            found = self._easier.run(nodes)
+            nodes -= self._easier.nodes - before + _NODES_PER_START
+            if found:
+                self._improve(*found)
+            elif self._easier.is_proved:
+                self._proved, self._easier = self._easier, None
+
+    def _improve(self, case: Case, point: Point) -> None:
+        """Descend from a find, and aim below what that reaches."""
+        is_first, before = self._best is None, self._best
+        self._consider(case, point)
+        if self._best is before:
+            raise Undecided("the least value hangs on more digits than the scores are enclosed to")
+        with suppress(OverflowError):
+            asked = below(case, self._objective, self._target())
+            self._consider(case, Attack(self._function(asked), asked).deepen(point, _STARTS * is_first))
+        self._aim = self._at(self._target(), self._aim)
+
+    def _consider(self, case: Case, point: Point) -> None:
+        if case.box.holds(point):
+            scores = self._function(case).enclose(point, 192)
+            value = value_of(self._objective, point, scores)
+            if holds(case.condition, point, scores) and (self._best is None or value < self._best[0]):
+                self._best = value, point
+
+    def _function(self, case: Case) -> Function:
+        return FloatNetwork(self._subject) if isinstance(self._subject, Network) else self._subject(case)
+
+    def _target(self) -> Rational | None:
+        if self._best is None:
+            return None
+        return self._lower_by(self._gap(self._best[0]) if callable(self._gap) else self._gap)
+
+    def _lower_by(self, distance: Rational | float) -> Rational:
+        """A short decimal that is nearly so far below the best value, and no further."""
+        assert self._best
+        if not float(distance):
+            return self._best[0]
+        step = Rational(10) ** math.floor(math.log10(distance) - 0.7)
+        return (math.floor((self._best[0] - Rational(distance)) / step) + 1) * step
+
+    def _at(self, level: Rational | None, earlier: "_Level | None" = None) -> "_Level":
+        def search(case: Case, earlier: Search | None) -> Search:
+            asked, subject = below(case, self._objective, level), self._subject
+            return Search(
+                subject if isinstance(subject, Network) else subject(asked), asked, self._engine, earlier
+            )
+
+        return _Level(level, self._cases, search, earlier)
+
+
+class _Level:
+    """The proof, case by case, that the objective is nowhere below a level."""
+
+    def __init__(
+        self,
+        level: Rational | None,
+        cases: Sequence[Case],
+        search: Callable[[Case, Search | None], Search],
+        higher: "_Level | None",
+    ) -> None:
+        self.level, self._cases, self._search = level, cases, search
+        self._outcomes: dict[int, Outcome] = {}
+        self._searches: dict[int, Search] = {}
+        self._earlier: dict[int, Search] = {}
+        if higher:  # What it has ruled out stays so, but its trees are about another condition.
+            self._outcomes = {
+                place: Outcome(None, each.method, outgrown=True) for place, each in higher._outcomes.items()
+            }
+            self._earlier = higher._earlier | higher._searches
+
+    @property
+    def is_proved(self) -> bool:
+        return len(self._outcomes) == len(self._cases)
+
+    @property
+    def nodes(self) -> int:
+        return sum(search.nodes for search in self._searches.values())
+
+    @property
+    def shortfall(self) -> float:
+        return max(search.shortfall for search in self._searches.values())
+
+    @property
+    def method(self) -> str:
+        names = dict.fromkeys(each.method.partition(",")[0] for each in self._outcomes.values())
+        return " and ".join(names) or "no input is allowed"
+
+    def run(self, nodes: float) -> tuple[Case, Point] | None:
+        """Spend about so many more nodes, and stop at an input below the level."""
+        end = self.nodes + nodes
+        for place, case in enumerate(self._cases):
+            if place not in self._searches and place not in self._outcomes:
+                self._searches[place] = self._search(case, self._earlier.pop(place, None))
+                end += self._searches[place].nodes
+            if place not in self._outcomes:
+                search = self._searches[place]
+                if outcome := search.run(search.nodes + end - self.nodes):
+                    if outcome.point is not None:
+                        return case, outcome.point
+                    self._outcomes[place] = outcome
+        return None
+
+    def trees(self) -> list[SplitTree | None]:
+        for place, case in enumerate(self._cases):
+            if self._outcomes[place].outgrown:
+                outcome = self._search(case, None).run(math.inf)
+                if outcome is None or outcome.outgrown:
+                    raise Undecided("the proof is too large to keep")
+                self._outcomes[place] = outcome
+        return [self._outcomes[place].tree for place in range(len(self._cases))]
