@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import verify
+from support import DATA
 from verify.domains.domain import Feature
 from verify.errors import InputError
 from verify.exact import UNIT, Box, Rational
@@ -121,6 +122,11 @@ def test_layers_that_mix_activations(seed, tmp_path):
     for name in ("m.fuzzy", "m.term", "m.json", "m.onnx"):
         verdict = verify.translate(model, tmp_path / name, domain=DOMAIN)
         assert verdict.proved and verify.equiv(model, tmp_path / name, domain=DOMAIN, engine="z3").proved
+
+
+def test_stored_feature_lines_keep_their_meaning():
+    stored = DATA / "stored" / "features.fuzzy"
+    assert verify.equiv(MODEL, stored).proved and len(verify.load(stored).box.flags) == 4
 
 
 def test_a_witness_must_lie_in_the_domain(tmp_path):
