@@ -151,7 +151,7 @@ def _require_names(held: Model, own: Model) -> None:
         ours, theirs = names(held), names(own)
         agree = places_by_name(ours, theirs) == list(range(len(ours)))
         require(agree or lacks_them(held) or lacks_them(own), "the names differ")
-    if own.features and isinstance(own, Network) and isinstance(held, Network):
+    if isinstance(own, Network) and isinstance(held, Network) and _encoding(own):
         require(_encoding(held) == _encoding(own), "the features differ")
     labels = [getattr(model, "classes", None) or () for model in (held, own)]
     require(labels[0] == labels[1] or not all(labels), "the classes differ")
@@ -164,10 +164,11 @@ def _require_names(held: Model, own: Model) -> None:
 
 
 def _encoding(network: Network) -> list[object]:
-    """What each input means, whatever its feature is called."""
+    """What the inputs of categories and missing numbers mean, whatever their features are called."""
     return [
         (each.categories, each.missing, [name is None for name in each.input_names])
         for each in network.features or ()
+        if each.categories or each.missing
     ]
 
 

@@ -10,23 +10,25 @@ from verify.exact import ONE, Box
 from verify.formats.models import Model, input_names, output_names
 from verify.fuzzy.model import Input, Output, SymbolicModel, features_in
 from verify.fuzzy.term import Term, number, relu, term_sum, variable
-
-_NO_TERM = {
-    UnitKind.TANH: "no term equals a network with sigmoid or tanh hidden layers; `extract` takes those",
-    UnitKind.RESIDUUM: "this formula divides by an atom's value through =>, which no term or network can do",
-}
+from verify.networks.network import Network
 
 
 @building()
 def to_terms(model: Model, box: Box) -> SymbolicModel[Term]:
+    if isinstance(model, Network) and not model.is_piecewise_linear:
+        raise InputError(
+            "no term equals a network with smooth hidden layers; `extract` takes sigmoid or tanh"
+        )
     graph = NormalForm(box)
     results = [flatten(value) for value in Lowering(graph, model).results]
     inputs, outputs = input_names(model), output_names(model)
     terms = {index: variable(name) for index, name in enumerate(inputs, start=1)}
     for unit in graph.cone(set().union(*results)):
         kind, arguments, *_ = graph.units[unit]
-        if kind in _NO_TERM:
-            raise InputError(_NO_TERM[kind])
+        if kind is UnitKind.RESIDUUM:
+            raise InputError(
+                "this formula divides by an atom's value through =>, which no term or network can do"
+            )
         if arguments:
             first, *second = (_term(form, terms) for form in arguments)
             terms[unit] = relu(first) if kind is UnitKind.RELU else first * second[0] if second else first

@@ -129,6 +129,12 @@ def test_stored_feature_lines_keep_their_meaning():
     assert verify.equiv(MODEL, stored).proved and len(verify.load(stored).box.flags) == 4
 
 
+@pytest.mark.parametrize("to", ["formula", "term"])
+def test_a_smooth_network_has_no_translation(to):
+    with pytest.raises(InputError):
+        verify.translate(Network((Layer.of([[1]], activation="softplus"), Layer.of([[1]]))), to=to)
+
+
 def test_a_witness_must_lie_in_the_domain(tmp_path):
     verdict = verify.equiv(MODEL, with_neurons(PARTS, [[0] * 6], [1], [1]), domain=DOMAIN)
     verify.replay(verdict, plot=tmp_path / "plot.svg")
