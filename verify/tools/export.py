@@ -77,8 +77,9 @@ class _Axis(NamedTuple):
         axis.set_label_text(self.name)
         if self.labels:
             step = math.ceil(len(self.labels) / _MOST_LABELS)
+            shown = slice(int(self.spot) % step, None, step)
             slant = {"rotation": 40, "ha": "right"} if axis.axis_name == "x" and len(self.labels) > 4 else {}
-            axis.set_ticks(self.ticks[::step], [label[:24] for label in self.labels[::step]], **slant)
+            axis.set_ticks(self.ticks[shown], [label[:24] for label in self.labels[shown]], **slant)
         elif self.is_discrete:
             axis.set_major_locator(MaxNLocator(integer=True))
 
