@@ -1,6 +1,8 @@
 from .beliefs.base import BeliefBase as BeliefBase
 from .beliefs.base import Conditional as Conditional
 from .checks.equivalence.commands import equiv as equiv
+from .checks.nearby.commands import counterfactual as counterfactual
+from .checks.nearby.commands import robust as robust
 from .checks.properties.commands.check import check as check
 from .checks.prover.commands import degree as degree
 from .checks.prover.commands import prove as prove

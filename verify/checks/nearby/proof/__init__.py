@@ -1,0 +1,1 @@
+"""Witnesses, certificates and their checkers: all that a reader must trust."""

@@ -1,0 +1,1 @@
+"""Whatever finds a witness or a certificate."""
