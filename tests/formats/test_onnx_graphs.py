@@ -215,6 +215,22 @@ def test_a_graph_that_decides_its_class_in_another_way_is_refused(head, decide, 
             parse_onnx(content)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_logistic_regression_has_one_logit(dtype):
+    g = Graph(["rows", 2], dtype=dtype)
+    if dtype == np.float32:
+        weights = {"coefficients": [-1.0, 2, 1, -2], "intercepts": [0.5, -0.5], "post_transform": "LOGISTIC"}
+        label = g.LinearClassifier("x", classlabels_strings=["no", "yes"], **weights, **ML)
+        g.nodes[-1].output.append(shares := "shares")
+    else:
+        scores = g.Add(g.MatMul("x", [[-1.0, 1], [2, -2]]), [0.5, -0.5])
+        label = g.Gather(np.array(["no", "yes"], object), g.ArgMax(scores, axis=1))
+        shares = g.Div(both := g.Sigmoid(scores), g.ReduceSum(g.Abs(both), [1]))
+    network = parse_onnx(g.content(label, shares))
+    assert (network.classes, network.head) == (("no", "yes"), "sigmoid")
+    assert float_scores(network, np.array([[3.0, 1]])).tolist() == [[0.5]]
+
+
 TABLE = {
     "dose": np.float32([[0.5], [np.nan], [-2], [3], [0.1]]),
     "ward": np.array([["b"], [""], ["a"], ["c"], ["a"]], object),

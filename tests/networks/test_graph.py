@@ -1,15 +1,21 @@
 """Graphs compile into layers that compute the same function."""
 
-import numpy as np
+import json
 
+import numpy as np
+import pytest
+
+from support import DATA
+from verify import InputError
+from verify.checks.properties.proof.duality import BallLayer
 from verify.exact import Rational
 from verify.formats.network_json import network_text, parse_network
 from verify.networks.assembly import Scale
 from verify.networks.evaluate import exact_scores, float_scores
 from verify.networks.graph import Table
 from verify.networks.network import Layer
-from verify.networks.operators import RELU, TANH, Head
-from verify.networks.values import concat, maximum
+from verify.networks.operators import LINEAR, RELU, TANH, Gelu, Head, LeakyRelu, side_by_side
+from verify.networks.values import ABS, concat, maximum
 
 
 def _table_network(activation):
@@ -36,3 +42,50 @@ def test_curves_stand_beside_carried_values():
     network = parse_network(network_text(_table_network(TANH)))
     scores = float_scores(network, np.array([[2.0, 0.25, 0, 7, 1, 0]]))
     assert np.allclose(scores, [[0, 0.5, 0, np.tanh(0.5)]])
+
+
+def test_a_stored_network_with_features_and_mixed_layers_keeps_its_meaning():
+    stored = parse_network((DATA / "stored" / "network-table.json").read_text())
+    assert (stored.features, stored.ignores_unknown) == (_table_network(RELU).features, ("sex",))
+    assert exact_scores(stored, list(map(Rational, [20, 0, 1, 7, 0, 1]))) == [6, 5, 1, 12]
+
+
+@pytest.mark.parametrize("kinds", [(RELU, LINEAR), (RELU, ABS, LeakyRelu(2), LINEAR), (TANH, RELU, Gelu())])
+def test_a_mixed_layer_bounds_each_neuron_as_its_own_operator_does(kinds):
+    random, count = np.random.default_rng(0), 2 * len(kinds)
+    low, high = np.sort(random.normal(size=(2, 9, count)), axis=0)
+    gain, slope = random.normal(size=(2, 9, count))
+    chosen = random.permutation(count)
+    mixed = side_by_side(kinds * 2).take(chosen)
+
+    def answers(operator):
+        checker = BallLayer(Layer.of(np.eye(count), activation=operator), 0)
+        lower, upper = operator.slope_ranges(low, high)
+        return np.array(
+            [
+                *(operator.value(low), operator.derivative(low), *operator.lines(low, high), *lower, *upper),
+                *(*operator.image(low, high), *operator.slope_bounds(low, high), operator.gap(low, high)),
+                *(operator.vanishes(high), operator.is_unstable(low, high), operator.cut(low, high)),
+                *(operator.least(gain, slope, low, high), checker.least(gain, slope, low, high)),
+                checker.envelope(low, high).radius,
+            ]
+        )
+
+    for neuron, place in enumerate(chosen):
+        assert np.allclose(answers(mixed)[..., neuron], answers(kinds[place % len(kinds)])[..., neuron])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"layers": [{"weights": [[1, 1]], "activation": [{"neurons": 2, "activation": "relu"}]}]},
+        {"layers": [{"weights": [[1, 1]], "activation": ["relu"]}]},
+        {"features": [{"name": "a"}]},
+        {"features": [{"name": "a", "categories": ["x", "x"]}]},
+        {"features": [{"name": "a", "missing": True, "ignores_unknown": True}]},
+        {"features": [{"name": "a"}, {"name": "b"}], "inputs": ["b", "a"]},
+    ],
+)
+def test_activations_and_features_must_fit_the_network(change):
+    with pytest.raises(InputError):
+        parse_network(json.dumps({"layers": [{"weights": [[1, 1]]}]} | change))

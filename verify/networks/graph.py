@@ -41,11 +41,15 @@ def build(inputs: Sequence[Values], output: Values, switches: Iterable[int] = ()
     layers = [step for step in steps if isinstance(step, Layer)]
     size, switches = sum(layer.shape[0] * layer.shape[1] for layer in layers), set(switches)
     is_sparse = size > _LARGE and 20 * sum(layer.nonzeros for layer in layers) < size
-    is_whole = isinstance(pick := start.step, Sparse) and pick.is_pick and start.args == tuple(inputs)
-    is_whole = is_whole and np.array_equal(pick.columns, np.arange(sum(each.width for each in inputs)))
-    if (is_whole or list(inputs) == [start]) and not (is_sparse or switches):
+    if _is_all_of(inputs, start) and not (is_sparse or switches):
         return assemble(reversed(steps), start.width)
     return compile_graph(inputs, output, switches)
+
+
+def _is_all_of(inputs: Sequence[Values], values: Values) -> bool:
+    if isinstance(step := values.step, Sparse) and step.is_pick and values.args == tuple(inputs):
+        return np.array_equal(step.columns, np.arange(sum(each.width for each in inputs)))
+    return list(inputs) == [values]
 
 
 class Table:

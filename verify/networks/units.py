@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from verify.core import deadline
-from verify.core.graph import postorder
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Interval, Rational
 from verify.exact.arrays import exact_array, nearest_floats
@@ -46,15 +45,23 @@ def _combined(parts: Iterable[tuple[Rational, Terms]], constant: Rational = ZERO
     total = {_CONSTANT: constant}
     for factor, terms in parts:
         for unit, weight in terms.items():
-            total[unit] = total[unit] + factor * weight if unit in total else factor * weight
+            product = factor if weight is ONE else factor * weight
+            total[unit] = total[unit] + product if unit in total else product
     return {unit: weight for unit, weight in total.items() if weight}
+
+
+def _signature(operator: Operator, terms: Terms) -> tuple[Any, ...]:
+    """The same for a form and its negative, and seldom for others. Hashing every rational is far slower."""
+    ends = (abs(terms[end(terms)]) for end in (min, max) if terms)
+    return operator, len(terms), hash(frozenset(terms)), abs(sum(terms.values())), *ends
 
 
 class _Compiler:
     def __init__(self, inputs: Sequence[Values], switches: Collection[int]) -> None:
         self.count, self.switches = sum(each.width for each in inputs), switches
         self.units = [_Unit(LINEAR, {}, 0)] * self.count
-        self.known: dict[tuple[Operator, frozenset[Any]], Terms] = {}
+        self.known: dict[tuple[Any, ...], list[int]] = {}
+        """The units, by their `_signature`."""
         places = iter(range(self.count))
         self.done: dict[Values, list[Terms]] = {
             each: [{next(places): ONE} for _ in range(each.width)] for each in inputs
@@ -64,7 +71,7 @@ class _Compiler:
         self.scalings: dict[int, tuple[Rational, Rational]] = {}
 
     def forms(self, output: Values) -> list[Terms]:
-        for node in postorder([output], lambda node: () if node in self.done else node.args):
+        for node in output.upstream():
             deadline.check()
             if node not in self.done:
                 self.done[node] = self._step(node, [it for each in node.args for it in self.done[each]])
@@ -113,17 +120,20 @@ class _Compiler:
         if operator == RELU:
             if all(weight > 0 and self._is_never_negative(unit) for unit, weight in terms.items()):
                 return terms
-            if mirror := self.known.get((RELU, frozenset((unit, -it) for unit, it in terms.items()))):
-                return _combined([(ONE, terms), (ONE, mirror)])  # relu(z) = z + relu(−z)
+            for twin in self.known.get(_signature(RELU, terms), ()):
+                if all(self.units[twin].terms.get(unit) == -weight for unit, weight in terms.items()):
+                    return _combined([(ONE, terms), (ONE, {twin: ONE})])  # relu(z) = z + relu(−z)
         return self._unit(operator, terms)
 
     def _is_never_negative(self, unit: int) -> bool:
         return unit == _CONSTANT or self.units[unit].operator == RELU
 
     def _unit(self, operator: Operator, terms: Terms) -> Terms:
-        if (key := (operator, frozenset(terms.items()))) not in self.known:
-            self.known[key] = self._new(operator, terms)
-        return self.known[key]
+        alike = self.known.setdefault(_signature(operator, terms), [])
+        if twins := [unit for unit in alike if self.units[unit].terms == terms]:
+            return {twins[0]: ONE}
+        alike.append(len(self.units))
+        return self._new(operator, terms)
 
     def _new(self, operator: Operator, terms: Terms, rounding: Rational = ZERO) -> Terms:
         self.units.append(_Unit(operator, terms, self._depth(terms) + 1, rounding))
@@ -158,7 +168,7 @@ class _Compiler:
         for at in reversed(range(len(self.units))):
             needed.update(self.units[at].terms if at in needed else ())
         waiting = {at: self._on_scaled_inputs(self.units[at]) for at in sorted(needed) if at >= self.count}
-        layers, previous, size = [], list(range(self.count)), 0
+        layers, previous, size = list[Layer](), list(range(self.count)), 0
         while waiting:
             deadline.check()
             now = {at: waiting.pop(at) for at in list(waiting) if waiting[at].depth == len(layers) + 1}

@@ -1,15 +1,19 @@
 """The vectors of a graph, and what can be done with them. `graph` says how they become a network."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from verify.core.graph import postorder
 from verify.errors import InputError
 from verify.exact.arrays import Indices, exact_array
 from verify.networks.assembly import Scale, Step, check_size
 from verify.networks.network import Layer
 from verify.networks.operators import RELU, Head, LeakyRelu, Operator
+
+ABS = LeakyRelu(-1)
 
 
 class Sparse(NamedTuple):
@@ -41,6 +45,10 @@ class Values:
     def __post_init__(self) -> None:
         if heads := [each.step for each in self.args if isinstance(each.step, Head)]:
             raise InputError(f"it computes on after the {heads[0]}, which has to come last")
+
+    def upstream(self) -> Iterator["Values"]:
+        """All that it is computed from, each after its own arguments, and then itself."""
+        return postorder([self])  # type: ignore[type-var]  # it asks no more of a node than `args`
 
     def then(self, step: Step) -> "Values":
         """A layer, a scaling, an activation or the head."""
@@ -80,7 +88,7 @@ class Values:
         return _sum((1, self), (-1, other))
 
     def __abs__(self) -> "Values":
-        return self.then(LeakyRelu(-1))
+        return self.then(ABS)
 
     def clip(self, low: Any = None, high: Any = None) -> "Values":
         """min(max(x, low), high). Each end is one number, one for each value, or None."""

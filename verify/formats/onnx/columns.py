@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from verify import limits
-from verify.core.graph import postorder
 from verify.domains.domain import MISSING, Feature
 from verify.errors import InputError
 from verify.exact.arrays import Floats
@@ -100,7 +99,7 @@ class Columns:
     def network(self, output: Values) -> Network:
         inputs = [each.inputs for each in self.kept]
         texts = {it.inputs: it.feature.name for it in self.columns if it.element == STRING and not it.keys}
-        for values in postorder([output]):
+        for values in output.upstream():
             if values in self.ledger.unread:
                 raise InputError(self.ledger.unread[values].complaint)
             if values in texts:

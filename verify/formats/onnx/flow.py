@@ -1,5 +1,6 @@
 """What a tensor is, when it depends on the model's input."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -104,7 +105,7 @@ class Flow:
 
     def summed(self, windows: Array, weights: Any = 1, rows: Array | None = None) -> "Flow":
         """The weighted sum of each line of cells along the last axis."""
-        check_cells(np.prod(np.broadcast_shapes(windows.shape, np.shape(weights))))
+        check_cells(math.prod(np.broadcast_shapes(windows.shape, np.shape(weights))))
         rows = self.rows_of(windows) if rows is None else rows
         windows, weights = np.broadcast_arrays(windows, weights)
         cells, (columns, factors) = self._by_row(
@@ -119,12 +120,12 @@ class Flow:
 
     def spread_over(self, operand: Any) -> "Flow":
         """Broadcast against it."""
-        check_size(np.prod(shape := np.broadcast_shapes(self.cells.shape, np.shape(operand))))
+        check_size(math.prod(shape := np.broadcast_shapes(self.cells.shape, np.shape(operand))))
         return self if shape == self.cells.shape else self.moved(np.broadcast_to(self.cells, shape))
 
     def per_column(self, constant: Any) -> Array:
         """The number that broadcasting pairs with each column."""
-        if np.prod(np.broadcast_shapes(self.cells.shape, np.shape(constant))) != self.cells.size:
+        if math.prod(np.broadcast_shapes(self.cells.shape, np.shape(constant))) != self.cells.size:
             raise InputError(f"broadcasting against shape {list(np.shape(constant))} repeats values")
         columns, paired = np.broadcast_arrays(self.cells % self.width, constant)
         values = np.empty(self.width, paired.dtype)

@@ -18,10 +18,10 @@ from verify.formats.onnx.spellings import erf, power, product
 from verify.formats.onnx.windows import OVER_WINDOWS
 from verify.networks.assembly import Scale, leaky
 from verify.networks.operators import RELU, SIGMOID, TANH, Elu, Gelu, GeluTanh, Head, Operator, Silu, Softplus
-from verify.networks.values import Values, maximum, minimum
+from verify.networks.values import ABS, Sparse, Values, maximum, minimum
 
 # ONNX's defaults are float32 numbers, like all its float attributes.
-_DEFAULT_SLOPE, _DEFAULT_EPSILON, _DEFAULT_RAMP = np.float32([0.01, 1e-5, 0.2]).tolist()
+_DEFAULT_SLOPE, _DEFAULT_EPSILON, _DEFAULT_RAMP = (float(np.float32(each)) for each in (0.01, 1e-5, 0.2))
 _SELU_ALPHA, _SELU_GAMMA = 1.67326319217681884765625, 1.05070102214813232421875
 
 
@@ -67,9 +67,24 @@ def _mul(left: Any, right: Any) -> Flow:
 
 def _div(flow: Any, divisor: Any) -> Flow:
     if isinstance(divisor, Flow):
+        if isinstance(flow, Flow) and _is_total_of(flow, divisor):
+            return _normalizer(flow, b"L1")
         raise InputError("it divides by a value that depends on the input, as LayerNorm does")
     flow, numbers = _with_constant(flow, divisor)
     return flow.then(Scale.standardising(flow.width, spread=numbers))
+
+
+def _is_total_of(flow: Flow, total: Flow) -> bool:
+    """Whether it is each row's sum of absolute values."""
+    match total.values:
+        case Values(1, Sparse(_, columns, weights, 0), [Values(_, step, [source])]) if step == ABS:
+            is_sum = np.array_equal(np.sort(columns), np.arange(flow.width)) and np.all(weights == 1)
+            return bool(
+                is_sum
+                and source is flow.values
+                and np.array_equal(total.cells, flow.cells[..., :1] // flow.width)
+            )
+    return False
 
 
 def _of_many(binary: Callable[[Any, Any], Flow]) -> Callable[..., Flow]:
@@ -231,7 +246,7 @@ def _dropout(flow: Flow, ratio: Any = None, training_mode: Any = False, seed: in
 
 OPERATORS: dict[str, Callable[..., Flow]] = {
     **OVER_WINDOWS,
-    "Abs": lambda flow: flow.holding(abs(flow.values)),
+    "Abs": _activating(ABS),
     "Add": _add,
     "BatchNormalization": _batch_normalization,
     "Clip": _clip,

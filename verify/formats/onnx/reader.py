@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from verify.core.graph import postorder
 from verify.errors import InputError, located
 from verify.exact import Box
 from verify.formats.network_json import with_features
@@ -110,7 +109,7 @@ def _network(run: Run) -> Network:
     elif run.model.producer_name == "skl2onnx" and not (network.head or decisions):
         network = replace(network, classes=())
     is_chain = not any(
-        isinstance(it.step, Sparse) and any(arg.args for arg in it.args) for it in postorder([values])
+        isinstance(it.step, Sparse) and any(arg.args for arg in it.args) for it in values.upstream()
     )
     if not (run.is_plain and is_chain):
         from verify.formats.onnx.reference import cross_check

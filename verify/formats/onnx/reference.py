@@ -204,6 +204,8 @@ def _evaluate(node: Any, feeds: dict[str, Array], opsets: Opsets) -> list[Array]
     if node.op_type in ("Erf", "Gelu"):  # which the evaluator computes in float32, whatever it is given
         [values] = feeds.values()
         return [_in_full_precision(node, values.astype(np.float64)).astype(values.dtype)]
+    if node.op_type in ("LinearClassifier", "LinearRegressor", "Scaler"):  # it would give whole numbers
+        feeds = {name: it if it.dtype.kind == "f" else it.astype(np.float64) for name, it in feeds.items()}
     try:
         if node.op_type in _SOFTMAXES and opsets[""] < 13:
             [(name, values)] = feeds.items()

@@ -202,7 +202,7 @@ class Run:
         if operator == "Identity":
             return first
         if operator == "Cast" and isinstance(first, BothClasses):
-            return BothClasses(columns.cast(first.positive, **attributes))
+            return BothClasses(columns.cast(first.positive, **attributes))  # type: ignore[arg-type]
         if any(isinstance(each, BothClasses) for each in inputs):
             raise InputError("it computes on after the class probabilities, which have to come last")
         if operator == "Gather" and isinstance(first, np.ndarray):

@@ -15,7 +15,6 @@ import gmpy2
 import numpy as np
 
 from verify.core import deadline
-from verify.core.graph import postorder
 from verify.domains.domain import Feature
 from verify.errors import InputError
 from verify.exact import ZERO, Rational
@@ -146,7 +145,7 @@ class _Split:
 
     @staticmethod
     def _path(values: Values) -> list[Values]:
-        path = list(postorder([values]))[::-1]
+        path = list(values.upstream())[::-1]
         return path if all(len(each.args) < 2 for each in path) else [values]
 
     def sides(self, threshold: Rational) -> tuple[Allowed, Allowed]:
@@ -154,9 +153,9 @@ class _Split:
         feature = self.column.feature
         if feature.categories:
             hot = exact_array(np.eye(len(feature.categories)))
-            below = {name for name, inputs in zip(feature.categories, hot) if self._at(inputs) <= threshold}
+            lesser = {name for name, inputs in zip(feature.categories, hot) if self._at(inputs) <= threshold}
             first, second = (
-                [it for it in feature.categories if (it in below) == side] for side in (True, False)
+                [it for it in feature.categories if (it in lesser) == side] for side in (True, False)
             )
             return Allowed(tuple(first)), Allowed(tuple(second))
 
