@@ -66,6 +66,14 @@ def test_text_may_hold_a_delimiter_and_be_composed_otherwise(saved):
     assert verify.evaluate(bare(3), rows, domain=domain).outputs.tolist() == [[1 + 30], [2 + 60]]
 
 
+def test_long_texts_in_many_rows(saved):
+    homes = ["a house that one owns", "a flat that one rents"]
+    rows = saved("home,age\n" + "".join(f"{homes[row % 2]},{row}.{'0' * 20}\n" for row in range(6000)))
+    domain = {"features": [{"name": "home", "categories": homes}, AGE]}
+    outputs = verify.evaluate(bare(3), rows, domain=domain).outputs
+    assert outputs.ravel().tolist() == [1 + row % 2 + 3 * row for row in range(6000)]
+
+
 def test_a_translation_reads_the_same_table(saved):
     formulas = verify.translate(PIPELINE, data=saved(TABLE)).model
     assert load_rows(saved(TABLE), formulas).floats.tolist() == ENCODED

@@ -23,7 +23,8 @@ Flags = NDArray[np.bool_]
 
 TRUTH = {"false": 0, "true": 1}
 _ABSENT = re.compile(r"|nan|na|<na>|#?n/a|null|none|\?|missing", re.IGNORECASE)
-_NOT_DECIMAL = re.compile(r"[^-+0-9.eE ]|[eE][-+]?\d{4}")
+_PLAIN = b"-+0123456789.eE "
+_LONG_EXPONENT = re.compile(r"e[-+]?\d{4}")
 _NOT_WHOLE = re.compile(r"[./]|\d[eE]")
 
 
@@ -39,7 +40,8 @@ class Column(NamedTuple):
     def of(cls, cells: Sequence[Any], dtype: Any = object) -> "Column":
         seen: dict[Any, int] = defaultdict(count().__next__)
         codes = np.fromiter(map(seen.__getitem__, cells), np.intp, len(cells))
-        return cls(np.fromiter(seen, dtype, len(seen)), codes)
+        # NumPy's `fromiter` corrupts long strings if their dtype serves another array too.
+        return cls(np.fromiter(seen, object, len(seen)).astype(dtype, copy=False), codes)
 
     @classmethod
     def joined(cls, parts: Sequence["Column"], label: str, lines: Sequence[int]) -> "Column":
@@ -92,7 +94,9 @@ def read_numbers(column: Column, may_be_missing: bool) -> Numbers:
     floats, missing = np.full(len(entries), np.nan), np.zeros(len(entries), bool)
     if kind in "fiub":
         floats = entries.astype(np.float64)
-    elif kind == "T" and not _NOT_DECIMAL.search(text):
+    elif (
+        kind == "T" and not text.encode().translate(None, _PLAIN) and not _LONG_EXPONENT.search(text.lower())
+    ):
         with suppress(ValueError):
             floats = np.fromiter(map(float, cells), np.float64, len(cells))
     if len(odd := np.flatnonzero(~np.isfinite(floats))):

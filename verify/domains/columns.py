@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import NamedTuple
 
 from verify.core.text import counted
@@ -121,12 +122,14 @@ def check_no_summary(cell: str, heading: str, is_first_column: bool) -> None:
         raise InputError(f"{cell.strip()!r} marks a summary of other rows, not an input; delete the row")
 
 
+@lru_cache(maxsize=2**14)
 def _key(name: str) -> str:
     """A name without its case, spaces and underscores. `X_1` and `x[1]` are `x1`."""
     key = re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name).casefold())
     return f"x{match[2]}" if (match := _POSITION.fullmatch(key)) and match[1] == "x" else key
 
 
+@lru_cache(maxsize=2**14)
 def _exported(name: str) -> str:
     """Exporters put an underscore for each sign, as in `hours_per_week` for `hours-per-week`."""
     return _key(re.sub(r"(?<=.)[^\w+]", "_", _key(name)))

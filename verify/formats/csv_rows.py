@@ -25,6 +25,7 @@ from verify.formats.table import Line, blocks, filled, find_delimiter, is_number
 
 _CELLS_AT_ONCE, _LEAST_ROWS_AT_ONCE = 2**13, 512
 _HEADER_LINES, _HEADER_CHARACTERS = 3, 2**16
+_PROBED_CELLS, _TEXT = 32, np.dtypes.StringDType()
 _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -53,13 +54,15 @@ def parse_rows(
     for place in sorted(set(range(len(columns))) - set(layout.chosen)):
         _check_left_out(columns[place], header[place] if header else None, place == 0)
     chosen = [columns[place] for place in layout.chosen]
+    numbers = [each for each, feature in zip(chosen, layout.features) if not feature.categories]
+    may_have_commas = layout.delimiter != "," or '"' in text
     cleaned = [
-        _as_text(each) if feature.categories else _with_points(each)
+        _as_text(each) if feature.categories else _with_points(each) if may_have_commas else each
         for each, feature in zip(chosen, layout.features)
     ]
     rows = encoded(cleaned, layout.features, schema, layout.names)
-    numbers = [each for each, feature in zip(chosen, layout.features) if not feature.categories]
-    _check_decimal_marks(numbers, layout.delimiter)
+    if may_have_commas:
+        _check_decimal_marks(numbers, layout.delimiter)
     return rows
 
 
@@ -131,7 +134,13 @@ def _columns(text: str, layout: _Layout) -> list[Column]:
 
 
 def _coded(rows: list[list[str]]) -> list[Column]:
-    return [Column.of(cells, np.dtypes.StringDType()) for cells in zip(*rows)]
+    """Looking for repeats doesn't pay in a column whose first cells all differ."""
+    return [
+        Column(np.array(cells, _TEXT), np.arange(len(cells)))
+        if len(set(cells[:_PROBED_CELLS])) == _PROBED_CELLS
+        else Column.of(cells, _TEXT)
+        for cells in zip(*rows)
+    ]
 
 
 def _as_text(column: Column) -> Column:
