@@ -8,12 +8,12 @@ import pytest
 from support import DATA
 from verify import InputError
 from verify.checks.properties.proof.duality import BallLayer
-from verify.exact import Rational
+from verify.exact import Interval, Rational
 from verify.formats.network_json import network_text, parse_network
 from verify.networks.assembly import Scale
-from verify.networks.evaluate import exact_scores, float_scores
+from verify.networks.evaluate import enclose_on_box, exact_scores, float_scores
 from verify.networks.graph import Table
-from verify.networks.network import Layer
+from verify.networks.network import Layer, Network
 from verify.networks.operators import LINEAR, RELU, TANH, Gelu, Head, LeakyRelu, side_by_side
 from verify.networks.values import ABS, concat, maximum
 
@@ -80,6 +80,9 @@ def test_a_mixed_layer_bounds_each_neuron_as_its_own_operator_does(kinds):
     [
         {"layers": [{"weights": [[1, 1]], "activation": [{"neurons": 2, "activation": "relu"}]}]},
         {"layers": [{"weights": [[1, 1]], "activation": ["relu"]}]},
+        {"layers": [{"weights": [[1, 1]], "columns": 3, "places": [[2, 2]]}]},
+        {"layers": [{"weights": [[1, 1]], "columns": 3, "places": [[-1, 0]]}]},
+        {"layers": [{"weights": [[1, 1]], "columns": 10**12, "places": [[0, 1]]}]},
         {"features": [{"name": "a"}]},
         {"features": [{"name": "a", "categories": ["x", "x"]}]},
         {"features": [{"name": "a", "missing": True, "ignores_unknown": True}]},
@@ -89,3 +92,11 @@ def test_a_mixed_layer_bounds_each_neuron_as_its_own_operator_does(kinds):
 def test_activations_and_features_must_fit_the_network(change):
     with pytest.raises(InputError):
         parse_network(json.dumps({"layers": [{"weights": [[1, 1]]}]} | change))
+
+
+@pytest.mark.parametrize("weight", [Rational(-1, 2), Rational(-1, 3)])
+def test_a_layer_of_mostly_zeros_is_stored_and_evaluated_without_them(weight):
+    text = network_text(Network((Layer.of(np.eye(200, k=1, dtype=object) * weight),)))
+    network, box = parse_network(text), [Interval(Rational(0), Rational(at)) for at in range(200)]
+    assert len(text) < 10_000
+    assert enclose_on_box(network, box) == [(weight * at, 0) for at in (*range(1, 200), 0)]

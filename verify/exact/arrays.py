@@ -1,5 +1,7 @@
 """Arrays of rationals and of floats, and the way from each to the other."""
 
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,18 @@ def exact_array(values: Any) -> Exact:
     powers = np.array([Rational(2) ** (exponent - 53) for exponent in range(least, most + 1)], dtype=object)
     integers = np.ldexp(fractions, 53).astype(np.int64).astype(object)
     return (powers[exponents - least] * integers).reshape(values.shape)
+
+
+def scattered(
+    width: int, places: Sequence[Sequence[int]], rows: Iterable[Iterable[Rational]]
+) -> Exact | Floats:
+    """The matrix with each row's numbers at its places, and zeros elsewhere. In floats, if that is exact."""
+    numbers = np.fromiter(chain.from_iterable(rows), object)
+    is_floats = (exact_array(floats := nearest_floats(numbers)) == numbers).all()
+    matrix = np.zeros((len(places), width)) if is_floats else np.full((len(places), width), ZERO, object)
+    owners = np.repeat(np.arange(len(places)), list(map(len, places)))
+    matrix[owners, np.fromiter(chain.from_iterable(places), np.intp)] = floats if is_floats else numbers
+    return matrix
 
 
 def nearest_floats(values: Exact | Floats) -> Floats:

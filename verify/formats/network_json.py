@@ -1,6 +1,7 @@
 """Networks as JSON, with every number exact."""
 
 import json
+import math
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import groupby
@@ -13,7 +14,7 @@ from verify.core.verdict import Json
 from verify.domains.domain import Feature
 from verify.errors import InputError, located, unknown_name
 from verify.exact import Box, Interval, Rational, number_text, parse_number
-from verify.exact.arrays import Exact
+from verify.exact.arrays import Exact, Floats, scattered
 from verify.formats.table import is_number
 from verify.networks.assembly import check_cells, check_size
 from verify.networks.network import Layer, Network, Scaler
@@ -29,7 +30,7 @@ _FEATURE_KEYS = {
     "ignores_unknown": bool,
 }
 _PARAMETER_KEYS = {kind.parameter_name for kind in Operator.table.values()} - {""}
-_LAYER_KEYS = ("weights", "bias", "activation", *_PARAMETER_KEYS, "rounding")
+_LAYER_KEYS = ("weights", "columns", "places", "bias", "activation", *_PARAMETER_KEYS, "rounding")
 _FINAL_ONLY = (Head.SOFTMAX, Head.LOG_SOFTMAX)
 
 
@@ -101,13 +102,14 @@ def network_from_json(content: Any) -> Network:
         entries[-1], head = last | {"activation": "linear"}, final
     if head is not None and head not in tuple(Head):
         raise unknown_name("head", str(head), map(str, Head))
-    layers, weights = [], 0
+    layers, weights, cells = [], 0, 0
     for number, entry in enumerate(entries, start=1):
         with located(f"layer {number}"):
             if number < len(entries) and isinstance(entry, dict) and "activation" not in entry:
                 raise InputError('a hidden layer needs an "activation", which may be "linear"')
             layers.append(_layer_from_json(entry, weights))
         weights += layers[-1].nonzeros
+        check_cells(cells := cells + math.prod(layers[-1].shape))
     network = Network(
         tuple(layers),
         head and Head(head),
@@ -171,11 +173,7 @@ def _ranges_from_json(ranges: Any) -> Box | None:
 
 
 def _layer_to_json(layer: Layer) -> Json:
-    weights: Any = _float_texts(layer.float_weights) if layer.floats_are_exact else _texts(layer.weights)
-    content = {
-        "weights": weights.tolist(),
-        "bias": _texts(layer.bias).tolist(),
-    }
+    content = _weights_to_json(layer) | {"bias": _texts(layer.bias).tolist()}
     if isinstance(layer.activation, Mixed):
         runs = groupby(layer.operators)
         content["activation"] = [{"neurons": len(list(run)), **_operator_to_json(own)} for own, run in runs]
@@ -184,6 +182,14 @@ def _layer_to_json(layer: Layer) -> Json:
     if layer.rounding:
         content["rounding"] = number_text(layer.rounding)
     return content
+
+
+def _weights_to_json(layer: Layer) -> Json:
+    if rows := layer.sparse_rows:
+        places, numbers = [at.tolist() for at, _ in rows], [list(map(number_text, own)) for _, own in rows]
+        return {"columns": layer.shape[1], "places": places, "weights": numbers}
+    weights: Any = _float_texts(layer.float_weights) if layer.floats_are_exact else _texts(layer.weights)
+    return {"weights": weights.tolist()}
 
 
 def _operator_to_json(operator: Operator) -> Json:
@@ -199,12 +205,35 @@ def _layer_from_json(content: Any, weights_before: int) -> Layer:
     check_cells(sum(map(len, lists)))
     check_size(weights_before + sum(len(row) - row.count("0") - row.count(0) for row in lists))
     weights = [_numbers(row, f"weights, row {number}") for number, row in enumerate(rows, start=1)]
+    matrix = _sparse(content, weights) if content.keys() & {"columns", "places"} else _dense(weights)
+    bias = _numbers([0] * len(rows) if content.get("bias") is None else content["bias"], "bias")
+    activation = _activation_from_json(content, len(rows))
+    return Layer(matrix, bias, activation, abs(_number(content.get("rounding", 0))))
+
+
+def _dense(weights: list[Exact]) -> Exact:
     for number, row in enumerate(weights, start=1):
         if len(row) != len(weights[0]):
             raise InputError(f"weights: row {number} has {len(row)} numbers, but row 1 has {len(weights[0])}")
-    bias = _numbers([0] * len(rows) if content.get("bias") is None else content["bias"], "bias")
-    activation = _activation_from_json(content, len(rows))
-    return Layer(np.array(weights), bias, activation, abs(_number(content.get("rounding", 0))))
+    return np.array(weights)
+
+
+def _sparse(content: Json, weights: list[Exact]) -> Exact | Floats:
+    try:
+        width, places = (
+            int(str(content["columns"])),
+            [[int(str(at)) for at in own] for own in content["places"]],
+        )
+    except (KeyError, TypeError, ValueError):
+        raise InputError('expected a number of "columns", and a list of "places" for each neuron') from None
+    check_cells(width * len(weights))
+    if (
+        width < 1
+        or list(map(len, places)) != list(map(len, weights))
+        or any(len(set(own)) < len(own) or not 0 <= min(own) <= max(own) < width for own in places if own)
+    ):
+        raise InputError(f"each weight needs a place of its own, from 0 to {width - 1}")
+    return scattered(width, places, weights)
 
 
 def _activation_from_json(content: Json, neurons: int) -> Operator:

@@ -39,8 +39,8 @@ def enclose_on_box(network: Network, box: Sequence[Interval], bits: int = 64) ->
     if scaler := network.scaler:
         middle, radius = middle * scaler.factor + scaler.offset, radius * abs(scaler.factor)
     for layer in network.layers:
-        middle = layer.weights @ middle + layer.bias
-        radius = abs(layer.weights) @ radius if radius.any() else middle * ZERO
+        middle = layer.times(middle) + layer.bias
+        radius = layer.times(radius, absolute=True) if radius.any() else middle * ZERO
         sums = map(Interval, middle - radius, middle + radius)
         box = [operator.enclose(total, bits) for operator, total in zip(layer.operators, sums)]
         low, high = np.array(box, dtype=object).T

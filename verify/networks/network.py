@@ -12,7 +12,7 @@ from verify.core.settings import standard_arithmetic
 from verify.domains.domain import Feature
 from verify.errors import InputError
 from verify.exact import ZERO, Box, Interval, Number, Rational
-from verify.exact.arrays import Exact, Floats, exact_array, is_finite_floats, nearest_floats
+from verify.exact.arrays import Exact, Floats, Indices, exact_array, is_finite_floats, nearest_floats
 from verify.networks.operators import LINEAR, Head, Kinked, Operator
 
 
@@ -82,6 +82,20 @@ class Layer:
     @property
     def nonzeros(self) -> int:
         return int(np.count_nonzero(self._stored))
+
+    @cached_property
+    def sparse_rows(self) -> list[tuple[Indices, Exact]] | None:
+        """The places and values of each neuron's other weights, if it is large and mostly zeros."""
+        if self._stored.size < 10_000 or 5 * self.nonzeros > self._stored.size:
+            return None
+        return [(places := np.flatnonzero(row), exact_array(row[places])) for row in self._stored]
+
+    def times(self, values: Exact, *, absolute: bool = False) -> Exact:
+        """weights @ values, or with the weights' absolute values."""
+        if self.sparse_rows is None:
+            return (abs(self.weights) if absolute else self.weights) @ values
+        sums = [sum((abs(own) if absolute else own) * values[at], ZERO) for at, own in self.sparse_rows]
+        return np.array(sums, dtype=object)
 
     @property
     def floats_are_exact(self) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from verify.core import deadline
 from verify.errors import InputError
 from verify.exact import ONE, ZERO, Interval, Rational
-from verify.exact.arrays import exact_array, nearest_floats
+from verify.exact.arrays import exact_array, scattered
 from verify.networks.assembly import Scale, check_cells
 from verify.networks.network import Layer, Network, Scaler
 from verify.networks.operators import LINEAR, RELU, Head, Kinked, Operator, side_by_side
@@ -198,16 +198,9 @@ class _Compiler:
 
 
 def _layer(units: list[_Unit], previous: list[int]) -> Layer:
-    """Its weights are kept as floats if that is exact."""
-    places = {unit: place for place, unit in enumerate(previous)} | {_CONSTANT: len(previous)}
-    cells = np.full((len(units), len(places)), ZERO, dtype=object)
-    rows = np.repeat(np.arange(len(units)), [len(unit.terms) for unit in units])
-    columns = np.array([places[source] for unit in units for source in unit.terms], np.intp)
-    cells[rows, columns] = [weight for unit in units for weight in unit.terms.values()]
-    rows, columns = rows[columns < len(previous)], columns[columns < len(previous)]
-    weights, numbers = cells[:, :-1], cells[rows, columns]
-    if (exact_array(floats := nearest_floats(numbers)) == numbers).all():
-        weights = np.zeros(weights.shape)
-        weights[rows, columns] = floats
+    places = {unit: place for place, unit in enumerate(previous)}
+    rows = [{places[at]: it for at, it in unit.terms.items() if at != _CONSTANT} for unit in units]
+    weights = scattered(len(places), list(map(list, rows)), map(dict.values, rows))
+    bias = exact_array([unit.terms.get(_CONSTANT, ZERO) for unit in units])
     activation = side_by_side([unit.operator for unit in units])
-    return Layer(weights, cells[:, -1].copy(), activation, max(unit.rounding for unit in units))
+    return Layer(weights, bias, activation, max(unit.rounding for unit in units))
