@@ -103,7 +103,7 @@ def test_verdicts_on_random_graphs_are_those_of_plain_z3_and_replay(seed):
 
 def test_a_graph_is_translated_and_compared(tmp_path):
     first, second = (parse_onnx(random_graph(seed, curved=False).content()) for seed in (2, 4))
-    for name in ("formula.fuzzy", "network.json"):
+    for name in ("formula.fuzzy", "network.onnx"):
         assert verify.translate(first, box=(-1, 1), output=tmp_path / name).proved
         assert verify.replay(verify.equiv(first, tmp_path / name, box=(-1, 1))).proved
     assert verify.equiv(first, second, box=(-1, 1)).refuted
