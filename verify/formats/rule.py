@@ -64,6 +64,7 @@ class ParsedRule(NamedTuple):
     """Where the premise is true and the consequent is not."""
     text: str
     """As it was understood: without comments, and with brackets wherever `,` and `;` meet."""
+    consequent: Condition
 
 
 def parse_rule(text: str, vocabulary: RuleNames, where: str | None = None) -> ParsedRule:
@@ -86,14 +87,19 @@ def parse_rule(text: str, vocabulary: RuleNames, where: str | None = None) -> Pa
     if shadowed := [name for name, node in CONSTANTS.items() if name in vocabulary.atoms and node in used]:
         raise InputError(f'{shadowed[0]} is a constant and also a name; put the name in "quotes"')
     truths, texts = fold(sides, _truth), fold(sides, atoms.show)
-    premise = truths[rule.premise].true
-    violation = AllOf((premise, negate(truths[rule.consequent].true)))
-    return ParsedRule(premise, violation, f"({texts[rule.consequent]} | {texts[rule.premise]})")
+    consequent, premise = (truths[side].true for side in sides)
+    violation = AllOf((premise, negate(consequent)))
+    return ParsedRule(premise, violation, f"({texts[rule.consequent]} | {texts[rule.premise]})", consequent)
 
 
 def rule_name(name: str) -> str:
     """A name as a rule spells it."""
     return name if name.isidentifier() and name not in CONSTANTS else quoted(name)
+
+
+def is_one_condition(text: str) -> bool:
+    """Whether it needs no brackets among others."""
+    return bool(re.fullmatch(rf"!*(?:{_ATOM})", text))
 
 
 class _Atoms:

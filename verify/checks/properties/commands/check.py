@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
-from verify.checks.properties.commands.rules import RULES, RuleSource, pose_rules
+from verify.checks.properties.commands.rules import RULES, pose_rules, with_rules
 from verify.checks.properties.commands.vnnlib import (
     answer_query,
     network_on,
@@ -29,6 +29,7 @@ from verify.exact import Box, Number
 from verify.formats.domains import BoxSource, resolve_domain
 from verify.formats.loading import ModelSource, Reading, load, rounding_notes
 from verify.formats.models import Model
+from verify.formats.rule_file import RuleSource
 from verify.formats.vnnlib import Query
 from verify.networks.condition import AllOf, AnyOf, Comparison, Condition, condition_text
 
@@ -97,6 +98,8 @@ def check(
     """
     if result:
         remove_old_answer(result, [network, other, property, box, reading.get("names")])
+    if rules is not None:
+        network, rules, reading = with_rules(network, rules, box, reading)
     models = [load(source, **reading) for source in (network, other) if source is not None]
     if [property, rule, rules].count(None) != 2:
         raise InputError("give one thing to check: a VNN-LIB file, --rule '(B|A)' or --rules FILE")

@@ -1,40 +1,50 @@
 """Pose one rule, or many, to a network."""
 
-import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from verify.checks.properties.commands.vnnlib import (
     network_on,
 )
 from verify.checks.properties.problem.encoding import encode_question
 from verify.checks.properties.problem.statements import RuleBatch
+from verify.checks.properties.search.classification import RuleClassification, classify_rows
 from verify.checks.properties.search.rules import decide_rules, summed_up
-from verify.core import files
 from verify.core.command import option
 from verify.core.problem import Posed
 from verify.core.verdict import Verdict
+from verify.domains.inference import inferred
 from verify.errors import InputError, located
 from verify.exact import Box, Number, as_typed
 from verify.extraction.logistic import covered_box
 from verify.formats.domains import BoxSource, named_coverage, resolve_domain
-from verify.formats.loading import Reading, require_classes, rounding_notes
-from verify.formats.models import Model
-from verify.formats.rule_file import read_rules
+from verify.formats.loading import (
+    ModelSource,
+    Reading,
+    RowSource,
+    load_rows,
+    own_features,
+    require_classes,
+    rounding_notes,
+)
+from verify.formats.models import Model, input_names
+from verify.formats.rule_file import RuleFile, RuleSource, read_rules
 from verify.networks.network import Network
 
-RuleSource: TypeAlias = files.FileName | Sequence[str]
-RULES = option("--rules", "FILE", "or many rules, one to a line")
+RULES = option("--rules", "FILE", "or many: a file with one to a line, a set that `rules` wrote, or a tree")
 
 
-def _listed(rules: Any) -> Sequence[tuple[str | None, str]]:
-    if isinstance(rules, str | os.PathLike):
-        return read_rules(rules)
-    if not (listed := [(f"rule {number}", str(rule)) for number, rule in enumerate(rules, start=1)]):
-        raise InputError("the list of rules is empty")
-    return listed
+def with_rules(
+    network: ModelSource, rules: RuleSource, box: BoxSource, reading: Reading
+) -> tuple[Model, RuleFile, Reading]:
+    """A file's own domain names the model's inputs, and is the one to cover unless another is given."""
+    read = read_rules(rules)
+    model, rest = read.load(network, reading)
+    if box is not None and reading.get("domain") is None:
+        rest = rest | {"domain": None}
+    return model, read, rest
 
 
 def pose_rules(
@@ -48,7 +58,7 @@ def pose_rules(
     reading: Reading,
 ) -> Posed[Any, Verdict]:
     """Each rule comes after its place in a batch, and a single one has none."""
-    listed = [(None, rule)] if rule is not None else _listed(rules)
+    listed: Sequence[tuple[str | None, str]] = [(None, rule)] if rule is not None else read_rules(rules).rules
     is_stated = box is not None or reading.get("data") is not None or reading.get("domain") is not None
     if tau is not None and isinstance(model, Network) and not is_stated:
         domain: Box = covered_box(model)
@@ -75,3 +85,21 @@ def pose_rules(
         coverage,
         notes,
     )
+
+
+def classify_by_rules(
+    network: ModelSource, rows: RowSource, rules: RuleSource, reading: Reading
+) -> RuleClassification:
+    """Rules that state no domain, and are given none, apply to every row."""
+    read = read_rules(rules)
+    if read.domain is not None and reading.get("domain") is not None:
+        raise InputError("the rules carry the domain that they were proved on; leave out --domain")
+    model, rest = read.load(network, reading if reading.get("data") is not None else reading | {"data": rows})
+    require_classes(model)
+    is_stated = rest.get("domain") is not None or reading.get("data") is not None
+    domain = resolve_domain(None, [model], rest).domain if is_stated else None
+    table = load_rows(
+        rows if reading.get("data") is not None else rest["data"], model, rest.get("ignore"), domain
+    )
+    domain = domain or inferred(table, input_names(model), own_features(model))
+    return classify_rows(network_on(model, domain), domain, read.rules, table)

@@ -15,21 +15,23 @@ from verify.checks.properties.search.vacuity import decide_statement
 from verify.core import deadline
 from verify.core.text import aligned, counted
 from verify.core.verdict import Json, Status, Verdict
-from verify.domains.rows import Rows
+from verify.domains.rows import Rows, nearest_or_infinite
 from verify.domains.witness import Point
 from verify.errors import OutOfTime, Undecided
-from verify.exact.arrays import Flags
+from verify.exact.arrays import Flags, Floats, Indices
 from verify.networks.condition import Comparison, Condition, fold
 
 _FIRST_SECONDS = 0.5
 _TIE = 1e-12
-"""In counting rows, a sum this close to its bound is taken to equal it."""
+"""In counting rows, an output this close to its bound is taken to equal it."""
+_NEAR, _TINY = 1e-9, 1e-290
+"""A sum of inputs this close to its bound, for its size or by underflow, is worked out exactly."""
 _SHOWN_RULES, _SHOWN_CHARACTERS = 40, 150
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class RuleVerdict(Verdict):
-    """With `--data`, it also counts rows. The counts are in floats, and prove nothing."""
+    """With `--data`, it also counts rows. The network runs on them in floats, which proves nothing."""
 
     rule: str = ""
     rows: int | None = None
@@ -89,21 +91,47 @@ class RowCounter:
         ]
         return counts | {"rows": len(self._rows), "outside": len(self._rows) - len(self._places)}, suspects
 
-    def _meeting(self, condition: Condition) -> Flags:
-        def compared(part: Comparison) -> Flags:
-            terms = [float(factor) * self._inputs[:, index] for index, factor in part.inputs]
-            terms += [float(factor) * self._signals[:, index] for index, factor in part.scores]
-            excess = sum(terms, np.full(len(self._places), -float(part.bound)))
-            tie = _TIE * abs(float(part.bound))
-            return excess < -tie if part.strict else excess <= tie
+    def covered(self, rule: Rule) -> Indices:
+        """The rows of the domain that meet the premise."""
+        return self._places[self._meeting(rule.read.parsed.premise)]
 
+    def _meeting(self, condition: Condition) -> Flags:
         everywhere = np.ones(len(self._places), dtype=bool)
         return fold(
             condition,
-            compared,
+            self._compared,
             lambda parts: reduce(np.logical_and, parts, everywhere),
             lambda parts: reduce(np.logical_or, parts, ~everywhere),
         )
+
+    @np.errstate(all="ignore")
+    def _compared(self, part: Comparison) -> Flags:
+        """Exactly, unless it compares the network's own values."""
+        excess, tie = np.full(len(self._places), -nearest_or_infinite(part.bound)), 0.0
+        if len(part.inputs) == 1 and not part.scores:
+            [(index, factor)] = part.inputs
+            signs = self._rows.signs(index, part.bound / factor)[self._places]
+            return (signs if factor > 0 else -signs) < (not part.strict)
+        size = abs(excess)
+        for values, terms in ((self._inputs, part.inputs), (self._signals, part.scores)):
+            for index, factor in terms:
+                rounded = nearest_or_infinite(factor)
+                excess += rounded * values[:, index]
+                size += (abs(rounded) + _TINY) * (abs(values[:, index]) + _TINY)
+        if part.scores:
+            tie = _TIE * abs(nearest_or_infinite(part.bound))
+        elif len(close := np.flatnonzero(~(abs(excess) > _NEAR * size + _TINY))):
+            excess[close] = self._exact_signs(part, self._places[close])
+        return excess < -tie if part.strict else excess <= tie
+
+    def _exact_signs(self, part: Comparison, chosen: Indices) -> Floats:
+        """Of the excess, once for all the rows that agree in the cells that count."""
+        rows, columns = self._rows, [index for index, _ in part.inputs]
+        cells = [rows.sources[at].codes if at in rows.sources else rows.floats[:, at] for at in columns]
+        keys = np.column_stack([np.zeros(len(chosen)), *(each[chosen] for each in cells)])
+        _, firsts, which = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        excesses = (part.excess(rows.exact(row), ()).low for row in chosen[firsts].tolist())
+        return np.array([(each > 0) - (each < 0) for each in excesses], float)[which.ravel()]
 
 
 def decide_rules(rules: Sequence[Rule], rows: Rows | None, engine: str = "auto") -> list[RuleVerdict]:

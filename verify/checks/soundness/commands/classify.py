@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+from verify.checks.properties.commands.rules import classify_by_rules
+from verify.checks.properties.search.classification import RuleClassification
 from verify.checks.soundness.search.comparison import Classification, ToleranceReport, compare
 from verify.core import deadline
 from verify.core.command import NETWORK, READING, ROWS, TIMEOUT, Argument, command, option, tau_option
@@ -11,16 +13,18 @@ from verify.exact import Number
 from verify.extraction.kinds import BaseKind
 from verify.extraction.sufficient import Extraction
 from verify.formats.loading import ModelSource, Reading, RowSource, load_network, load_rows, rounding_notes
+from verify.formats.rule_file import RuleSource
 
 USUAL_TOLERANCES = ("0.01", "0.05", "0.1", "0.15", "0.2", "0.25", "0.3", "0.35", "0.4", "0.45")
 KIND = Argument(
     "--kind", choices=list(map(str, BaseKind)), help="of base, as for extract; default: sufficient"
 )
+RULES = option("--rules", "FILE", "instead of --tau: classify by these rules, such as `rules` writes")
 
 
 @command(
-    "classify rows by the network, by System Z and cautiously",
-    (NETWORK, ROWS, tau_option(), KIND, TIMEOUT, *READING),
+    "classify rows by the network, and by System Z or a set of rules",
+    (NETWORK, ROWS, tau_option(required=False), KIND, RULES, TIMEOUT, *READING),
     group="beliefs",
     example="net.onnx rows.csv --tau 0.3",
 )
@@ -28,16 +32,24 @@ def classify(
     network: ModelSource,
     rows: RowSource,
     *,
-    tau: Number,
+    tau: Number | None = None,
     kind: str = "sufficient",
+    rules: RuleSource | None = None,
     timeout: float | None = None,
     **reading: Unpack[Reading],
-) -> Classification:
+) -> Classification | RuleClassification:
     """The state of each output for each row: by the network, by System Z and by the cautious classifier.
 
     System Z reasons from the base of this `kind`. If time runs out on it, the result is `unknown` and has the
     other two. If it runs out even before those are known, `Undecided` is raised.
+
+    With `rules` instead of `tau`: each row's class by the network, and by the first rule that it meets.
     """
+    if rules is not None and tau is None and kind == "sufficient":
+        with deadline.limit(timeout):
+            return classify_by_rules(network, rows, rules, reading)
+    if rules is not None or tau is None:
+        raise InputError("give either --tau, for the extracted base of some --kind, or --rules FILE")
     report = tolerances(network, rows, taus=[tau], kind=kind, timeout=timeout, **reading)
     return report.classifications[0]
 
