@@ -166,6 +166,19 @@ class Verdict(Result):
         """What this kind of check adds to the JSON."""
         return {}
 
+    def _repr_html_(self) -> str:
+        """For notebooks: the same lines, marked with the verdict's colour."""
+        from html import escape
+
+        headline, *body = map(escape, self.lines())
+        colour = {Status.PROVED: "#1a9e57", Status.REFUTED: "#d93a3a"}.get(self.status, "#d99a00")
+        text = "\n".join(line.removeprefix("  ") for line in body)
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore" style="border-left: 4px solid {colour}; '
+            f'padding-left: .8em; overflow-wrap: anywhere"><b>{headline}</b>'
+            f'<pre style="margin: .4em 0 0; white-space: pre-wrap">{text}</pre></div>'
+        )
+
     def lines(self) -> list[str]:
         body = [self.reason] if self.reason else []
         body += self.counterexample.lines() if self.counterexample else []

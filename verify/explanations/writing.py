@@ -63,9 +63,9 @@ def _base_text(result: RuleSet) -> str:
 
 
 def _report_text(result: RuleSet) -> str:
-    from verify.explanations.report import report_page
+    from verify.explanations.report import report_html
 
-    return report_page(result)
+    return report_html(result)
 
 
 _WRITERS = {".txt": _rules_text, ".cl": _base_text, ".html": _report_text}
@@ -74,7 +74,8 @@ _WRITERS = {".txt": _rules_text, ".cl": _base_text, ".html": _report_text}
 def _header(result: RuleSet, comment: str) -> list[str]:
     assert result.network is not None
     title = f"{comment} {counted(len(result.rules), 'rule')}, proved for every input of this domain:"
-    return [title, *(f"{comment}@ {line}" for line in domain_entries(result.network, result.domain))]
+    entries = [f"{comment}@ {line}" for line in domain_entries(result.network, result.domain)]
+    return [title, *entries, *(f"{comment} note: {note}" for note in result.notes)]
 
 
 def _lines(lines: list[str]) -> str:

@@ -8,17 +8,19 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from verify.beliefs.base import Conditional
 from verify.beliefs.proposition import Kind, Proposition, atom
 from verify.core import files
 from verify.core.graph import fold
+from verify.core.verdict import Verdict
 from verify.domains.columns import find_names
 from verify.domains.domain import Domain
 from verify.errors import InputError, located, unknown_name
+from verify.exact import Box
 from verify.formats.cl import BARE_NAME, parse_bases
-from verify.formats.domain_file import domain_file_text, parse_declared, read_declared
+from verify.formats.domain_file import domain_content, domain_file_text, parse_declared, read_declared
 from verify.formats.domains import stated_domain
 from verify.formats.loading import ModelSource, Reading, load, load_rows, own_features
 from verify.formats.models import Model
@@ -26,8 +28,11 @@ from verify.formats.rule import is_one_condition
 from verify.networks.network import Network
 from verify.networks.operators import Head
 
+if TYPE_CHECKING:
+    from verify.formats.onnx.tree import DecisionTree
+
 RuleSource: TypeAlias = object
-"""A file's name, or a list of rules."""
+"""A file's name, a list of rules, what `rules` returned, or a decision tree."""
 IN_DOMAIN = "in_domain"
 """The atom that is true of the inputs of a base's domain."""
 
@@ -37,11 +42,18 @@ _KEYS = ("domain", "head", "atom", "class")
 
 
 class RuleFile(NamedTuple):
-    rules: Sequence[tuple[str, str]]
-    """Each after its place."""
+    rules: "list[tuple[str, str]] | DecisionTree"
     domain: Mapping[str, Any] | None = None
     """As a `--domain` file has it."""
     head: str | None = None
+
+    def listed(self, network: Network, domain: Box) -> Sequence[tuple[str, str]]:
+        """Each rule after its place."""
+        if isinstance(self.rules, list):
+            return self.rules
+        from verify.formats.tree_rules import leaf_rules
+
+        return leaf_rules(self.rules, network, Domain.of(domain, network.inputs))
 
     def load(self, source: ModelSource, reading: Reading) -> tuple[Model, Reading]:
         """The model in the rules' own names, and what remains to be read: by default, their domain."""
@@ -74,24 +86,39 @@ def _spelt_as(domain: Mapping[str, Any], model: Model) -> Model:
     return model
 
 
-def read_rules(source: RuleSource) -> RuleFile:
+def read_rules(source: Any) -> RuleFile:
+    """From a `RuleSource`."""
     if isinstance(source, RuleFile):
         return source
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike) and files.format_ending(source) != ".onnx":
         text = files.read_text(source)
         with located(source):
-            found = _parse(text.split("\n"), is_base=files.format_ending(source) == ".cl")
-        return found._replace(rules=[(f"{source}: {place}", rule) for place, rule in found.rules])
+            return _parse(source, text.split("\n"))
+    if isinstance(source, Verdict) and getattr(source, "network", None) and hasattr(source, "rules"):
+        return _of_result(source)
+    if isinstance(source, str | os.PathLike) or hasattr(source, "fit") or hasattr(source, "graph"):
+        from verify.formats.tree_rules import read_tree  # text needs no ONNX
+
+        return RuleFile(read_tree(source))
     if not isinstance(source, Iterable):
-        raise InputError(f"rules are a file or a list of texts, not {type(source).__name__}")
-    if not (listed := [(f"rule {number}", str(rule)) for number, rule in enumerate(source, start=1)]):
+        raise InputError(f"rules are a file, a list of texts or a tree, not a {type(source).__name__}")
+    return RuleFile(_numbered(source))
+
+
+def _of_result(result: Any) -> RuleFile:
+    domain = domain_content(result.domain, bool(result.network.features))
+    return RuleFile(_numbered(each.rule for each in result.rules), domain, result.network.head)
+
+
+def _numbered(rules: Iterable[object]) -> list[tuple[str, str]]:
+    if not (listed := [(f"rule {number}", str(rule)) for number, rule in enumerate(rules, start=1)]):
         raise InputError("the list of rules is empty")
-    return RuleFile(listed)
+    return listed
 
 
-def _parse(lines: list[str], is_base: bool) -> RuleFile:
+def _parse(name: files.FileName, lines: list[str]) -> RuleFile:
     entries = _entries(lines)
-    if is_base:
+    if files.format_ending(name) == ".cl":
         rules = _base_rules("\n".join(lines), entries)
     else:
         numbered = ((f"line {number}", line.strip()) for number, line in enumerate(lines, start=1))
@@ -105,7 +132,7 @@ def _parse(lines: list[str], is_base: bool) -> RuleFile:
         with located("domain"):
             parse_declared(entries["domain"])
         domain = json.loads(entries["domain"], parse_float=str, parse_int=str)
-    return RuleFile(rules, domain, head)
+    return RuleFile([(f"{name}: {place}", rule) for place, rule in rules], domain, head)
 
 
 def _entries(lines: list[str]) -> dict[str, str]:

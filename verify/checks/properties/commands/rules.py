@@ -1,6 +1,5 @@
 """Pose one rule, or many, to a network."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -58,7 +57,6 @@ def pose_rules(
     reading: Reading,
 ) -> Posed[Any, Verdict]:
     """Each rule comes after its place in a batch, and a single one has none."""
-    listed: Sequence[tuple[str | None, str]] = [(None, rule)] if rule is not None else read_rules(rules).rules
     is_stated = box is not None or reading.get("data") is not None or reading.get("domain") is not None
     if tau is not None and isinstance(model, Network) and not is_stated:
         domain: Box = covered_box(model)
@@ -67,6 +65,7 @@ def pose_rules(
         covered = resolve_domain(box, [model], reading, or_unit=tau is not None)
         domain, coverage, rows = covered.domain, covered.coverage, covered.rows
     network = network_on(model, domain)
+    listed = [("", rule)] if rule is not None else read_rules(rules).listed(network, domain)
     batch = RuleBatch(
         network, domain, [text for _, text in listed], None if tau is None else as_typed(tau), where
     )
@@ -102,4 +101,5 @@ def classify_by_rules(
         rows if reading.get("data") is not None else rest["data"], model, rest.get("ignore"), domain
     )
     domain = domain or inferred(table, input_names(model), own_features(model))
-    return classify_rows(network_on(model, domain), domain, read.rules, table)
+    read_as = network_on(model, domain)
+    return classify_rows(read_as, domain, read.listed(read_as, domain), table)

@@ -86,7 +86,8 @@ def classify_rows(
         deciders[counter.covered(rule)] = number
     outputs = _float_outputs(network, rows)
     # Rounding can break a tie the wrong way, and must not make a true rule look false.
-    for row in np.flatnonzero((deciders >= 0) & (outputs != np.array(concluded)[deciders]).any(axis=1)):
+    differs = (deciders >= 0) & (outputs != np.array(concluded)[deciders]).any(axis=1)
+    for row in np.flatnonzero(differs).tolist():
         if _is_near_a_tie(network, rows, row):
             deadline.check()
             scores = enclose_scores(network, rows.exact(row), _BITS)

@@ -1,7 +1,7 @@
 """The network, System Z and the cautious classifier side by side on rows."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Unpack, overload
 
 from verify.checks.properties.commands.rules import classify_by_rules
 from verify.checks.properties.search.classification import RuleClassification
@@ -22,6 +22,25 @@ KIND = Argument(
 RULES = option("--rules", "FILE", "instead of --tau: classify by these rules, such as `rules` writes")
 
 
+@overload
+def classify(
+    network: ModelSource,
+    rows: RowSource,
+    *,
+    tau: Number,
+    kind: str = ...,
+    timeout: float | None = ...,
+    **reading: Unpack[Reading],
+) -> Classification: ...
+@overload
+def classify(
+    network: ModelSource,
+    rows: RowSource,
+    *,
+    rules: RuleSource,
+    timeout: float | None = ...,
+    **reading: Unpack[Reading],
+) -> RuleClassification: ...
 @command(
     "classify rows by the network, and by System Z or a set of rules",
     (NETWORK, ROWS, tau_option(required=False), KIND, RULES, TIMEOUT, *READING),
