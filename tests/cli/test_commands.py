@@ -40,7 +40,8 @@ def folder(tmp_path, monkeypatch):
 def test_the_demo_gives_the_verdicts_that_it_should(cli):
     run = cli("demo", "--json")
     assert run.status == 0
-    assert [step["verdict"] for step in run.json["steps"]] == ["proved"] * 3 + ["refuted"] * 2
+    assert [step["verdict"] for step in run.json["steps"]] == ["proved"] * 3 + ["refuted"] * 2 + ["proved"]
+    assert any("values" in each for rule in run.json["steps"][-1]["rules"] for each in rule["conditions"])
 
 
 def test_every_export_exists_and_is_documented():

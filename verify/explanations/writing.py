@@ -43,7 +43,10 @@ def _base_text(result: RuleSet) -> str:
     assert network is not None
     classes = network.classes or network.outputs
     compete = bool(network.classes) or not is_multilabel(network)
-    premises = [(*result.scope, *each.conditions) for each in result.rules]
+    premises = [  # in the order of the text that was proved
+        sorted((*result.scope, *each.conditions), key=lambda it: each.rule.find(str(it)))
+        for each in result.rules
+    ]
     conditions = {str(each): each for premise in premises for each in premise}
     signature = plain_names([IN_DOMAIN, *map(_in_words, classes), *map(_atom_stem, conditions.values())])
     domain, *atoms = map(atom, signature)

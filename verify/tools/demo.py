@@ -1,4 +1,4 @@
-"""The three checks on small networks that ship with the package."""
+"""The three checks and a proved rule set, on small networks that ship with the package."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ from verify.checks.reasoning.commands import consistent
 from verify.checks.soundness.commands.soundness import soundness
 from verify.core.command import command
 from verify.core.verdict import Json, Result, Status, Verdict
+from verify.explanations.commands import rules
 from verify.translations.commands import translate
 
 NETWORKS = Path(__file__).with_name("demo_networks")
@@ -61,9 +62,9 @@ class Demo(Result):
         }
 
 
-@command("see the three checks, and a published claim refuted", group="model")
+@command("see the three checks, a published claim refuted, and proved rules", group="model")
 def demo() -> Demo:
-    """Run the three checks on trained iris networks, and refute the published soundness claim."""
+    """Run the three checks on trained iris networks, refute the published soundness claim, and find rules."""
     relu, sigmoid, small = (NETWORKS / f"{name}.json" for name in ("iris_relu", "iris_sigmoid", "case_split"))
     proved, refuted = Status.PROVED, Status.REFUTED
     return Demo(
@@ -85,5 +86,10 @@ def demo() -> Demo:
                 "The published claim fails in general: a 1-2-1 network", refuted, soundness(small, tau=0.3)
             ),
             DemoStep("It fails on the trained network too, at τ = 0.2", refuted, soundness(sigmoid, tau=0.2)),
+            DemoStep(
+                "Rules that are sound by proof: a scikit-learn pipeline, on 300 made-up loan applications",
+                proved,
+                rules(NETWORKS / "loans.json", data=NETWORKS / "loans.csv", max_rules=4),
+            ),
         ]
     )
