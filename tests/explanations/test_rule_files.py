@@ -17,6 +17,7 @@ from verify.experiments.rule_sets import RULES
 from verify.explanations.report import report_html
 from verify.explanations.writing import write_rule_set
 from verify.formats.cl import read_base
+from verify.formats.cl_writer import proposition_text
 from verify.formats.rule_file import read_rules
 from verify.networks.evaluate import float_scores
 from verify.testing import assert_claim
@@ -81,7 +82,9 @@ def test_every_system_classifies_soundly_from_the_base(seed, outputs, head, tmp_
     literals = [
         (f"{'!' * (not yes)}y{index}", index, yes) for index in range(outputs) for yes in (True, False)
     ]
-    asked = [(fact, *literal) for fact in dict.fromkeys(facts) for literal in literals]
+    # System P draws nothing from more facts than a rule has, so the rules' own premises are asked too.
+    premises = [proposition_text(each.premise) for each in read_base(path).conditionals]
+    asked = [(fact, *literal) for fact in dict.fromkeys(facts + premises) for literal in literals]
     decided = verify.classify(network, rows, rules=text)
     assert decided.deciders == verify.classify(network, rows, rules=path).deciders
     assert decided.decided == found.tally.covered > 0
@@ -91,12 +94,10 @@ def test_every_system_classifies_soundly_from_the_base(seed, outputs, head, tmp_
         inferred = set()
         for (fact, _, index, yes), answer in zip(asked, answers, strict=True):
             if answer["verdict"] == "proved":
-                members = [row for row, own in enumerate(facts) if own == fact]
+                members = [row for row, own in enumerate(facts) if {*own.split(",")} >= {*fact.split(",")}]
                 assert (said[members, index] == yes).all()
                 inferred |= set(members)
-        # System P draws nothing from a premise with more facts than a rule has.
-        assert system == "p" or inferred >= {row for row, name in enumerate(decided.classes) if name}
-        assert verify.query(path, read_base(path).conditionals, system=system).proved
+        assert inferred >= {row for row, name in enumerate(decided.classes) if name}
 
 
 def test_the_base_says_nothing_outside_the_domain(found, tmp_path):

@@ -96,8 +96,8 @@ def _atom_stem(condition: RuleCondition) -> str:
     if isinstance(condition, Scorecard):
         return "scorecard"
     text = str(condition)
-    if isinstance(condition, FeatureRange) and None not in (ends := (condition.low, condition.high)):
-        text = f"{condition.feature} {' to '.join(dict.fromkeys(map(number_text, ends)))}"
+    if isinstance(condition, FeatureRange) and len({condition.low, condition.high, None}) == 3:
+        text = f"{condition.feature} {number_text(condition.low)} to {number_text(condition.high)}"
     return _in_words(text if len(text) <= _LONGEST_ATOM else f"{condition.feature} condition")
 
 

@@ -122,6 +122,9 @@ def test_a_tree_in_onnx(cli, tmp_path):
 
 
 def test_a_tree_of_other_columns_or_classes_is_refused():
-    for rows, labels, message in (([[0], [1]], [0, 1], "1 feature"), (np.eye(3), list("pqr"), "class 'p'")):
+    for rows, labels, message in (
+        ([[0], [1]], [0, 1], "1 feature"),
+        (np.eye(3), list("pqr"), "unknown class"),
+    ):
         with pytest.raises(InputError, match=message):
             verify.check(SUMS, rules=DecisionTreeClassifier().fit(rows, labels), box="0:1")
