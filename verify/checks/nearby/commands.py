@@ -9,7 +9,7 @@ from verify.checks.nearby.problem import Recourse, Robustness
 from verify.checks.nearby.search.verdicts import Counterfactual, Robust, check_robust, find_counterfactual
 from verify.checks.properties.problem.rules import narrowed
 from verify.core import files
-from verify.core.command import BOX, NETWORK, READING, ROWS, command, option
+from verify.core.command import WHERE, BOX, NETWORK, READING, ROWS, command, option
 from verify.core.problem import Posed
 from verify.core.text import counted
 from verify.domains.rows import Rows
@@ -29,8 +29,7 @@ from verify.formats.loading import (
 from verify.formats.table import csv_text
 from verify.networks.network import Network
 
-_WHERE = option("--where", "TEXT", "ranges and categories, in the language of rules, that narrow the domain")
-_SHARED = (option("--fixed", "F,G", "features that can't change"), _WHERE, BOX, *READING)
+_SHARED = (option("--fixed", "F,G", "features that can't change"), WHERE, BOX, *READING)
 
 
 @command(
