@@ -244,3 +244,12 @@ def test_a_one_hot_group_shrinks_as_a_feature(encodes_itself):
 
 def test_a_network_that_onnx_would_round_is_saved_as_json():
     assert network_file(verify.Network([verify.Layer.of([["1/3"]])]), "onnx")[0] == ".json"
+
+
+def test_models_are_swept_on_their_typed_domain():
+    Path("models").mkdir()
+    verify.info(verify.Network([verify.Layer.of([[1, 1]])]), output="models/sum.json")
+    Path("rows.csv").write_text("id,colour_red,colour_blue\n1,1,0\n2,0,1\n")
+    options = {"data": "rows.csv", "ignore": "id", "options": {"rule": "(y0 <= 1 | Top)"}}
+    assert verify.sweep("check", "out", models="models", **options).exit_status == 0
+    assert verify.sweep("check", "out", models="models", box="0:1", **options).exit_status == 1

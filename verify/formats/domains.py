@@ -182,7 +182,9 @@ def _default_box(models: Sequence[Model], rows: Sequence["Rows"], or_unit: bool)
     """No model narrows what another is for, and formulas never decide for a network that has a domain."""
     networks = [model for model in models if isinstance(model, Network)]
     if stated := [network.ranges for network in networks if network.ranges]:
-        return box_hull(stated)
+        # A network may state a typed domain, as those of a sweep do.
+        is_one = len({(each, getattr(each, "features", None)) for each in stated}) == 1
+        return stated[0] if is_one else box_hull(stated)
     model = _best_named(models)
     own = own_features(model)
     if own and isinstance(model, Network) and all(each.range or each.categories for each in own):

@@ -14,6 +14,7 @@ from verify.domains.domain import Domain, Feature
 from verify.domains.names import conflict, places_by_name, shares_names
 from verify.errors import InputError, located, unknown_name
 from verify.exact import Box
+from verify.formats.bare_formulas import bare_model, is_bare
 from verify.formats.models import Model, input_names, read_model
 from verify.formats.pairing import is_nameless
 from verify.fuzzy.model import SymbolicModel
@@ -70,6 +71,8 @@ def load(
     model: Model
     if isinstance(source, Network | SymbolicModel):
         model = source
+    elif is_bare(source):
+        model = bare_model(source)
     elif isinstance(source, str | os.PathLike):
         model = read_model(source, activation, raw_units)
     else:

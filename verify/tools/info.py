@@ -23,6 +23,7 @@ from verify.formats.models import Model, input_names, output_names, reading_note
 from verify.formats.network_json import network_text
 from verify.fuzzy.fragments import describe
 from verify.fuzzy.model import SymbolicModel
+from verify.fuzzy.sizes import sizes
 from verify.fuzzy.term import Term
 from verify.networks.network import Layer, Network
 from verify.networks.rounding import bound_text
@@ -200,6 +201,7 @@ def _symbolic_lines(model: SymbolicModel[Any]) -> list[str]:
     shown = [f"{key}: {facts[key]}" for key in ("logic", "fragment", "degree") if facts[key] is not None]
     return [
         f"{counted(len(model.outputs), facts['kind'])} of size {facts['size']:,}",
+        f"nodes: {sizes([output.body for output in model.outputs])}",
         *shown,
         f"box: {model.box}",
     ]
@@ -207,11 +209,14 @@ def _symbolic_lines(model: SymbolicModel[Any]) -> list[str]:
 
 def _symbolic_json(model: SymbolicModel[Any]) -> Json:
     description = describe(model)
+    nodes, symbols = sizes([output.body for output in model.outputs])
     return {
         "kind": "term" if isinstance(model.outputs[0].body, Term) else "formula",
         "logic": model.logic,
         "fragment": description.fragment,
         "degree": description.degree,
         "size": description.size,
+        "nodes": nodes,
+        "symbols": str(symbols),
         "box": model.box.to_json(),
     }

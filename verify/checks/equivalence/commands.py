@@ -13,6 +13,7 @@ from verify.core.verdict import Verdict
 from verify.encoders.normal_form.layering import as_network
 from verify.errors import InputError, Undecided
 from verify.exact import Number, Rational, as_typed
+from verify.formats.bare_pairs import with_shared_inputs
 from verify.formats.domains import BoxSource, Narrowing, resolve_domain
 from verify.formats.loading import ModelSource, Reading, load, require_classes, rounding_notes
 from verify.formats.pairing import pair_inputs, pair_outputs
@@ -22,7 +23,7 @@ from verify.networks.network import Layer, Network
 @command(
     "prove two models equivalent, or find where they differ",
     (
-        option("left", "MODEL", "a network, .fuzzy or .term file"),
+        option("left", "MODEL", "a network, .fuzzy or .term file, or a formula in quotes"),
         option("right", "MODEL", "another, with as many inputs and outputs"),
         option("--epsilon", "E", "let the outputs, after the head, differ by this much"),
         switch("--same-class", "ask only that both pick the same class"),
@@ -54,6 +55,7 @@ def equiv(
     `where` is a premise that narrows the domain. `engine` is "normal-form", or "z3" for the plain encoding.
     """
     tolerance = _tolerance(epsilon, same_class)
+    left, right = with_shared_inputs(left, right, reading)
     # The models' own names pair them, before any given ones can hide a difference.
     first, second = (load(each, activation=reading.get("activation")) for each in (left, right))
     first, second = (load(each, **reading) for each in (first, pair_inputs(first, second)))

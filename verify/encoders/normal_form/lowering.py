@@ -10,7 +10,7 @@ from verify.core.graph import building, postorder
 from verify.encoders.normal_form.forms import UNITY, Value, add, subtract, times
 from verify.encoders.normal_form.units import Log, NormalForm
 from verify.errors import InputError
-from verify.exact import ONE, Rational
+from verify.exact import ONE, ZERO, Rational
 from verify.fuzzy.connectives import Connective, Operation
 from verify.fuzzy.model import SymbolicModel
 from verify.fuzzy.weights import unweighted
@@ -126,6 +126,11 @@ def _maximum(graph: NormalForm, most: Value, *others: Value) -> Value:
     return most
 
 
+def _godel_implies(graph: NormalForm, a: Value, b: Value) -> Value:
+    b = graph.share(b)
+    return graph.capped(add([graph.residuum(graph.relu(subtract(a, b)), (ZERO, UNITY)), b]))
+
+
 def _iff(graph: NormalForm, a: Value, b: Value) -> Value:
     a, b = graph.share(a), graph.share(b)
     return subtract(_TRUE, add([graph.relu(subtract(a, b)), graph.relu(subtract(b, a))]))
@@ -141,6 +146,8 @@ _RULES: Mapping[Connective | Operation, Callable[..., Value]] = {
     Connective.MAX: _maximum,
     Connective.IMPLIES: lambda graph, a, b: graph.capped(add([_TRUE, (-a[0], a[1]), b])),
     Connective.PRODUCT_IMPLIES: NormalForm.residuum,
+    Connective.DELTA: lambda graph, a: graph.residuum(subtract(_TRUE, a), (ZERO, UNITY)),
+    Connective.GODEL_IMPLIES: _godel_implies,
     Connective.IFF: _iff,
     Operation.SUM: lambda _, *values: add(list(values)),
     Operation.PRODUCT: NormalForm.product,

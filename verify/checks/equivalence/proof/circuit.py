@@ -29,6 +29,8 @@ _CONNECTIVES: Mapping[Connective | Operation, Callable[..., str]] = {
     Connective.MAX: lambda *all_: reduce("(+ {1} (relu (- {0} {1})))".format, all_),
     Connective.IMPLIES: "(cap (+ (- 1.0 {}) {}))".format,
     Connective.PRODUCT_IMPLIES: "(residuum {} {})".format,
+    Connective.DELTA: "(residuum (- 1.0 {}) 0.0)".format,
+    Connective.GODEL_IMPLIES: "(cap (+ (residuum (relu (- {0} {1})) 0.0) {1}))".format,
     Connective.IFF: "(- 1.0 (relu (- {0} {1})) (relu (- {1} {0})))".format,
     Operation.SUM: lambda *all_: total(all_),
     Operation.PRODUCT: "(* {} {})".format,
