@@ -30,6 +30,8 @@ class Schema(NamedTuple):
     """The features for which the model takes other values than their categories."""
     renaming: bool = False
     """Whether the header is there to replace the model's names."""
+    dropped: Sequence[str] = ()
+    """The features that the model has no use for. It doesn't say what they hold, which may be text."""
 
     @classmethod
     def of(cls, inputs: "Sequence[str] | Schema") -> "Schema":

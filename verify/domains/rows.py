@@ -141,7 +141,13 @@ def encoded(
             for index, place in own:
                 floats[:, place] = found == index
             continue
-        numbers, first = read_numbers(column, feature.missing), own[0][1]
+        try:
+            numbers, first = read_numbers(column, feature.missing), own[0][1]
+        except InputError:
+            if feature.name not in schema.dropped:
+                raise
+            floats[:, own[0][1]] = 0
+            continue
         for (_, place), values in zip(own, (numbers.floats, numbers.missing)):
             floats[:, place] = values
         if numbers.source:

@@ -178,11 +178,11 @@ def _listed(columns: Columns) -> list[str]:
 def _schema(model: Model, domain: Box | None = None) -> Schema:
     inputs = input_names(model)
     if own := own_features(model):
-        return (
-            Schema(inputs, own, True, model.ignores_unknown)
-            if isinstance(model, Network)
-            else Schema(inputs, own)
-        )
+        if not isinstance(model, Network):
+            return Schema(inputs, own)
+        is_used = dict(zip(inputs, model.layers[0].float_weights.any(axis=0)))
+        dropped = [each.name for each in own if each.is_real and not is_used.get(each.name, True)]
+        return Schema(inputs, own, True, model.ignores_unknown, dropped=dropped)
     return (
         Schema(inputs, domain.features)
         if isinstance(domain, Domain) and domain.is_typed and domain.names == inputs

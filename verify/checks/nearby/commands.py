@@ -9,7 +9,7 @@ from verify.checks.nearby.problem import Recourse, Robustness
 from verify.checks.nearby.search.verdicts import Counterfactual, Robust, check_robust, find_counterfactual
 from verify.checks.properties.problem.rules import narrowed
 from verify.core import files
-from verify.core.command import WHERE, BOX, NETWORK, READING, ROWS, command, option
+from verify.core.command import BOX, NETWORK, READING, ROWS, WHERE, command, option
 from verify.core.problem import Posed
 from verify.core.text import counted
 from verify.domains.rows import Rows
