@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
+import numpy as np
+
 from verify.core import files
 from verify.core.settings import standard_arithmetic
 from verify.core.text import counted
@@ -180,7 +182,7 @@ def _schema(model: Model, domain: Box | None = None) -> Schema:
     if own := own_features(model):
         if not isinstance(model, Network):
             return Schema(inputs, own)
-        is_used = dict(zip(inputs, model.layers[0].float_weights.any(axis=0)))
+        is_used = dict(zip(inputs, np.count_nonzero(model.layers[0].float_weights, axis=0)))
         dropped = [each.name for each in own if each.is_real and not is_used.get(each.name, True)]
         return Schema(inputs, own, True, model.ignores_unknown, dropped=dropped)
     return (

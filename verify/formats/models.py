@@ -15,6 +15,8 @@ Model = Network | SymbolicModel[Any]
 
 _TEXT_SUFFIXES = (".json", ".nnet", ".fuzzy", ".term")
 _KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
+NETWORK_SUFFIXES = (".onnx", ".json", ".nnet", *_KERAS_SUFFIXES)
+"""Of the files that hold a whole network, activations included."""
 _BINARY_SUFFIXES = (".onnx", *_KERAS_SUFFIXES, ".safetensors", ".npz")
 
 _PICKLE = "this is a pickle, which can run any code when it is opened, so it is not read"

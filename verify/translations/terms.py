@@ -27,7 +27,8 @@ def to_terms(model: Model, box: Box) -> SymbolicModel[Term]:
         kind, arguments, *_ = graph.units[unit]
         if kind is UnitKind.RESIDUUM:
             raise InputError(
-                "this formula divides by an atom's value through =>, which no term or network can do"
+                "this formula divides by an atom's value through =>, or jumps through Δ or ->G, "
+                "which no term or network can do"
             )
         if arguments:
             first, *second = (_term(form, terms) for form in arguments)

@@ -14,12 +14,11 @@ from verify.core import files
 from verify.errors import InputError, located
 from verify.experiments.claim import Claim
 from verify.experiments.families import Shape, parse_shape, shape_text
-from verify.formats.models import read_model
+from verify.formats.models import NETWORK_SUFFIXES, read_model
 
 Values = str | int | float | Sequence[object] | None
 """One value, a sequence, or text with commas."""
 
-MODEL_SUFFIXES = (".onnx", ".json", ".nnet")
 MAX_JOBS = 1_000_000
 COMMON_OPTIONS = ("tau", "logic", "system", "engine")
 SIZES = ("inputs", "width", "depth", "outputs")
@@ -122,9 +121,11 @@ def model_jobs(check: str, folder: files.FileName, box: str, head: str, **more: 
     """`more` are other fields of the jobs."""
     if not Path(folder).is_dir():
         raise InputError(f"{folder}: not a folder")
-    paths = sorted(path for path in Path(folder).resolve().iterdir() if path.suffix.lower() in MODEL_SUFFIXES)
+    paths = sorted(
+        path for path in Path(folder).resolve().iterdir() if files.format_ending(path) in NETWORK_SUFFIXES
+    )
     if not paths:
-        raise InputError(f"{folder}: holds no file ending in {', '.join(MODEL_SUFFIXES)}")
+        raise InputError(f"{folder}: holds no file ending in {', '.join(NETWORK_SUFFIXES)}")
     given = {"box": box, "data": more.pop("data", ""), "domain": more.pop("domain", "")}
     for path in filter(None, (given["data"], given["domain"])):
         files.read_bytes(path)
@@ -139,7 +140,7 @@ def fingerprint(job: Job) -> str:
     model = Path(job.model)
     # A model that can't be read is for its job to report, and must not stop the others.
     with files.listing_reads() as paths, suppress(Exception):
-        (read_model if model.suffix.lower() == ".onnx" else files.read_bytes)(model)
+        (read_model if files.format_ending(model) == ".onnx" else files.read_bytes)(model)
     digest = hashlib.sha256(_digest(files.read_bytes(job.box) if _is_file(job.box) else os.fsencode(job.box)))
     for path in dict.fromkeys(paths):
         digest.update(_digest(files.read_bytes(path)))

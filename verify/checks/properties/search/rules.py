@@ -15,7 +15,8 @@ from verify.checks.properties.search.vacuity import decide_statement
 from verify.core import deadline
 from verify.core.text import aligned, counted
 from verify.core.verdict import Json, Status, Verdict
-from verify.domains.rows import Rows, nearest_or_infinite
+from verify.domains.cells import nearest_or_infinite
+from verify.domains.rows import Rows
 from verify.domains.witness import Point
 from verify.errors import OutOfTime, Undecided
 from verify.exact.arrays import Flags, Floats, Indices
