@@ -14,6 +14,7 @@ from support.domains import every_input, network_on, random_domain
 from verify import InputError, Layer, Network
 from verify.domains.domain import Feature
 from verify.experiments.rule_sets import RULES
+from verify.explanations.quick import quick_rules
 from verify.explanations.report import report_html
 from verify.explanations.writing import write_rule_set
 from verify.formats.cl import read_base
@@ -65,7 +66,7 @@ def test_every_system_classifies_soundly_from_the_base(seed, outputs, head, tmp_
     scores = float_scores(network, inputs)
     said = scores > 0 if head else scores == scores.max(axis=1, keepdims=True)
     rows = pd.DataFrame(every_input(domain)[0], columns=[each.name for each in domain.features])
-    found = verify.rules(network, data=rows, domain=domain, max_rules=4, timeout=20)
+    found = quick_rules(network, 1, data=rows, domain=domain, max_rules=4)
     text, path = write_all(found, tmp_path)
     assert verify.consistent(path).proved
     assert verify.check(network, rules=path).proved
@@ -165,7 +166,8 @@ def test_the_report_shows_what_was_found(found, tmp_path):
     assert [100 - float(y) for _, y in ends] == pytest.approx(
         [100 * found.coverage, 100 * found.test_coverage]
     )
-    assert "html" not in Page(report_html(found, is_page=False)).tags
+    assert {"html", "svg"} & Page(found._repr_html_()).tags.keys() == {"svg"}
+    assert "UNKNOWN" in verify.rules(loans(), data=loan_rows(), timeout=1e-9)._repr_html_()
 
 
 def test_names_stay_text(tmp_path):
@@ -190,7 +192,7 @@ def test_a_line_break_in_a_name_is_refused(found, tmp_path):
 def test_the_command_line(cli, tmp_path):
     model, rows = NETWORKS / "loans.json", NETWORKS / "loans.csv"
     outputs = [part for name in ("a.txt", "a.cl", "a.html") for part in ("-o", tmp_path / name)]
-    made = cli("rules", model, "--data", rows, "--max-rules", 2, *outputs, "--json").json
+    made = cli("rules", model, "--data", rows, "--max-rules", 1, "--timeout", 3, *outputs, "--json").json
     assert cli("check", model, "--rules", tmp_path / "a.txt").status == 0
     answers = cli("classify", model, rows, "--rules", tmp_path / "a.cl", "--json").json["rows"]
     decided = [each for each in answers if each["class"] is not None]

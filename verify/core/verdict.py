@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import partial
+from functools import partial, singledispatch
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
@@ -167,17 +167,7 @@ class Verdict(Result):
         return {}
 
     def _repr_html_(self) -> str:
-        """For notebooks: the same lines, marked with the verdict's colour."""
-        from html import escape
-
-        headline, *body = map(escape, self.lines())
-        colour = {Status.PROVED: "#1a9e57", Status.REFUTED: "#d93a3a"}.get(self.status, "#d99a00")
-        text = "\n".join(line.removeprefix("  ") for line in body)
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore" style="border-left: 4px solid {colour}; '
-            f'padding-left: .8em; overflow-wrap: anywhere"><b>{headline}</b>'
-            f'<pre style="margin: .4em 0 0; white-space: pre-wrap">{text}</pre></div>'
-        )
+        return notebook_html(self)
 
     def lines(self) -> list[str]:
         body = [self.reason] if self.reason else []
@@ -204,3 +194,18 @@ class Verdict(Result):
         if self.proved:
             always["vacuous"] = self.vacuous
         return always | {key: value for key, value in optional.items() if value} | self.details()
+
+
+@singledispatch
+def notebook_html(verdict: Verdict) -> str:
+    """Its lines, marked with its colour. A kind of verdict that has more to show registers its own."""
+    from html import escape
+
+    headline, *body = map(escape, verdict.lines())
+    colour = {Status.PROVED: "#1a9e57", Status.REFUTED: "#d93a3a"}.get(verdict.status, "#d99a00")
+    style = "font-family: monospace; white-space: pre-wrap; padding-left: 2em; text-indent: -2em"
+    text = "".join(f'<div style="{style}">{line.removeprefix("  ")}</div>' for line in body)
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore" style="border-left: 4px solid {colour}; '
+        f'padding-left: .8em; overflow-wrap: anywhere"><b>{headline}</b>{text}</div>'
+    )

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import cycle
 from typing import NamedTuple
 
-import jinja2
 import numpy as np
 
 from verify.core.text import counted
+from verify.core.verdict import Verdict, notebook_html
 from verify.domains.domain import MISSING, Domain
 from verify.domains.rows import Rows
 from verify.exact.arrays import Flags
@@ -44,6 +44,8 @@ class _Gap(NamedTuple):
 
 def report_html(result: RuleSet, *, is_page: bool = True) -> str:
     """Unless `is_page`, it is a fragment for a notebook."""
+    import jinja2
+
     assert result.network and result.rows and result.tally
     given = (("Training rows", result.rows, result.tally), ("Test rows", result.test_rows, result.test_tally))
     tables = [_Table.of(name, result, rows, tally) for name, rows, tally in given if rows and tally]
@@ -71,6 +73,11 @@ def report_html(result: RuleSet, *, is_page: bool = True) -> str:
             for feature, text in zip(result.domain.features, result.domain.texts(whole=True))
         ],
     )
+
+
+@notebook_html.register
+def _in_notebook(result: RuleSet) -> str:
+    return report_html(result, is_page=False) if result.rules else notebook_html.dispatch(Verdict)(result)
 
 
 def _share(value: float) -> str:

@@ -11,6 +11,7 @@ from verify.core.text import counted
 from verify.errors import InputError, located
 from verify.exact import number_text
 from verify.explanations.conditions import FeatureRange, RuleCondition, Scorecard
+from verify.explanations.report import report_html
 from verify.explanations.rule_set import RuleSet
 from verify.formats.cl_writer import base_text, plain_names
 from verify.formats.rule import rule_name
@@ -65,13 +66,7 @@ def _base_text(result: RuleSet) -> str:
     return _lines([*_header(result, "//"), *legend, ""]) + base_text(base)
 
 
-def _report_text(result: RuleSet) -> str:
-    from verify.explanations.report import report_html
-
-    return report_html(result)
-
-
-_WRITERS = {".txt": _rules_text, ".cl": _base_text, ".html": _report_text}
+_WRITERS = {".txt": _rules_text, ".cl": _base_text, ".html": report_html}
 
 
 def _header(result: RuleSet, comment: str) -> list[str]:
