@@ -13,7 +13,7 @@ from support import DATA
 from support.domains import every_input, network_on, random_domain
 from verify import InputError, Layer, Network
 from verify.domains.domain import Feature
-from verify.experiments.rule_sets import RULES
+from verify.experiments import rule_sets
 from verify.explanations.quick import quick_rules
 from verify.explanations.report import report_html
 from verify.explanations.writing import write_rule_set
@@ -211,4 +211,17 @@ def test_stored_files_keep_their_meaning(name):
 
 
 def test_rules_are_a_claim():
-    assert_claim(RULES, "2-3-1,2-4-3", 1)
+    assert_claim(rule_sets.RULES, "2-3-1,2-4-3", 1)
+
+
+def test_a_planted_false_rule_is_caught(found, tmp_path, monkeypatch):
+    first = found.rules[0]
+    other = next(each.label for each in found.rules if each.label != first.label)
+    false = first._replace(rule=first.rule.replace(first.label.text, other.text), label=other)
+    planted = replace(found, rules=(*found.rules, false))
+    for path in write_all(planted, tmp_path):
+        answers = verify.check(loans(), rules=path).answers
+        assert [each.refuted for each in answers] == [False] * len(found.rules) + [True]
+    assert verify.consistent(tmp_path / "base.cl").refuted
+    monkeypatch.setattr(rule_sets, "quick_rules", lambda *_, **__: planted)
+    assert rule_sets.RULES.decide(loans(), **rule_sets.RULES.defaults, box="1:9").refuted

@@ -118,11 +118,10 @@ def _numbered(rules: Iterable[object]) -> list[tuple[str, str]]:
 
 def _parse(name: files.FileName, lines: list[str]) -> RuleFile:
     entries = _entries(lines)
-    if files.format_ending(name) == ".cl":
+    numbered = ((f"line {number}", line.strip()) for number, line in enumerate(lines, start=1))
+    rules = [(place, line) for place, line in numbered if line and not line.startswith(("#", "//"))]
+    if files.format_ending(name) == ".cl" and rules and not rules[0][1].startswith("("):
         rules = _base_rules("\n".join(lines), entries)
-    else:
-        numbered = ((f"line {number}", line.strip()) for number, line in enumerate(lines, start=1))
-        rules = [(place, line) for place, line in numbered if line and not line.startswith(("#", "//"))]
     if not rules:
         raise InputError("there is no rule; write one to a line, as in (y0 | x1 <= 2)")
     head, domain = entries["head"].strip() if "head" in entries else None, None

@@ -35,6 +35,7 @@ class RuleClassification(Result):
     deciders: list[int | None]
     """The place among the `rules` of the first that the row meets."""
     outside: list[bool]
+    notes: tuple[str, ...]
 
     @property
     def decided(self) -> int:
@@ -58,6 +59,7 @@ class RuleClassification(Result):
         if wrong := self.disagreeing:
             first = self.rows.place(wrong[0])
             body.append(f"the network disagrees on {counted(len(wrong), 'row')}, first on {first}")
+        body += [f"note: {note}" for note in self.notes]
         headline = f"{self.decided:,} of {counted(count, 'row')} ({self.decided / count:.1%}) decided"
         return [f"{headline} by {counted(len(self.rules), 'rule')}", *(f"  {line}" for line in body)]
 
@@ -67,7 +69,7 @@ class RuleClassification(Result):
             for own, name, at, out in zip(self.network, self.classes, self.deciders, self.outside)
         ]
         counts = {"covered": self.decided, "broken": len(self.disagreeing), "outside": sum(self.outside)}
-        return counts | {"rows": rows}
+        return counts | {"notes": list(self.notes), "rows": rows}
 
 
 def classify_rows(
@@ -102,6 +104,7 @@ def classify_rows(
         [None if place is None else names[place] for place in places],
         places,
         (~rows.inside(domain)).tolist(),
+        network.notes,
     )
 
 
