@@ -1,6 +1,7 @@
 """Write `api.md` from the public names' signatures and docstrings: `python docs/api.py`."""
 
 import inspect
+import re
 from pathlib import Path
 
 import verify
@@ -11,8 +12,9 @@ from verify.core.command import declaration_of
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# API reference
 
-`python docs/api.py` writes this page from the docstrings. `**reading` stands for `head`, `data`, `domain`, `names`, `ignore` and
-`activation`, which are [the options of the same names](formats.md). A check returns a [verdict](commands.md#verdicts-in-python).
+`python docs/api.py` writes this page from the docstrings. `**reading` stands for `head`, `data`, `domain`,
+`names`, `ignore` and `activation`, which are [the options of the same names](formats.md).
+A check returns a [verdict](commands.md#verdicts-in-python).
 """
 
 
@@ -25,6 +27,7 @@ def entry(name, member):
         bare = [each.replace(annotation=each.empty) for each in parameters]
         declared = declaration_of(member)
         heading, text = f"{name}{inspect.Signature(bare)}", member.__doc__ or (declared and declared.job)
+    heading = re.sub(r"<function (\w+) at \w+>", r"\1", heading)
     return f"**`{heading}`**\n\n{inspect.cleandoc(text or '')}".strip() + "\n"
 
 

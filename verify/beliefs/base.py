@@ -36,6 +36,8 @@ class Conditional:
 
 @dataclass(frozen=True)
 class BeliefBase:
+    """Conditionals over the atoms of a signature, as a `.cl` file holds them."""
+
     signature: tuple[str, ...]
     conditionals: tuple[Conditional, ...]
     name: str = "base"

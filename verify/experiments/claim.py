@@ -19,6 +19,8 @@ _SUBJECTS = ("network", "model", "base", "left")
 
 @dataclass(frozen=True)
 class Claim:
+    """`Claim(name, check, family)`: a check and the random networks to try it on, for tests and sweeps."""
+
     name: str
     check: Callable[..., Verdict]
     """Called with a network, and the options as keywords. It may be a command, or a `partial` of one."""
