@@ -2,6 +2,7 @@ import csv
 import math
 import random
 from collections import defaultdict
+from itertools import islice
 
 import pytest
 from hypothesis import given, settings
@@ -11,8 +12,10 @@ import verify
 from support import EXPORTS
 from support.differential import reasoner
 from support.worlds import SYSTEMS, random_base
+from verify.checks.reasoning.search.turns import in_turns
+from verify.core import deadline
 from verify.experiments.families import sigmoid_network
-from verify.formats.cl import parse_bases
+from verify.formats.cl import parse_bases, parse_queries
 
 seeds = st.integers(0, 2**32)
 
@@ -43,6 +46,35 @@ def test_starting_afresh_keeps_the_answers_of_c_inference(monkeypatch):
     for seed in range(20):
         rng, drawn, thresholds = reasoner.draw(seed)
         reasoner.check_queries(drawn, reasoner.telling_queries(rng, drawn, thresholds), "c", replay=True)
+
+
+def test_a_hard_query_of_c_inference_does_not_starve_those_after_it(corpus):
+    hard_base = corpus / "beliefs/random/randomTest_80_160_33.cl"
+    queries = parse_queries((corpus / "beliefs/random/randomQueries_80_160_33.clq").read_text())
+    verdict = verify.query(hard_base, queries[::-1], system="c", timeout=2)
+    assert sum(answer.status == "unknown" for answer in verdict.answers) <= 2
+
+
+@pytest.mark.parametrize("stalls", [False, True])
+def test_searches_take_turns(monkeypatch, stalls):
+    def endless():
+        while True:
+            while stalls:
+                deadline.check()
+            yield None
+
+    monkeypatch.setattr("verify.checks.reasoning.search.turns.FIRST_PATIENCE", 0.01)
+    searches = {0: endless, 1: lambda: iter([None, None, "slow"]), 2: lambda: iter([None, "quick"])}
+    with deadline.limit(20):
+        assert list(islice(in_turns(searches), 2)) == [(2, "quick"), (1, "slow")]
+
+
+def test_rounds_that_are_cut_short_keep_the_answers_of_c_inference(monkeypatch):
+    monkeypatch.setattr("verify.checks.reasoning.search.turns.FIRST_PATIENCE", 0.0005)
+    birds, queries = base("(f|b), (b|p), (!f|p), (w|b)"), ["(w|p)", "(!f|p,(f;!w))", "(f|b,x)"]
+    verdict = verify.query(birds, queries, system="c")
+    assert list(map(bool, verdict.answers)) == [True, False, True]
+    verdict.counterexample.check()
 
 
 def test_screening_keeps_the_partition(monkeypatch):

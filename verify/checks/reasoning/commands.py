@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from verify.beliefs.base import BeliefBase
@@ -14,7 +13,7 @@ from verify.checks.reasoning.problem import Reasoning
 from verify.checks.reasoning.search.consistency import Consistency, check_consistency
 from verify.checks.reasoning.search.inference import Inference, check_inference
 from verify.checks.reasoning.search.ranks import Ranks, rank_all
-from verify.core import deadline
+from verify.core import deadline, files
 from verify.core.command import READING, TIMEOUT, Argument, command, engine_option, option, tau_option
 from verify.core.graph import postorder
 from verify.core.problem import Posed
@@ -28,7 +27,10 @@ if TYPE_CHECKING:
     from verify.exact import Box, Number
     from verify.formats.loading import Reading
 
-_NETWORK_SUFFIXES = (".onnx", ".json", ".nnet", ".npz", ".safetensors", ".pt", ".pth", ".pkl")
+_NETWORK_SUFFIXES = (
+    *(".onnx", ".json", ".nnet", ".npz", ".safetensors", ".keras", ".h5", ".hdf5"),
+    *(".pt", ".pth", ".pkl"),  # whose refusal says how to export
+)
 _BASE = (
     option("base", "BASE", "a .cl file, or a network to extract the base from"),
     option("--base", "NAME", "which of the file's bases", dest="base_name"),
@@ -164,7 +166,7 @@ def _load(
     kind: str | None,
     reading: Reading,
 ) -> _Loaded:
-    suffix = Path(source).suffix.lower() if isinstance(source, str | os.PathLike) else None
+    suffix = files.format_ending(source) if isinstance(source, str | os.PathLike) else None
     if isinstance(source, BeliefBase) or (suffix is not None and suffix not in _NETWORK_SUFFIXES):
         for name, value in {"tau": tau, "kind": kind, **reading}.items():
             if value is not None:

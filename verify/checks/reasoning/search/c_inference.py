@@ -6,15 +6,17 @@ are no impacts left. No conditional's minimal falsification sets are ever listed
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 
 from verify.checks.reasoning.proof.grounds import Grounds, RankComparison, System
 from verify.checks.reasoning.search.falsification import Falsifications, Falsified, Impacts, cost, hitting_set
 from verify.checks.reasoning.search.ranking import Finding, Ranking
 from verify.checks.reasoning.search.system_p import system_p
 from verify.checks.reasoning.search.system_w import system_w
+from verify.checks.reasoning.search.turns import Search
 
 FIRST_ROUNDS = 40
 """Rounds get slower and slower, so an unlucky search starts afresh, each time with half as many again."""
@@ -94,20 +96,23 @@ class CInference:
     def __init__(self, ranking: Ranking) -> None:
         self._ranking = ranking
 
-    def __call__(self, verified: int, falsified: int) -> Finding:
+    def __call__(self, verified: int, falsified: int) -> Finding | Search:
+        """The answer if System W or P gives it, else the search for it."""
         ranking = self._ranking
         if not (by_w := system_w(ranking, verified, falsified)).grounds.inferred:
             return by_w
         if (by_p := system_p(ranking, verified, falsified)).grounds.inferred:
             return by_p
-        rounds = FIRST_ROUNDS
-        while not (finding := self._search(verified, falsified, rounds)):
-            del self._sides
-            rounds += (rounds + 1) // 2
-        return finding
+        return partial(self._restarting, verified, falsified)
 
-    def _search(self, verified: int, falsified: int, rounds: int) -> Finding | None:
-        """The answer, or None if it takes more rounds."""
+    def _restarting(self, verified: int, falsified: int) -> Iterator[Finding | None]:
+        rounds = FIRST_ROUNDS
+        while True:
+            yield from islice(self._search(verified, falsified), rounds)
+            vars(self).pop("_sides", None)
+            rounds += (rounds + 1) // 2
+
+    def _search(self, verified: int, falsified: int) -> Iterator[Finding | None]:
         ranking = self._ranking
         rejecting = _Inequality(None, Falsifications(ranking, falsified), Falsifications(ranking, verified))
         rejecting.left.find([])
@@ -115,21 +120,23 @@ class CInference:
         inequalities = [*accepting.values(), rejecting]
         proposal: _Proposal = self._raised([0] * len(ranking.kept), set()), []
         sizes = list(_SMALL_SIZES)
-        for _ in range(rounds):
+        while True:
             impacts, circles = proposal
             groups = [[accepting[index] for index in circle] for circle in circles or [set()]]
             groups[0].append(rejecting)
             # What is far from the query is worth bounding only once what is near it holds.
             if not any(sum(each.tighten(impacts) for each in group) for group in groups):
                 worlds = tuple(each.left.worlds[each.left.best_known(impacts)] for each in inequalities)
-                return Finding(Grounds(System.C, False, worlds, impacts=tuple(impacts)))
+                yield Finding(Grounds(System.C, False, worlds, impacts=tuple(impacts)))
+                return
             broken = [each for each in inequalities if each.rivals]
             if (better := self._propose(broken, sizes)) is None:
                 comparisons = tuple(each.comparison() for each in broken)
                 used = sorted({index for each in comparisons for core in each.cores for index in core})
-                return Finding(Grounds(System.C, True, used=tuple(used), comparisons=comparisons))
+                yield Finding(Grounds(System.C, True, used=tuple(used), comparisons=comparisons))
+                return
             proposal = better
-        return None
+            yield None
 
     @cached_property
     def _sides(self) -> dict[int, tuple[Falsifications, Falsifications]]:

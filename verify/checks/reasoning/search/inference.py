@@ -1,7 +1,7 @@
 """Does a belief base infer these conditionals?"""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from verify.checks.reasoning.search.lexicographic import lexicographic
 from verify.checks.reasoning.search.ranking import Finding, Ranking, system_z
 from verify.checks.reasoning.search.system_p import system_p
 from verify.checks.reasoning.search.system_w import system_w
+from verify.checks.reasoning.search.turns import Search, in_turns
 from verify.checks.reasoning.search.wording import (
     brief_conditional,
     reason_lines,
@@ -151,10 +152,12 @@ def check_inference(base: BeliefBase, queries: Sequence[Conditional], system: st
         raise InputError(answers[0].error)
     try:
         ranking = Ranking(base)
-        for place, (finding, vacuous) in zip(
-            asked, _findings(ranking, [queries[place] for place in asked], chosen)
-        ):
+        deadline.report(f"0 of {len(asked):,} queries answered", 0)
+        found = _findings(ranking, {place: queries[place] for place in asked}, chosen)
+        for done, (place, finding, vacuous) in enumerate(found, start=1):
             answers[place] = replace(answers[place], finding=finding, vacuous=vacuous)
+            if done < len(asked):
+                deadline.report(f"{done:,} of {len(asked):,} queries answered", done / len(asked))
     except Undecided as stop:
         reason = str(stop)
     if len(asked) < len(queries):
@@ -191,24 +194,28 @@ def _error(base: BeliefBase, query: Conditional, number: int) -> str:
 
 
 def _findings(
-    ranking: Ranking, queries: Sequence[Conditional], system: System
-) -> Iterator[tuple[Finding, bool]]:
-    """Each with whether its premise is impossible."""
+    ranking: Ranking, queries: Mapping[int, Conditional], system: System
+) -> Iterator[tuple[int, Finding, bool]]:
+    """Each with its query's place, and whether its premise is impossible. Long searches come last."""
     decide, roomy = _procedure(ranking, system), 2 * ranking.clauses.variables + 2_000
-    for done, query in enumerate(queries):
-        deadline.report(f"{done:,} of {len(queries):,} queries answered", done / len(queries))
+    searches = {}
+    for place, query in queries.items():
         # What earlier queries left in the solver slows every call. Thresholds cost too much to learn again.
         if ranking.clauses.variables > roomy and not ranking.solver.has_thresholds:
             ranking = Ranking(ranking.encoded.base, ranking.partition)
             decide = _procedure(ranking, system)
         verified, falsified = ranking.encoded.sides(query)
-        finding = decide(verified, falsified)
+        if callable(finding := decide(verified, falsified)):
+            searches[place] = finding
+            continue
         unwitnessed = finding.grounds.inferred and finding.verifying is None
-        yield finding, unwitnessed and ranking.solver.find([verified]) is None
+        yield place, finding, unwitnessed and ranking.solver.find([verified]) is None
+    for place, finding in in_turns(searches):
+        yield place, finding, False  # System P would have inferred a vacuous query
 
 
-def _procedure(ranking: Ranking, system: System) -> Callable[[int, int], Finding]:
-    """From the literals for a query's verifying and falsifying worlds to its answer."""
+def _procedure(ranking: Ranking, system: System) -> Callable[[int, int], Finding | Search]:
+    """From the literals for a query's verifying and falsifying worlds to its answer, or the search for it."""
     if system is System.C:
         return CInference(ranking)
     procedures = {System.Z: system_z, System.P: system_p, System.W: system_w, System.LEX: lexicographic}
