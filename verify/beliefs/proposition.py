@@ -22,6 +22,9 @@ class Kind(Enum):
     __hash__ = object.__hash__
 
 
+_NOT = Kind.NOT  # looking up an enum's member is slow
+
+
 class Threshold(NamedTuple):
     """Holds if the weights of the true arguments add up to at least `bound` + ln(`odds`)."""
 
@@ -37,7 +40,7 @@ class Proposition(Node[Kind]):
     __slots__ = ()
 
     def __invert__(self) -> Proposition:
-        return self.args[0] if self.op is Kind.NOT else Proposition(Kind.NOT, (self,))
+        return self.args[0] if self.op is _NOT else Proposition(_NOT, (self,))
 
     def __and__(self, other: Proposition) -> Proposition:
         return all_of((self, other))

@@ -19,6 +19,7 @@ _ATOM = rf"{_NAME}|{BRACKETED}"
 _NUMBER = r"[\d.][\d./]*+(?:[eE][-+]?\d++)?"
 _TERM = rf"\s*+([-+]?)\s*+(?:({_NUMBER})\s*+\*\s*+)?(!?)\s*+({_NAME})"
 _BOUND = rf"\s*+>=\s*+([-+]?{_NUMBER})\s*+(?:\+\s*+ln\(\s*+({_NUMBER})\s*+\)\s*+)?\]"
+_is_name = re.compile(_NAME).fullmatch
 
 
 def read_base(path: files.FileName, name: str | None = None) -> BeliefBase:
@@ -42,6 +43,7 @@ def parse_bases(text: str) -> list[BeliefBase]:
     return _Parser(text, None).bases()
 
 
+@building()
 def parse_queries(text: str, signature: Iterable[str] | None = None) -> list[Conditional]:
     """A list of conditionals, or those of whole bases. Their atoms must be in the signature, if given."""
     parser = _Parser(text, signature)
@@ -93,8 +95,8 @@ class _Parser(Reader):
 
     def conditionals(self, until: str) -> list[Conditional]:
         found = []
-        while self.peek() != until:
-            if self.peek() != "(":
+        while (token := self.peek()) != until:
+            if token != "(":
                 raise self.expected("a conditional such as (b|a)" + (until and f", or {until!r}"))
             found.append(self.conditional())
             self.accept(",")
@@ -102,9 +104,9 @@ class _Parser(Reader):
 
     def names(self, until: str) -> tuple[str, ...]:
         found: dict[str, None] = {}
-        while self.peek() != until:
-            if self.peek() in CONSTANTS:
-                raise self.error(f"{self.peek()} is a constant, and can't be the name of an atom")
+        while (token := self.peek()) != until:
+            if token in CONSTANTS:
+                raise self.error(f"{token} is a constant, and can't be the name of an atom")
             found[self._new_name("atom", found)] = None
             if not self.accept(","):
                 break
@@ -120,11 +122,12 @@ class _Parser(Reader):
 
     def _new_name(self, what: str, taken: Iterable[str]) -> str:
         deadline.check()
-        if not re.fullmatch(_NAME, self.peek()):
+        if not _is_name(token := self.peek()):
             raise self.expected(f"the name of the next {what}")
-        if unquoted(self.peek()) in taken:
-            raise self.error(f"the {what} {self.peek()[:80]} is listed twice")
-        return unquoted(self.take())
+        if (name := unquoted(token)) in taken:
+            raise self.error(f"the {what} {token[:80]} is listed twice")
+        self.position += 1
+        return name
 
     def _read_operand(self, token: str) -> Proposition:
         if token.startswith("["):

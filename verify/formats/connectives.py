@@ -22,7 +22,7 @@ BRACKETED = rf'\[(?:[^\]\["]++|{QUOTED})*+\]'
 _AND, _OR = Kind.AND, Kind.OR
 _TOKENS_AT_ONCE = 4096
 
-_SKIPPED = r"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+"
+_SKIPPED = r"\s*+(?:/(?:/[^\n]*+|\*(?s:.*?)\*/)\s*+)*+"
 _UNCLOSED_COMMENT = r"/\*(?s:.*)"
 
 
@@ -57,13 +57,14 @@ class Reader(Tokens):
 
     def conditional(self) -> Conditional:
         deadline.check()
-        start = self.position
-        self.expect("(")
-        consequent = self.proposition()
-        self.expect("|")
-        premise = self.proposition()
-        self.expect(")")
-        return Conditional(consequent, premise, "".join(self.items[start : self.position]))
+        start, sides = self.position, []
+        for mark in "(|)":
+            if self.items[self.position] != mark:
+                raise self.expected(repr(mark))
+            self.position += 1
+            if mark != ")":
+                sides.append(self.proposition())
+        return Conditional(sides[0], sides[1], "".join(self.items[start : self.position]))
 
     def proposition(self) -> Proposition:
         """`parts` stacks the finished operands of all open brackets.
@@ -93,16 +94,25 @@ class Reader(Tokens):
                     next_check += _TOKENS_AT_ONCE
                     deadline.check()
                 token, position = tokens[position], position + 1
-                operand, negated = ~operand if negated else operand, False
+                if token == ")" and first_or == len(parts) and enclosing:  # brackets around one operand
+                    first_or, first_and, outer = enclosing.pop()
+                    negated ^= outer
+                    continue
+                if negated:
+                    operand, negated = ~operand, False
                 if token == ",":
                     break
                 if first_and < len(parts):
-                    operand, parts[first_and:] = Proposition(_AND, (*parts[first_and:], operand)), ()
+                    parts.append(operand)
+                    operand = Proposition(_AND, tuple(parts[first_and:]))
+                    del parts[first_and:]
                 if token == ";":
                     first_and += 1
                     break
                 if first_or < len(parts):
-                    operand, parts[first_or:] = Proposition(_OR, (*parts[first_or:], operand)), ()
+                    parts.append(operand)
+                    operand = Proposition(_OR, tuple(parts[first_or:]))
+                    del parts[first_or:]
                 if not enclosing:
                     self.position = position - 1
                     return operand

@@ -1,6 +1,7 @@
 """An incremental SAT solver that keeps the deadline and hears Ctrl-C."""
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 import pysolvers  # type: ignore[import-not-found]
 from pysat.solvers import Minisat22
@@ -15,6 +16,8 @@ Model = list[int]
 _QUICK_CONFLICTS, _QUICK_PROPAGATIONS = 1_000, 300_000
 _WATCH_SECONDS = 0.05
 _CLAUSES_AT_ONCE = 50_000
+_PREFERRED = 1e3
+"""An activity that outweighs the first conflicts, and no long search."""
 
 
 def true_in(model: Model, literals: Iterable[int]) -> list[int]:
@@ -81,18 +84,19 @@ class Sat:
             raise KeyboardInterrupt from None
         return {*assumptions, *literals} if consistent else None
 
-    def prefer(self, literals: Iterable[int]) -> None:
-        """Try these values first in the next call."""
+    def prefer(self, literals: list[int]) -> None:
+        """Begin the next call by making as many of these true as propagation allows."""
         self._take_clauses()
-        self._solver.set_phases(list(literals))
+        self._solver.set_phases(literals)
+        self._solver.set_activities(dict.fromkeys(map(abs, literals), _PREFERRED))
 
     def _take_clauses(self) -> None:
-        pending, add = self._clauses.pending, self._solver.add_clause
+        pending = self._clauses.pending
         if self._declared < self._clauses.variables:
             self._declared = self._clauses.variables
-            add([self._declared, -self._declared])  # so that models cover every variable
+            pending.append([self._declared, -self._declared])  # so that models cover every variable
         while pending:
             deadline.check()
-            for clause in pending[-_CLAUSES_AT_ONCE:]:
-                add(clause)
+            # PySAT's method around this function would take as long again.
+            list(map(pysolvers.minisat22_add_cl, repeat(self._solver.minisat), pending[-_CLAUSES_AT_ONCE:]))
             del pending[-_CLAUSES_AT_ONCE:]

@@ -7,7 +7,8 @@ from verify.beliefs.proposition import Kind, Proposition
 from verify.core import deadline
 from verify.solvers.cnf import Cnf
 
-_NOT, _AND, _OR = Kind.NOT, Kind.AND, Kind.OR  # looking up an enum's member is slow
+# Looking up an enum's member is slow.
+_ATOM, _NOT, _AND, _OR, _THRESHOLD = Kind.ATOM, Kind.NOT, Kind.AND, Kind.OR, Kind.THRESHOLD
 
 
 class Clauses(Cnf):
@@ -31,16 +32,16 @@ class Clauses(Cnf):
 
     def _name(self, node: Proposition) -> int:
         """Give the node a literal now, and its clauses later."""
-        sign, inner = 1, node
+        sign, inner, known = 1, node, self._literals
         while inner.op is _NOT:
             sign, inner = -sign, inner.args[0]
-        if inner not in self._literals:
-            self._literals[inner] = variable = self.fresh()
-            if inner.op is Kind.ATOM:
-                self.atoms[variable] = inner.payload
+        if not (literal := known.get(inner)):
+            known[inner] = literal = self.fresh()
+            if inner.op is _ATOM:
+                self.atoms[literal] = inner.payload
             else:
-                (self.thresholds if inner.op is Kind.THRESHOLD else self._undefined).append(inner)
-        self._literals[node] = literal = sign * self._literals[inner]
+                (self.thresholds if inner.op is _THRESHOLD else self._undefined).append(inner)
+        known[node] = literal = sign * literal
         return literal
 
     def _flattened(self, node: Proposition) -> tuple[int, list[int]]:
@@ -52,8 +53,8 @@ class Clauses(Cnf):
         conjuncts, groups = [], [(polarity, node.args)]
         for outer, args in groups:
             for arg in args:
-                if arg in known:
-                    conjuncts.append(outer * known[arg])
+                if literal := known.get(arg):
+                    conjuncts.append(outer * literal)
                     continue
                 sign, inner = (-outer, arg.args[0]) if arg.op is _NOT else (outer, arg)
                 if inner.op is (_AND if sign > 0 else _OR) and inner not in merged:

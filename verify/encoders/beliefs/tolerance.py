@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Protocol
 
 from verify.beliefs.base import BeliefBase, Conditional
@@ -30,7 +31,7 @@ class Engine(Protocol):
 
 
 class EncodedBase:
-    """A base in a solver, with two literals of its own for each conditional. Nothing is asserted."""
+    """A base in a solver, where nothing is asserted. On demand, each conditional gets two literals of its own."""
 
     method = "Z-partition by SAT solver"
 
@@ -38,29 +39,45 @@ class EncodedBase:
     def __init__(self, base: BeliefBase) -> None:
         self.base, self.solver = base, WorldSolver()
         self.clauses = self.solver.clauses
-        sides = [self.sides(conditional) for conditional in base.conditionals]
-        self.verified = [verified for verified, _ in sides]
-        self.kept = [-falsified for _, falsified in sides]
-        """True if the conditional is not falsified."""
-        self._screening_size: float = len(self.kept)
+        self._parts = list(map(self._literals, base.conditionals))
+        self._screening_size: float = len(self._parts)
         base.check_declared(self.clauses.atoms.values())
+
+    @cached_property
+    @building()
+    def verified(self) -> list[int]:
+        return list(map(self.clauses.all_of, self._parts))
+
+    @cached_property
+    @building()
+    def kept(self) -> list[int]:
+        """True if the conditional is not falsified."""
+        return [self.clauses.any_of((-premise, consequent)) for premise, consequent in self._parts]
 
     def sides(self, conditional: Conditional) -> tuple[int, int]:
         """New literals for the worlds that verify the conditional, and for those that falsify it."""
-        deadline.check()
-        premise, consequent = map(self.clauses.literal, (conditional.premise, conditional.consequent))
+        premise, consequent = self._literals(conditional)
         return self.clauses.all_of((premise, consequent)), self.clauses.all_of((premise, -consequent))
+
+    def _literals(self, conditional: Conditional) -> tuple[int, int]:
+        deadline.check()
+        return self.clauses.literal(conditional.premise), self.clauses.literal(conditional.consequent)
+
+    def _keep(self, among: list[int], guard: int) -> None:
+        """Under the guard none of these is falsified, so each is verified as soon as its premise holds."""
+        parts = map(self._parts.__getitem__, among)
+        self.clauses.pending += [[-guard, -premise, consequent] for premise, consequent in parts]
 
     def tolerated(self, among: list[int]) -> dict[int, World]:
         """Each model marks every conditional that it verifies, and one last call rules out all the others."""
-        guard, found = self.clauses.fresh(), dict[int, World]()
-        self.clauses.pending += [[-guard, self.kept[index]] for index in among]
-        waiting = {self.verified[index]: index for index in self._screened(among)}
+        guard, found, total = self.clauses.fresh(), dict[int, World](), len(self._parts)
+        self._keep(among, guard)
+        waiting: dict[int, list[int]] = {}
+        for index in self._screened(among):
+            waiting.setdefault(self._parts[index][0], []).append(index)
         while waiting:
-            placed = len(self.verified) - len(among) + len(found)
-            deadline.report(
-                f"{placed:,} of {len(self.verified):,} conditionals placed", placed / len(self.verified)
-            )
+            placed = total - len(among) + len(found)
+            deadline.report(f"{placed:,} of {total:,} conditionals placed", placed / total)
             # Local search on thresholds does best with a single aim.
             aims = [next(iter(waiting))] if self.solver.has_thresholds else list(waiting)
             if (model := self._verifying_any(aims, guard)) is None:
@@ -68,7 +85,7 @@ class EncodedBase:
                     del waiting[aim]
             else:
                 world = self.solver.world(model)
-                found |= {waiting.pop(literal): world for literal in true_in(model, waiting)}
+                found |= {index: world for aim in true_in(model, waiting) for index in waiting.pop(aim)}
         self.clauses.add([-guard])
         return found
 
@@ -82,13 +99,14 @@ class EncodedBase:
             return among
         self._screening_size = 0.8 * len(among)
         scratch, implied = EncodedBase(self.base), set[int]()
-        scratch.clauses.pending += [[scratch.kept[index]] for index in among]
-        for index in random.Random(0).sample(
-            among, len(among)
-        ):  # in order, a chain would take quadratic time
-            if scratch.verified[index] not in implied:
-                implied |= scratch.solver.sat.implied([scratch.verified[index]]) or set()
-        return [index for index in among if scratch.verified[index] in implied]
+        scratch._keep(among, scratch.clauses.all_of([]))
+        premises = [scratch._parts[index][0] for index in among]
+        for premise in random.Random(0).sample(
+            premises, len(among)
+        ):  # in order, a chain takes quadratic time
+            if premise not in implied:
+                implied |= scratch.solver.sat.implied([premise]) or set()
+        return [index for index, premise in zip(among, premises) if premise in implied]
 
     def _verifying_any(self, aims: list[int], guard: int) -> Model | None:
         if len(aims) == 1:
@@ -115,23 +133,23 @@ class EncodedBase:
         Only those that stand in the way are tried, and every world has to satisfy `also`. Returns None if
         this succeeds, else conditionals that block the aim and each other; and the worlds, in order.
         """
-        rest = {self.kept[index]: index for index in among}
+        rest, verified = {self.kept[index]: index for index in among}, self.verified
         cores: dict[int, set[int]] = {}
         worlds, reached, pending = [], set[int](), [aim]
         while pending:
             literal = pending.pop()
             if literal not in cores and (model := self.solver.find([*also, *rest, literal])) is not None:
                 worlds.append(self.solver.world(model))
-                true = set(true_in(model, [aim, *self.verified]))
+                true = set(true_in(model, [aim, *verified]))
                 if aim in true:
                     return None, worlds
-                removed = {index for index in rest.values() if self.verified[index] in true}
+                removed = {index for index in rest.values() if verified[index] in true}
                 rest = {kept: index for kept, index in rest.items() if index not in removed}
                 cores = {blocked: core for blocked, core in cores.items() if core.isdisjoint(removed)}
                 reached, pending = set(), [aim]
                 continue
             if literal not in cores:
                 cores[literal] = {rest[kept] for kept in self.solver.sat.core() if kept in rest}
-            pending += [self.verified[index] for index in cores[literal] - reached]
+            pending += [verified[index] for index in cores[literal] - reached]
             reached |= cores[literal]
         return reached, worlds

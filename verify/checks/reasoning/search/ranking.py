@@ -42,8 +42,8 @@ class Finding(NamedTuple):
 class Ranking:
     def __init__(self, base: BeliefBase, known: Partition | None = None) -> None:
         self.encoded = encoded = EncodedBase(base)
-        self.solver, self.clauses, self.kept = encoded.solver, encoded.clauses, encoded.kept
         self.partition = known or partition(range(len(base.conditionals)), encoded.tolerated)
+        self.solver, self.clauses, self.kept = encoded.solver, encoded.clauses, encoded.kept
         self.layers = self.partition.layers
         self.clauses.pending += [[self.kept[index]] for index in self.partition.infinite]
         if not self.layers and self.solver.find([]) is None:
