@@ -3,18 +3,20 @@
 `str` of each is its text in the language of rules, which is the text that is proved.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from verify.checks.properties.problem.rules import feature_spellings
 from verify.core.verdict import Json
-from verify.domains.domain import MISSING
+from verify.domains.domain import MISSING, Domain, Shown
 from verify.domains.rows import Rows
 from verify.exact import ZERO, Rational, number_text
 from verify.exact.arrays import Flags
 from verify.formats.rule import rule_name
+from verify.networks.network import Network
 
 _NEAR = 1e-9
 """A sum of floats this close to a bound, for its size, is worked out exactly."""
@@ -37,8 +39,16 @@ class FeatureRange:
         is_open = self.low is None and self.high is None
         return f"{name} != {MISSING}" if is_open else _between(name, self.low, self.high)
 
+    def __iter__(self) -> Iterator[str | Rational | None]:
+        return iter((self.feature, self.low, self.high))
+
     def to_json(self) -> Json:
         return {"feature": self.feature} | _ends(self.low, self.high)
+
+    def allows(self, value: Shown) -> bool:
+        if isinstance(value, str):
+            return False
+        return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
 
     def holds(self, rows: Rows) -> Flags:
         met = np.ones(len(rows), bool) if self.flag is None else rows.floats[:, self.flag] == 0
@@ -71,9 +81,12 @@ class CategorySet:
     def to_json(self) -> Json:
         return {"feature": self.feature, "values": list(self.values)}
 
+    def allows(self, value: Shown) -> bool:
+        return value in self.values
+
     def holds(self, rows: Rows) -> Flags:
         def any_set(places: Iterable[int | None]) -> Flags:
-            return rows.floats[:, [place for place in places if place is not None]].any(axis=1)
+            return rows.floats[:, [place for place in places if place is not None]].sum(axis=1) > 0
 
         allowed, others = self.places[: len(self.values)], self.places[len(self.values) :]
         return ~any_set(others) if None in allowed else any_set(allowed)
@@ -124,6 +137,29 @@ class Scorecard:
 
 
 RuleCondition = FeatureRange | CategorySet | Scorecard
+
+
+def feature_names(network: Network, domain: Domain) -> list[str]:
+    """As a rule can name each feature."""
+    spelt = dict(zip(network.inputs, feature_spellings(network)))
+    return [each.name if each.categories else spelt.get(each.name, each.name) for each in domain.features]
+
+
+def condition_on(
+    domain: Domain, index: int, name: str, values: Sequence[Shown]
+) -> FeatureRange | CategorySet:
+    """That a feature is one of these categories, is missing, or lies from the first number to the last."""
+    feature, places = domain.features[index], domain.places[index]
+    if not feature.range:
+        inputs = dict(zip(feature.categories, places))
+        own = [inputs.pop(str(value)) for value in values]
+        others = tuple(value for value in domain.allowed(index) if value in inputs)
+        return CategorySet(name, tuple(map(str, values)), others, (*own, *inputs.values()))
+    first, last = values[0], values[-1]
+    if isinstance(first, str) or isinstance(last, str):
+        return CategorySet(name, (MISSING,), (), places[1:])
+    low, high = (None if end == own else end for end, own in zip((first, last), feature.range))
+    return FeatureRange(name, low, high, places[0] or 0, (*places, None)[1])
 
 
 def rule_text(consequent: str, conditions: Iterable[RuleCondition]) -> str:

@@ -1,129 +1,131 @@
-"""Explain a class by a region around the input, open on most sides, in which the class never changes."""
+"""The proved rule around one row that covers the most rows, and from which no condition can be dropped."""
 
-import math
-import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from verify.checks.properties.problem.classes import in_class, in_classes
-from verify.checks.properties.problem.statements import OneClass
-from verify.checks.properties.proof.certificate import QuestionCertificate
-from verify.checks.properties.search.answer import in_floats
-from verify.checks.properties.search.branch_and_bound import Outcome, search
+from verify.checks.properties.problem.classes import in_class
+from verify.checks.properties.problem.statements import OneClass, Rule, Statement
+from verify.checks.properties.search.answer import answer, in_floats
+from verify.checks.properties.search.subject import FloatNetwork
 from verify.core import deadline
+from verify.core.verdict import Status, Verdict
+from verify.domains.domain import Domain
+from verify.domains.rows import Rows
 from verify.errors import Undecided
-from verify.exact import Box, Interval, Rational
-from verify.networks.condition import holds, negate
+from verify.exact import Rational
+from verify.exact.arrays import Indices
+from verify.explanations.boxes import BoxFinder
+from verify.explanations.conditions import FeatureRange, RuleCondition, condition_on, feature_names, rule_text
+from verify.explanations.labels import ClassLabel, outputs_on
+from verify.explanations.levels import Levels, roundest
+from verify.explanations.margins import Margins
+from verify.explanations.proving import RuleProver, Theorem
+from verify.networks.condition import comparisons, holds
 from verify.networks.evaluate import enclose_scores
 from verify.networks.network import Network
 
-_FIRST_SECONDS = 1.0
-"""For one proof. A feature that needs longer waits for the next round, so as not to hold up the others."""
-_WIDENING_SECONDS = 3.0
-_WIDENING_SHARES = [Rational(1, 2**power) for power in range(1, 8)]
+_SECONDS = 3.0
+"""For the search, which may take three times as long if its proofs fail."""
+_FIRST_SECONDS, _LAST_SECONDS = 0.5, 3600
+"""For one proof. A condition that needs longer waits for the next round, so as not to hold up the others."""
+_CLOSE = Rational(1, 40)
+"""Of a feature's range: how near an end comes to where the proof fails."""
 
 
-def _classes_at(network: Network, point: Sequence[Rational]) -> list[bool]:
-    """For each class, whether the network gives it to this input."""
+class _RegionProver(RuleProver):
+    def statement(self, conditions: Sequence[RuleCondition]) -> Statement:
+        """Where the rule's text reads as one box, the claim is that the box has one class."""
+        rule = Rule([self.network], self.domain, rule_text(self.label.text, conditions))
+        cases = rule.read.question(rule.read.parsed.premise, self.domain).cases
+        is_box = len(cases) == 1 and not comparisons(cases[0].condition)
+        return OneClass([self.network], cases[0].box, self.label.outputs) if is_box else rule
+
+
+def explain_point(network: Network, domain: Domain, rows: Rows, row: int, seed: int) -> Theorem:
+    """It has doubtful conditions only if time runs out, or the prover gives up."""
+    point = rows.exact(row)
+    prover = _RegionProver(network, domain, _class_at(network, point))
+    best = _point_rule(prover, point)
+    with suppress(Undecided), in_floats():
+        deadline.report("no condition shown to be needed")
+        inside = rows.inside(domain)
+        levels = Levels(network, domain, rows.floats[inside], enumerate(point))
+        margins = Margins(FloatNetwork(network, domain), levels, prover.label)
+        is_target = inside & (outputs_on(network, rows) == prover.label.outputs).all(axis=1)
+        is_target[row] = True
+        targets, (anchor,) = levels.locate(rows.floats[is_target]), levels.locate(rows.floats[[row]])
+        finder = BoxFinder(
+            prover, margins, margins.of_rows(rows.floats[[row]])[0], np.random.default_rng(seed)
+        )
+        seconds = max(min(_SECONDS, deadline.remaining() / 5), 1e-3)
+        found = finder.find(targets, seconds, anchor=anchor)
+        if found and found.doubtful:
+            best = found = finder.trimmed(found, seconds)
+        if not found or found.doubtful:
+            # Features that are freed from the row's own values leave easier proofs.
+            narrow, limit = _point_rule(prover, point), _FIRST_SECONDS
+            order = _least_telling_first(margins, anchor[0], narrow.conditions)
+            narrow = narrow._replace(doubtful=order)
+            while narrow.doubtful and limit < _LAST_SECONDS and deadline.remaining():
+                narrow, limit = finder.trimmed(narrow, limit), 4 * limit
+            found = narrow if not (found and narrow.doubtful) else found
+        best = found
+        best = best if best.doubtful else _stretched(prover, levels, best, seconds / 2)
+    return best
+
+
+def _class_at(network: Network, point: Sequence[Rational]) -> ClassLabel:
     scores = enclose_scores(network, point, 256)
     truths = [holds(in_class(network, index), point, scores) for index in range(len(scores))]
     if None in truths:
         raise Undecided("the row lies too close to a boundary between classes to tell its class")
-    return list(map(bool, truths))
+    return ClassLabel.of(network, tuple(map(bool, truths)))
 
 
-class Explainer:
-    """Grows a region from one point. At every moment, all of it is known to have the point's class."""
+def _point_rule(prover: RuleProver, point: Sequence[Rational]) -> Theorem:
+    """The point alone was only evaluated, so its certificate is made when it is asked for."""
+    domain, names = prover.domain, feature_names(prover.network, prover.domain)
+    conditions = tuple(
+        condition_on(domain, index, names[index], [value])
+        for index, value in enumerate(domain.show(point))
+        if any(place is not None and domain[place].width for place in domain.places[index])
+    )
+    verdict = Verdict(
+        Status.PROVED, "evaluation", certify=lambda: answer(prover.statement(conditions)).evidence()
+    )
+    return prover.theorem(conditions, verdict)
 
-    def __init__(self, network: Network, box: Box, point: Sequence[Rational]) -> None:
-        self._network, self._box, self._classes = network, box, _classes_at(network, point)
-        self._violation = negate(in_classes(network, self._classes))
-        self.region = Box(Interval(value, value) for value in point)
-        self._proof: Outcome | None = None
-        self.untested = [index for index in self._least_telling_first(point) if box[index].width]
-        """The features that are neither free nor shown to be needed."""
 
-    def run(self) -> None:
-        """Stops when time runs out."""
-        start, seconds = time.monotonic(), _FIRST_SECONDS
-        with suppress(Undecided):
-            while self._free_features(seconds):
-                seconds *= 4
-            with deadline.limit(max(_WIDENING_SECONDS, time.monotonic() - start)):
-                self._widen()
+def _least_telling_first(
+    margins: Margins, point: Indices, conditions: Sequence[RuleCondition]
+) -> tuple[RuleCondition, ...]:
+    left = dict(zip(margins.levels.names, margins.alone(point).tolist()))
+    return tuple(sorted(conditions, key=lambda each: -left[getattr(each, "feature", "")]))
 
-    @property
-    def statement(self) -> OneClass:
-        return OneClass([self._network], self.region, self._classes)
 
-    def certificate(self) -> QuestionCertificate:
-        """The point alone was only evaluated, so its proof is made now."""
-        proof = self._proof or search(self._network, self.region, self._violation)
-        return QuestionCertificate(self.statement, True, [proof.tree])
-
-    def _free_features(self, seconds: float) -> bool:
-        """Try each untested feature, in groups that grow while they succeed. True if more time might help.
-
-        A feature that is needed stays so as the region grows, so one counterexample settles it for good.
-        """
-        waiting, size, hurried = list(self.untested), 1, False
-        while waiting:
-            done = len(self._box) - len(self.untested)
-            deadline.report(f"{done} of {len(self._box)} features settled", done / len(self._box))
-            group, start = waiting[:size], time.monotonic()
-            freed = self._try({index: self._box[index] for index in group}, seconds)
-            if freed or len(group) == 1:
-                del waiting[:size]
-                if freed is None:
-                    hurried |= time.monotonic() - start >= seconds
+def _stretched(prover: RuleProver, levels: Levels, theorem: Theorem, seconds: float) -> Theorem:
+    """Bisect from each end of a range to the domain's. A condition that was needed stays so."""
+    ranges = [
+        (place, each) for place, each in enumerate(theorem.conditions) if isinstance(each, FeatureRange)
+    ]
+    with suppress(Undecided), deadline.limit(seconds):
+        for (place, condition), side in product(ranges, ("low", "high")):
+            if (end := getattr(condition, side)) is None:
+                continue
+            index = levels.names.index(condition.feature)
+            whole, is_integer = levels.domain[condition.place], levels.domain.features[index].integer
+            beyond = getattr(levels.domain.features[index].range, side)
+            while abs(beyond - end) > max(_CLOSE * whole.width, is_integer):
+                deadline.check()
+                middle = roundest(*sorted([(2 * end + beyond) / 3, (end + 2 * beyond) / 3]))
+                wider = list(theorem.conditions)
+                wider[place] = replace(wider[place], **{side: middle})
+                if (verdict := prover.ask(wider, seconds / 8)).proved:
+                    theorem, end = prover.theorem(tuple(wider), verdict)._replace(doubtful=()), middle
                 else:
-                    self.untested = [index for index in self.untested if index not in group]
-            size = 2 * size if freed else max(1, len(group) // 4)
-        return hurried
-
-    def _widen(self) -> None:
-        """Turn the needed values into ranges: all together first, so that none takes all the room."""
-        sides = [(index, upper) for index in range(len(self._box)) for upper in (False, True)]
-        for share in _WIDENING_SHARES:
-            self._try_moving(sides, share)
-        for share in (Rational(1), *_WIDENING_SHARES[1:5]):
-            for side in sides:
-                self._try_moving([side], share)
-
-    def _try_moving(self, sides: list[tuple[int, bool]], share: Rational) -> None:
-        """Move these ends outwards by a share of the box, or a little more to reach a short decimal."""
-        moved: dict[int, Interval] = {}
-        for index, upper in sides:
-            whole, (low, high) = self._box[index], moved.get(index, self.region[index])
-            if (low, high)[upper] != whole[upper]:
-                step = share * whole.width
-                grid = Rational(10) ** math.floor(math.log10(step.numerator) - math.log10(step.denominator))
-                low = low if upper else max(whole.low, (low - step) // grid * grid)
-                high = min(whole.high, -((-high - step) // grid) * grid) if upper else high
-                moved[index] = Interval(low, high)
-        if moved:
-            self._try(moved, _FIRST_SECONDS / 2)
-
-    def _try(self, changes: dict[int, Interval], seconds: float) -> bool | None:
-        """Adopt the changed region if it is proved safe. None if that stays undecided."""
-        deadline.check()
-        region = Box(changes.get(index, side) for index, side in enumerate(self.region))
-        try:
-            with deadline.limit(seconds), deadline.listening(None):
-                outcome = search(self._network, region, self._violation)
-        except Undecided:
-            return None
-        if outcome.point is None:
-            self.region, self._proof = region, outcome
-        return outcome.point is None
-
-    @in_floats()
-    def _least_telling_first(self, point: Sequence[Rational]) -> list[int]:
-        """By the margin that is left when one feature alone goes to either end of its range."""
-        row = np.array(point, dtype=np.float64)
-        ends = np.array(self._box, dtype=np.float64).T
-        rows = np.where(np.eye(len(row), dtype=bool), ends[:, None], row).reshape(-1, len(row))
-        depths = self.statement.question.depth(self._violation)(rows).reshape(2, -1).max(axis=0)
-        return np.argsort(depths, kind="stable").tolist()
+                    beyond = middle
+    return theorem

@@ -1,0 +1,197 @@
+"""Search for a box that holds many target rows, and in which no attack finds a margin below a floor.
+
+Cuts are greedy, as in PRIM (Friedman and Fisher, 1999). A large neighbourhood search then undoes a few and
+cuts again.
+"""
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.exact.arrays import Flags, Floats, Indices
+from verify.explanations.conditions import CategorySet, RuleCondition, Scorecard
+from verify.explanations.margins import Margins, Worst
+
+CONDITION_COST = 0.05
+"""The share of its rows that a rule should give up to save one condition."""
+_NAME_COST = 0.005
+"""The same for one name in a set of categories."""
+WEIGHT_COST = 0.02
+"""The same for one weight of a scorecard."""
+_POINTS, _FRESH = 12, 24
+_THOROUGH_POINTS, _THOROUGH_FRESH = 48, 768
+
+
+def reading_cost(conditions: Iterable[RuleCondition]) -> float:
+    cost = 0.0
+    for each in conditions:
+        cost += CONDITION_COST
+        if isinstance(each, CategorySet):
+            cost += _NAME_COST * min(len(each.values), len(each.others))
+        elif isinstance(each, Scorecard):
+            cost += WEIGHT_COST * len(each.points)
+    return cost
+
+
+class Carved(NamedTuple):
+    selection: Flags
+    worth: float
+    """The logarithm of the targets that it holds, less the cost of its conditions."""
+    worst: Indices
+
+
+@dataclass
+class Carver:
+    margins: Margins
+    targets: Indices
+    """Located rows."""
+    random: np.random.Generator
+    floor: float = 0.0
+    anchor: Indices | None = None
+    """A located row that every box must hold."""
+    witnesses: list[Indices] = field(default_factory=list)
+    """Located inputs of another class, which may lie between the levels."""
+
+    def __post_init__(self) -> None:
+        self.levels = levels = self.margins.levels
+        self._features, self._width = np.arange(len(levels.counts)), levels.whole.shape[1]
+        self._nothing = np.zeros((0, len(levels.counts)), np.intp)
+
+    def search(self, start: Flags | None, patience: int, seconds: float) -> Carved | None:
+        """The best box by the time that so many tries in a row gain nothing, or that the time is spent."""
+        begun, waited = time.monotonic(), 0
+        best = self.carve(self.levels.whole if start is None else start, self._nothing, self.anchor, None)
+        restarts = patience // 3 if start is None else 0
+        while waited < patience and (spent := (time.monotonic() - begun) / seconds) < 1:
+            if best is None or (restarts > 0 and spent < 0.3):
+                keep = self._some_target(self.targets) if self.anchor is None else self.anchor
+                found, restarts = self.carve(self.levels.whole, self._nothing, keep, best), restarts - 1
+            elif self.levels.narrowed(best.selection).any():
+                found = self._vary(best)
+            else:
+                break
+            best, waited = found or best, 0 if found else waited + 1
+        return best
+
+    def widened(self, best: Carved) -> Carved:
+        """Give back, feature by feature, the levels that the floor doesn't need."""
+        for feature in np.flatnonzero(self.levels.narrowed(best.selection)).tolist():
+            freed, rival = (
+                self.levels.freed(best.selection, [feature]),
+                best._replace(worth=best.worth - 1e-9),
+            )
+            found = self.carve(freed, best.worst, self.anchor, rival, only=feature)
+            best = found or best
+        return best
+
+    def carve(
+        self, selection: Flags, known: Indices, keep: Indices | None, rival: Carved | None, only: int = -1
+    ) -> Carved | None:
+        """Cut until the floor holds. None if that can't be done, or not so as to beat the rival."""
+        held, bar = (
+            self.targets[self.levels.holding(selection, self.targets)],
+            rival.worth if rival else -np.inf,
+        )
+        tastes = self.random.lognormal(0, 0.3 * (rival is not None), len(selection))
+        tastes *= (self._features == only) | (only < 0)
+        while len(held) and self._worth(selection, len(held)) + _NAME_COST * 10 > bar:
+            worst = self.margins.worst(selection, known, _POINTS, _FRESH, self.random)
+            inside = [each for each in self.witnesses if selection[self._features, each].all()]
+            if worst.margins[0] >= self.floor and not inside:
+                if (worth := self._worth(selection, len(held))) <= bar:
+                    break
+                worst = self.thorough(selection, worst.points)
+                if worst.margins[0] >= self.floor:
+                    return Carved(selection, worth, worst.points)
+            if (cut := self._cut(selection, worst, inside, held, keep, tastes)) is None:
+                break
+            feature, allowed = cut
+            selection, known = selection.copy(), worst.points
+            selection[feature] = allowed
+            held = held[allowed[held[:, :, feature]].all(axis=1)]
+        return None
+
+    def thorough(self, selection: Flags, known: Indices) -> Worst:
+        worst = self.margins.worst(selection, known, _THOROUGH_POINTS, _THOROUGH_FRESH, self.random)
+        self.margins.remember(worst.points[:3])
+        return worst
+
+    def _vary(self, best: Carved) -> Carved | None:
+        """Free a few features, or reach out for a target nearby, and cut again."""
+        misses = (~best.selection[self._features, self.targets].all(axis=1)).sum(axis=1)
+        if self.random.random() < 0.5 and misses.any():
+            near = self._some_target(self.targets[(misses > 0) & (misses <= misses[misses > 0].min())])
+            keep = near if self.anchor is None else np.vstack([near, self.anchor])
+            return self.carve(self.levels.including(best.selection, near), best.worst, keep, best)
+        narrowed = self.random.permutation(np.flatnonzero(self.levels.narrowed(best.selection)))
+        freed = self.levels.freed(best.selection, narrowed[: self.random.integers(1, 4)])
+        return self.carve(freed, best.worst, self.anchor, best)
+
+    def _some_target(self, among: Indices) -> Indices:
+        return among[self.random.integers(len(among))]
+
+    def _worth(self, selection: Flags, rows: int) -> float:
+        return math.log(rows) - float(self._costs(selection.sum(axis=1)[:, None]).sum())
+
+    def _costs(self, sizes: Indices) -> Floats:
+        """Of reading each feature's condition, if it allows this many levels."""
+        names = ~self.levels.is_number[:, None] * np.minimum(sizes, self.levels.counts[:, None] - sizes)
+        return (CONDITION_COST + _NAME_COST * names) * (sizes < self.levels.whole.sum(axis=1, keepdims=True))
+
+    def _cut(
+        self,
+        selection: Flags,
+        worst: Worst,
+        witnesses: list[Indices],
+        held: Indices,
+        keep: Indices | None,
+        tastes: Floats,
+    ) -> tuple[int, Flags] | None:
+        """The feature, and the levels to leave it, that lift the worst margins most for the rows lost.
+
+        A cut drops the first few levels in one of two orders: a number's from below or from above, and
+        categories by their margins or by their rows.
+        """
+        features, positions = self._features[:, None], np.arange(self._width)
+        cells = (held + (np.arange(2)[:, None] * len(selection) + self._features) * self._width).ravel()
+        rows = np.bincount(cells, minlength=2 * selection.size).reshape(2, *selection.shape)
+        deficit = max(self.floor - worst.margins[0], 0)
+        shortfalls = np.maximum(self.floor + 0.05 * deficit - worst.nearby, 0) ** 2
+        blame = shortfalls.sum(axis=0)
+        keys = np.where(
+            self.levels.is_number[:, None],
+            np.array([positions, -positions])[:, None],
+            [-blame, -(blame + 0.01 * blame.max()) / (rows[0] + 0.1)],
+        )
+        kept = np.zeros(selection.shape, bool)
+        if keep is not None:
+            kept[self._features, keep] = True
+        keys[:, kept & ~self.levels.is_number[:, None]] = np.inf
+        # A range drops the missing numbers first, unless they are to be all that is left.
+        is_missing = self.levels.has_missing & selection[:, 0]
+        stays = is_missing & (kept[:, 0] | (2 * rows[0, :, 0] > len(held)) & ~kept.any(axis=1))
+        keys[:, is_missing, 0] = np.where(stays[is_missing], np.inf, -self._width)
+        keys[:, ~selection] = -np.inf
+        before, sides = selection.sum(axis=1)[:, None], np.arange(2)[:, None, None]
+        order = np.argsort(keys, axis=2, kind="stable")[:, :, -before.max() :]
+        sizes = np.arange(before.max())[::-1]
+        lost = rows[sides, features, order].cumsum(axis=2)
+        valid = (sizes < before) & (sizes > 0) & (lost < len(held)) & ~kept[features, order].cumsum(2, bool)
+        valid &= ~stays[:, None] | (sizes == 1)
+        if deficit:
+            left = np.maximum.accumulate(shortfalls[:, features, order[:, :, ::-1]], axis=3).sum(axis=0)
+            left = np.sqrt(left[:, :, ::-1])
+            gains = left[:, :, :1] - np.roll(left, -1, axis=2) + 1e-4 * deficit / (1 + sizes)
+        else:
+            gains = (order == witnesses[0][:, :, None]).cumsum(axis=2) * (1 + 1e-3 * sizes)
+        reading = np.maximum(self._costs(sizes) - self._costs(before), 0)
+        prices = reading + 0.002 - np.log1p(-np.where(valid, lost, 0) / len(held))
+        merits = np.where(valid, gains * tastes[:, None] / prices, 0)
+        side, feature, last = np.unravel_index(merits.argmax(), merits.shape)
+        if not merits[side, feature, last] > 0:
+            return None
+        return int(feature), np.isin(positions, order[side, feature, last + 1 :])
