@@ -13,7 +13,7 @@ from verify.extraction.report import ExtractedBase, SufficientBase
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
 from verify.formats.domains import named_coverage
-from verify.formats.loading import ModelSource, Reading, load_network, rounding_notes
+from verify.formats.loading import ModelSource, Reading, rounding_notes
 
 KINDS = (*map(str, BaseKind), *DIRECTIONS)
 
@@ -66,7 +66,7 @@ def extract(
     if svg and not str(svg).lower().endswith(".svg"):
         raise InputError(f"{svg}: the drawing's name must end in .svg")
     with deadline.limit(timeout):
-        extraction = Extraction.of(load_network(network, **reading), 0 if tau is None else tau)
+        extraction = Extraction.read(network, 0 if tau is None else tau, reading)
         coverage = named_coverage(extraction.box, extraction.network, reading)
         for path in filter(None, (output, svg)):
             files.check_writable(path)

@@ -1,9 +1,11 @@
 """Rescale a sigmoid network so that every neuron lies in [0, 1], and name its neurons."""
 
+from dataclasses import replace
 from itertools import chain, islice
 
+from verify.domains.domain import Domain
 from verify.errors import InputError
-from verify.exact import HALF, UNIT, Box, Number, Rational, as_typed, brief
+from verify.exact import HALF, UNIT, ZERO, Box, Interval, Number, Rational, as_typed, brief
 from verify.formats.cl_writer import plain_names
 from verify.networks.network import Layer, Network
 from verify.networks.operators import LINEAR, SIGMOID, Head
@@ -24,9 +26,37 @@ def tolerance(tau: Number) -> Rational:
     return value
 
 
-def covered_box(network: Network) -> Box:
-    """The inputs that scale into [0, 1], in the user's units."""
-    return network.scaler.unit_preimage() if network.scaler else Box.unit(network.shape[0])
+def covered_box(network: Network, within: Box | None = None) -> Box:
+    """The inputs that scale into [0, 1], in the user's units. A missing number has no state, so is none."""
+    box = network.scaler.unit_preimage() if network.scaler else Box.unit(network.shape[0])
+    if within is None and not network.features:
+        return box
+    if within is not None and len(within) != len(box):
+        raise InputError("the domain is not one of this network")
+    if isinstance(within, Domain) and (within.is_typed or not network.features):
+        features, names = within.features, within.names
+    else:
+        features, names = network.features or Domain.of(box, network.inputs).features, network.inputs
+    sides: dict[str | None, Interval] = dict(zip(names, box))
+    for feature in features:
+        flags = feature.input_names if feature.categories else feature.input_names[1:]
+        if any(sides.get(name, UNIT) != UNIT for name in flags):
+            raise InputError(
+                f"the model scales the one-hot inputs of {feature.name!r}, so they are not 0 and 1, as "
+                "a belief base needs; scale only the numeric columns"
+            )
+        sides |= {name: Interval(ZERO, ZERO) for name in flags if feature.missing}
+    ranged = [
+        each if each.categories else replace(each, range=each.range or sides[each.input_names[0]])
+        for each in features
+    ]
+    domain = Domain(ranged, names, sides.values()).within(within or box)
+    for name, side in zip(names, domain):
+        if side.width < 0:
+            raise InputError(
+                f"a belief base covers the inputs that scale into [0, 1], and no value of {name!r} does"
+            )
+    return domain
 
 
 def to_logistic(network: Network) -> Network:
@@ -44,9 +74,8 @@ def to_logistic(network: Network) -> Network:
         layers.append(Layer(weights, bias, LINEAR if stage is stages[-1] else SIGMOID))
         parents = span
     head = Head.SOFTMAX if has_softmax(network) else Head.SIGMOID
-    return Network(
-        tuple(layers), head, None, network.input_names, network.output_names, classes=network.classes
-    )
+    names = network.inputs if network.features else network.input_names
+    return Network(tuple(layers), head, None, names, network.output_names, classes=network.classes)
 
 
 def name_neurons(logistic: Network) -> Names:

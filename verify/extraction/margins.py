@@ -57,16 +57,22 @@ class Margins:
 
     def met(self, parents: States) -> Flags:
         """For each row of the parents' states, the neurons whose premise holds by those states alone."""
-        if_active, if_inactive, needed, doubt = self._floats
+        gains, needed, doubt = self.floats
         with np.errstate(all="ignore"):
-            surplus = (parents == ACTIVE) @ if_active + (parents == INACTIVE) @ if_inactive - needed
+            surplus = np.hstack([parents == ACTIVE, parents == INACTIVE]) @ gains - needed
         reached = surplus > doubt
         for row, form in np.argwhere(~(abs(surplus) > doubt)):
             deadline.check()
             gained = self.gains[form][parents[row] == self.helpful[form]].sum()
             reached[row, form] = at_least_log(self.floor[form] + gained, self.odds)
-        grouped = reached.reshape(len(parents), len(self.floor) // self.per_neuron, self.per_neuron)
-        return grouped.all(axis=2) if self.needs_all else grouped.any(axis=2)
+        return self.joined(reached)
+
+    def joined(self, reached: Flags) -> Flags:
+        """From the forms that reach their bound to the neurons whose premise holds."""
+        if self.per_neuron == 1:
+            return reached
+        grouped = reached.reshape(len(reached), len(self.floor) // self.per_neuron, self.per_neuron)
+        return np.asarray(grouped.all(axis=2) if self.needs_all else grouped.any(axis=2))
 
     def _constraint(self, form: int, literals: Literals) -> Proposition:
         deadline.check()
@@ -80,12 +86,13 @@ class Margins:
         return at_least(arguments, Threshold(tuple(gains[states != 0]), -floor, self.odds))
 
     @cached_property
-    def _floats(self) -> tuple[Floats, Floats, Floats, Floats]:
+    def floats(self) -> tuple[Floats, Floats, Floats]:
+        """The gains of active and then of inactive parents, the total that is needed, and their error."""
         gains, floor, log = filter_floats(self.gains), filter_floats(self.floor), float_log(self.odds)
         with np.errstate(all="ignore"):
             doubt = error(gains.shape[1], gains.sum(axis=1) + abs(floor) + log + 2)
-        if_active, if_inactive = (np.where(self.helpful == state, gains, 0).T for state in (ACTIVE, INACTIVE))
-        return if_active, if_inactive, log - floor, doubt
+        by_state = [np.where(self.helpful == state, gains, 0).T for state in (ACTIVE, INACTIVE)]
+        return np.vstack(by_state), log - floor, doubt
 
 
 def layer_margins(layer: Layer, tau: Rational, *, softmax: bool) -> tuple[Margins, Margins]:

@@ -51,7 +51,7 @@ class ExtractedBase(Result):
             "kind": self.base.name,
             **({"tau": number_text(self.extraction.tau)} if self.extraction.tau else {}),
             **(self.coverage._asdict() if self.coverage else {}),
-            "box": self.extraction.box.to_json(),
+            **self.extraction.box.summary(),
             "atoms": self._meanings,
             "conditionals": [conditional_text(conditional) for conditional in self.written.conditionals],
             "notes": [*self.notes, *self._file_notes()],
@@ -150,13 +150,19 @@ class SufficientBase(ExtractedBase):
             lines.append(f"each neuron has two atoms, such as {' and '.join(self.base.signature[-2:])}")
         if not any(neuron.conditionals for neuron in self.extraction.layers[-1]):
             lines.append("no output has a rule, so this base classifies nothing; another tau may give some")
-        return [*lines, f"box: {self.extraction.box}", *(self._file_notes() if self.to_file else [])]
+        return [
+            *lines,
+            f"{self.extraction.box.label}: {self.extraction.box}",
+            *(self._file_notes() if self.to_file else []),
+        ]
 
     def _rules_lines(self, rules: Rules) -> list[str]:
         most = _SHOWN_CONDITIONS if self.requested is None else None
         heading = f"{self.rulebook.name(rules.effect)} is {'active' if rules.effect.active else 'inactive'}"
         body = list(dict.fromkeys(self.rulebook.condition(causes, most) for causes in rules.causes))
-        if not rules.complete and rules.total:
+        if rules.complete and not body:
+            body.append("only by combinations of categories that no row has")
+        elif not rules.complete and rules.total:
             body.append(f"… {rules.total} minimal rules in all")
         elif not rules.complete:
             body.append("… and by other rules" if body else "by rules that are not listed")

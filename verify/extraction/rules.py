@@ -6,16 +6,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import BOTTOM, Kind, Proposition, all_of, any_of, atom
 from verify.core import deadline
-from verify.exact import Interval, Rational, number_text
+from verify.domains.domain import MISSING
+from verify.exact import Box, Interval, Rational, number_text
 from verify.extraction.counting import Count, count_minimal
+from verify.extraction.margins import ACTIVE, INACTIVE
 from verify.extraction.minimal import first_sets
 from verify.extraction.sufficient import Extraction
 
 _MOST_SETS, _MOST_LITERALS = 2_000, 500_000
 """A base counts as too long to list if one premise has more minimal sets, or all have more literals."""
+_MORE_IF_TYPED = 200
+"""So many more sets are looked at, since some ask for two categories of one feature."""
 
 
 class State(NamedTuple):
@@ -50,9 +56,16 @@ class Rulebook:
             if premise is not BOTTOM
         ]
         for done, (effect, premise) in enumerate(premises):
-            sets, complete = first_sets(premise, most)
+            is_typed = effect.layer == 1 and bool(self.extraction.inputs.groups)
+            sets, complete = first_sets(premise, most + _MORE_IF_TYPED * is_typed)
             causes = [list(map(self.state, literals)) for literals in sets]
-            yield Rules(effect, causes, complete, count_minimal(premise) if count else None)
+            causes = list(filter(self._is_possible, causes)) if is_typed else causes
+            yield Rules(
+                effect,
+                causes[:most],
+                complete and len(causes) <= most,
+                count_minimal(premise) if count else None,
+            )
             deadline.report(
                 f"the rules of {done + 1} of {len(premises)} conditionals found", done / len(premises)
             )
@@ -65,6 +78,8 @@ class Rulebook:
         name, scaler = self.name(state), self.extraction.network.scaler
         if state.layer:
             return name if state.active else f"not {name}"
+        if category := self._categories.get(state.position):
+            return (" = " if state.active else " ≠ ").join(category)
         rising = scaler is None or scaler.factor[state.position] > 0
         side = self._box[state.position]
         return f"{name} {_end_of(side, self.extraction.tau, upper=state.active == rising)}"
@@ -79,9 +94,28 @@ class Rulebook:
         active = literal.op is Kind.ATOM
         return State(*self._places[(literal if active else ~literal).payload], active)
 
+    def _is_possible(self, causes: list[State]) -> bool:
+        states = np.zeros(len(self._box), dtype=np.int8)
+        states[[each.position for each in causes]] = [ACTIVE if each.active else INACTIVE for each in causes]
+        return not any(
+            (states[places] == ACTIVE).sum() > 1 or (needs_one and (states[places] == INACTIVE).all())
+            for places, needs_one in self.extraction.inputs.groups
+        )
+
     @cached_property
-    def _box(self) -> tuple[Interval, ...]:
-        return self.extraction.box
+    def _categories(self) -> dict[int | None, tuple[str, str]]:
+        """For each input that is a flag, its feature and value."""
+        domain = self.extraction.inputs.domain
+        return {
+            place: (feature.name, value)
+            for feature, places in zip(domain.features, domain.places)
+            for place, value in zip(places[::-1], (feature.categories or [MISSING] * feature.missing)[::-1])
+        }
+
+    @cached_property
+    def _box(self) -> Box:
+        scaler = self.extraction.network.scaler
+        return scaler.unit_preimage() if scaler else Box.unit(self.extraction.network.shape[0])
 
     @cached_property
     def _places(self) -> dict[str, tuple[int, int]]:

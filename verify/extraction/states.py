@@ -11,7 +11,7 @@ from verify.domains.rows import Rows
 from verify.domains.witness import Point
 from verify.errors import Undecided
 from verify.exact import Interval, Rational
-from verify.exact.arrays import Flags, exact_array
+from verify.exact.arrays import exact_array
 from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
 from verify.extraction.rounding import outputs_with_error
 from verify.extraction.sufficient import Extraction
@@ -29,12 +29,6 @@ _LEVELS = (0, 1, 0.5)
 def input_states(extraction: Extraction, rows: Rows) -> States:
     active = _compare_scaled(extraction.network, rows, 1 - extraction.tau) >= 0
     return active.astype(np.int8) - (_compare_scaled(extraction.network, rows, extraction.tau) <= 0)
-
-
-def outside(network: Network, rows: Rows) -> Flags:
-    """The rows that don't scale into [0, 1], of which the belief base guarantees nothing."""
-    strays = (_compare_scaled(network, rows, 0) < 0) | (_compare_scaled(network, rows, 1) > 0)
-    return np.logical_or.reduce(strays, axis=1)
 
 
 def network_states(extraction: Extraction, rows: Rows) -> States:
@@ -78,7 +72,9 @@ def sample_inputs(extraction: Extraction) -> list[Point]:
     else:
         rng, size = np.random.default_rng(0), (_SAMPLES // 2, width)
         scaled = np.vstack([rng.choice(_LEVELS[:2], size), rng.choice(_LEVELS, size)])
-    return [scaler.unscale(row) if scaler else tuple(exact_array(row)) for row in scaled]
+    points = [scaler.unscale(row) if scaler else tuple(exact_array(row)) for row in scaled]
+    box = extraction.box
+    return list(dict.fromkeys(each if box.holds(each) else box.nearest(map(float, each)) for each in points))
 
 
 def _compare_scaled(network: Network, rows: Rows, level: Rational) -> States:

@@ -7,8 +7,11 @@ from itertools import chain
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.proposition import BOTTOM, Kind, Proposition, atom
 from verify.exact import Box, Number, Rational
+from verify.extraction.inputs import Inputs
 from verify.extraction.logistic import Names, covered_box, name_atoms, name_neurons, to_logistic, tolerance
 from verify.extraction.margins import Margins, layer_margins, two_valued
+from verify.formats.domains import resolve_domain
+from verify.formats.loading import ModelSource, Reading, load_network
 from verify.networks.network import Network
 from verify.networks.operators import Head
 
@@ -35,14 +38,28 @@ class Extraction:
     logistic: Network
     """The same network on inputs in [0, 1], with logistic hidden layers and a sigmoid or softmax head."""
     tau: Rational
+    domain: Box | None = None
+    """The user's own, which narrows `box`."""
 
     @classmethod
-    def of(cls, network: Network, tau: Number) -> "Extraction":
-        return cls(network, to_logistic(network), tolerance(tau))
+    def of(cls, network: Network, tau: Number, domain: Box | None = None) -> "Extraction":
+        return cls(network, to_logistic(network), tolerance(tau), domain)
 
-    @property
+    @classmethod
+    def read(cls, source: ModelSource, tau: Number, reading: Reading) -> "Extraction":
+        """As a command's arguments give it."""
+        extraction = cls.of(load_network(source, **reading), tau)
+        if reading.get("data") is None and reading.get("domain") is None:
+            return extraction
+        return replace(extraction, domain=resolve_domain(None, [extraction.network], reading).domain)
+
+    @cached_property
     def box(self) -> Box:
-        return covered_box(self.network)
+        return covered_box(self.network, self.domain)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs(self.network, self.box, self.tau)
 
     @cached_property
     def logistic_in_user_units(self) -> Network:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from verify.errors import InputError
 from verify.networks.network import Layer, Network
-from verify.networks.operators import LINEAR, SCurve
+from verify.networks.operators import LINEAR, Mixed, SCurve
 
 
 def sigmoid_stages(network: Network) -> tuple[Layer, ...]:
@@ -14,6 +14,12 @@ def sigmoid_stages(network: Network) -> tuple[Layer, ...]:
     """
     stages: list[Layer] = []
     for number, layer in enumerate(network.layers, start=1):
+        if isinstance(layer.activation, Mixed):
+            raise InputError(
+                f"layer {number} has different activations side by side ({layer.activation.name}), as after "
+                "a skip connection or a clipping scaler, and belief bases need a chain of sigmoid or tanh "
+                "layers. For this network, `check --rule` proves or refutes a rule"
+            )
         if layer.activation != LINEAR and not isinstance(layer.activation, SCurve):
             raise InputError(
                 f"layer {number} is a {layer.activation.name} layer, and belief bases need sigmoid or tanh "

@@ -1,13 +1,23 @@
 """Soundness verdicts against every world and a grid of inputs, and the gap's encoding against Z3."""
 
+from dataclasses import replace
+
 import numpy as np
 import z3
 
 import verify
 from support import plain_encoding_of
 from support.extraction import small_network
-from support.soundness import cautious_class, contested_network, shortfalls, worst_on_grid, z_classes
-from verify.exact import as_typed
+from support.soundness import (
+    cautious_class,
+    contested_network,
+    shortfalls,
+    with_scaler,
+    worst_on_grid,
+    z_classes,
+)
+from verify.domains.domain import Feature
+from verify.exact import Rational, as_typed
 
 TOLERANCES = (0.05, 0.1, 0.2, 0.3, 0.45)
 
@@ -47,6 +57,27 @@ def soundness_on_rows(seed):
     return verdict
 
 
+def soundness_on_tables(seed):
+    """An integer with a few values beside a category, of which one may have no input: every row is tried."""
+    rng, tau = np.random.default_rng(seed), TOLERANCES[seed % 5]
+    network = contested_network(seed, ((3, 3, 2), (3, 2, 1), (3, 2, 3, 2)))
+    top, categories = int(rng.integers(1, 9)), "abc"[: 2 + seed % 2]
+    inputs = ("c=a", "c=b", None)[: len(categories)]
+    features = Feature("n", integer=True), Feature("c", categories=tuple(categories), inputs=inputs)
+    table = replace(with_scaler(network, [f"1/{top}", 1, 1], [0, 0, 0]), features=features)
+    rows = [(Rational(n, top), c == "a", c == "b") for n in range(top + 1) for c in categories]
+    classes = z_classes(network, tau)
+    decided = [classes[_pattern(row, tau)] for row in rows]
+    misled = shortfalls(network, tau, decided, np.array(rows, dtype=float)).max(axis=1) > 0
+    verdict = verify.soundness(table, tau=tau)
+    assert verdict.proved != misled.any() and verdict.vacuous == (not any(map(any, decided)))
+    if verdict.refuted:
+        n, *flags = verdict.counterexample.point
+        assert misled[rows.index((n / top, *flags))]
+    assert verify.replay(verdict)
+    return verdict
+
+
 def soundness_gap(seed):
     network, tau = instance(seed)
     classes = z_classes(network, tau)
@@ -57,4 +88,9 @@ def soundness_gap(seed):
     return has_gap
 
 
-CASES = {"soundness": soundness, "soundness-rows": soundness_on_rows, "soundness-gap": soundness_gap}
+CASES = {
+    "soundness": soundness,
+    "soundness-rows": soundness_on_rows,
+    "soundness-gap": soundness_gap,
+    "soundness-tables": soundness_on_tables,
+}

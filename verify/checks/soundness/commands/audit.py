@@ -23,7 +23,7 @@ from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import synaptic_base
 from verify.formats.cl import read_base
 from verify.formats.domains import named_coverage
-from verify.formats.loading import ModelSource, Reading, load_network, rounding_notes
+from verify.formats.loading import ModelSource, Reading, rounding_notes
 
 
 @command(
@@ -64,8 +64,8 @@ def audit(
     if beliefs is not None and claim in on_synaptic_bases:
         raise InputError(f"{claim} is about the synaptic bases, and --beliefs is a base of sufficient sets")
     usual = [each for each in PROPOSITIONS if beliefs is None or each not in on_synaptic_bases]
-    model = load_network(network, **reading)
-    extraction = Extraction.of(model, tau)
+    extraction = Extraction.read(network, tau, reading)
+    model = extraction.network
     if beliefs is None:
         beliefs = (
             synaptic_base(extraction, claim.removesuffix("-faithful"))

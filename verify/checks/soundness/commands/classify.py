@@ -1,6 +1,7 @@
 """The network, System Z and the cautious classifier side by side on rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack, overload
 
 from verify.checks.properties.commands.rules import classify_by_rules
@@ -11,8 +12,9 @@ from verify.core.command import NETWORK, READING, ROWS, TIMEOUT, Argument, comma
 from verify.errors import InputError
 from verify.exact import Number
 from verify.extraction.kinds import BaseKind
+from verify.extraction.logistic import tolerance
 from verify.extraction.sufficient import Extraction
-from verify.formats.loading import ModelSource, Reading, RowSource, load_network, load_rows, rounding_notes
+from verify.formats.loading import ModelSource, Reading, RowSource, load_rows, rounding_notes
 from verify.formats.rule_file import RuleSource
 
 USUAL_TOLERANCES = ("0.01", "0.05", "0.1", "0.15", "0.2", "0.25", "0.3", "0.35", "0.4", "0.45")
@@ -98,11 +100,10 @@ def tolerances(
     """How many of the rows' outputs each classifier decides at each τ, and the τ that is `suggested`."""
 
     with deadline.limit(timeout):
-        model = load_network(network, **reading)
-        extractions = [
-            Extraction.of(model, tau) for tau in (taus.split(",") if isinstance(taus, str) else taus)
-        ]
-        if not extractions:
+        values = [tolerance(tau) for tau in (taus.split(",") if isinstance(taus, str) else taus)]
+        if not values:
             raise InputError("give at least one value of tau")
-        table = load_rows(rows, model, reading.get("ignore"))
+        first = Extraction.read(network, values[0], reading)
+        model, extractions = first.network, [replace(first, tau=tau) for tau in values]
+        table = load_rows(rows, model, reading.get("ignore"), first.domain)
         return compare(extractions, table, BaseKind.named(kind), rounding_notes(extractions[0].box, model))

@@ -25,7 +25,6 @@ from verify.formats.loading import (
     ModelSource,
     Reading,
     RowSource,
-    load_network,
     load_rows,
     named_rows,
     rounding_notes,
@@ -77,14 +76,14 @@ def soundness(
         raise unknown_name("system", system, _SYSTEMS)
     if system is not None and classifier not in (system, Classifier.Z):
         raise InputError(f"--classifier {classifier} and --system {system} each name a classifier; give one")
-    model = load_network(network, **reading)
-    extraction = Extraction.of(model, tau)
-    data = None if rows is None else load_rows(rows, model, reading.get("ignore"))
+    extraction = Extraction.read(network, tau, reading)
+    model = extraction.network
+    data = None if rows is None else load_rows(rows, model, reading.get("ignore"), extraction.domain)
     problem = SoundnessProblem.of(model, extraction, Classifier(system or classifier))
     problem, box = replace(problem, base_kind=BaseKind.named(kind)), extraction.box
     if beliefs is not None:
         problem = _with_beliefs(problem, beliefs)
-    given = named_rows(model, reading) if data is None else data
+    given = named_rows(model, reading, extraction.domain) if data is None else data
 
     def search(claim: SoundnessProblem) -> Soundness:
         return with_repair(check_soundness(claim, data), claim, given)

@@ -19,13 +19,13 @@ from verify.core.graph import postorder
 from verify.core.problem import Problem
 from verify.core.text import counted
 from verify.core.verdict import Json
+from verify.domains.domain import StoredDomain
 from verify.domains.rows import Rows
 from verify.errors import InputError, Rejected
 from verify.exact import brief
 from verify.exact.arrays import Flags
 from verify.extraction.kinds import BaseKind, Vocabulary
 from verify.extraction.margins import ACTIVE, INACTIVE, States
-from verify.extraction.states import outside
 from verify.extraction.sufficient import Extraction
 from verify.formats.cl_writer import conditional_text
 from verify.formats.stored_models import StoredNetwork
@@ -65,6 +65,8 @@ class SoundnessProblem(Problem):
     base_kind: BaseKind = BaseKind.SUFFICIENT
     beliefs: StoredBase | None = None
     """The user's own conditionals, on the atoms of that base."""
+    domain: StoredDomain | None = None
+    """The user's own. Of it, the claim covers what scales into [0, 1]."""
 
     def __post_init__(self) -> None:
         if self.beliefs is None:
@@ -80,8 +82,9 @@ class SoundnessProblem(Problem):
 
     @classmethod
     def of(cls, network: Network, extraction: Extraction, classifier: Classifier) -> Self:
-        """Only τ and the premises are taken from the extraction, and the premises are not trusted."""
-        return cls(network, extraction.tau, classifier, tuple(map(Premises.extracted, extraction.margins)))
+        """The premises are taken from the extraction, but not trusted."""
+        premises = tuple(map(Premises.extracted, extraction.margins))
+        return cls(network, extraction.tau, classifier, premises, domain=extraction.domain)
 
     @property
     def claim(self) -> str:
@@ -116,13 +119,12 @@ class SoundnessProblem(Problem):
         return self.claim
 
     def covers(self, rows: Rows) -> Flags:
-        """The claim is about inputs that scale into [0, 1]."""
-        return ~outside(self.network, rows)
+        return rows.inside(self.reading.box)
 
     @cached_property
     def reading(self) -> Extraction:
         """For the network's logistic form, its atoms' names and its states, but never for premises."""
-        return Extraction.of(self.network, self.tau)
+        return Extraction.of(self.network, self.tau, self.domain)
 
     @property
     def has_softmax(self) -> bool:
@@ -172,7 +174,11 @@ class SoundnessProblem(Problem):
 
     def stated(self) -> Stated:
         beliefs = list(map(conditional_text, self.beliefs.conditionals)) if self.beliefs else []
-        return {"classifier": self.label, "beliefs": beliefs, **at_tolerance(self.network, self.tau)}
+        return {
+            "classifier": self.label,
+            "beliefs": beliefs,
+            **at_tolerance(self.network, self.tau, self.domain),
+        }
 
 
 class Derivation(NamedTuple):

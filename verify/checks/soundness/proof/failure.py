@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from verify.checks.soundness.problem.claim import Decision
 from verify.exact import HALF, ONE, ZERO, Interval, Rational, enclose_exp, enclose_log
 from verify.exact.arrays import Exact, Flags, Floats, exact_array, nearest_floats
-from verify.exact.floats import affine_image, exp_below_zero
+from verify.exact.floats import HUGE, affine_image, error, exp_below_zero, magnitude, nearest
 from verify.extraction.margins import ACTIVE
 from verify.networks.operators import SIGMOID, Smooth
 
@@ -35,6 +35,8 @@ class _CappedExp(Smooth):
 
 
 RIVAL = _CappedExp()
+_FLAT = 39
+"""Up to here, `exp_below_zero` has a small relative error."""
 
 
 class UnitLayer(NamedTuple):
@@ -128,20 +130,21 @@ class Failure:
         """The units' values for these sums, which run along the last axis, in plain floats."""
         return np.where(self.is_rival, RIVAL.value(sums), SIGMOID.value(sums))
 
-    def values(self, inputs: Floats) -> Floats:
-        """All values at one input, in plain floats."""
+    def values(self, inputs: Floats, shift: Floats | float = 0) -> Floats:
+        """All values at one input or at many, in plain floats. `shift` is added to the first layer's sums."""
         values = [inputs]
         for stage in self.stages:
-            values.append(stage.curve.value(stage.weights @ values[-1] + stage.bias))
-        return np.concatenate(values)
+            values.append(stage.curve.value(values[-1] @ stage.weights.T + stage.bias + shift))
+            shift = 0
+        return np.concatenate(values, axis=-1)
 
-    def shortfall(self, values: Floats) -> float:
+    def shortfall(self, values: Floats) -> Any:
         """The margin in logits, in plain floats."""
         if not self.is_rival.any():
-            return float(self.margin @ values + self.offset)
+            return values @ self.margin + self.offset
         rivals = self.stages[-1]
         return self.margin[-1] * np.logaddexp.reduce(
-            rivals.weights @ values[rivals.parents] + rivals.bias + np.log(2)
+            values[..., rivals.parents] @ rivals.weights.T + rivals.bias + np.log(2), axis=-1
         )
 
     def narrow(self, low: Floats, high: Floats) -> None:
@@ -155,6 +158,34 @@ class Failure:
             )
             if stage is not self.stages[-1]:
                 values = stage.curve.image(low[stage.units], high[stage.units])
+
+    def monotone_inputs(self, low: Floats, high: Floats) -> Flags:
+        """The inputs in which the network's output strictly rises, or falls, throughout these ranges.
+
+        A derivative is a sum over paths. Those of each sign add up apart, so every rounding is relative.
+        """
+        low, high = low[self.inputs :], high[self.inputs :]
+        # The output still depends on a rival where its curve is cut off, and huge weights magnify underflows.
+        gain = sum(np.log(self.sizes[stage.sums].sum()) for stage in self.stages) + np.log1p(
+            abs(self.margin).sum()
+        )
+        if (high[self.is_rival] > 0).any() or not gain < np.log(HUGE):
+            return np.zeros(self.inputs, dtype=bool)
+        distances = np.array([magnitude(low, high), abs(nearest(0, low, high))])
+        falling = exp_below_zero(-np.minimum(distances, _FLAT))
+        slopes = np.where(self.is_rival, falling, falling / (1 + falling) ** 2)
+        slopes[0] *= distances[0] < _FLAT
+        rising, sinking = (np.tile(np.maximum(sign * self.margin, 0), (2, 1)) for sign in (1, -1))
+        for stage in reversed(self.stages):
+            up, down = (each[:, stage.units] * slopes[:, stage.sums] for each in (rising, sinking))
+            plus, minus = np.maximum(stage.weights, 0), np.maximum(-stage.weights, 0)
+            rising[:, stage.parents], sinking[:, stage.parents] = (
+                up @ plus + down @ minus,
+                up @ minus + down @ plus,
+            )
+        least, most = np.array([rising, sinking])[..., : self.inputs].transpose(1, 0, 2)
+        room = error(4 * len(self.margin) + 32 * len(self.stages), least + most[::-1])
+        return np.asarray((least - most[::-1] > room).any(axis=0))
 
     def peaks(self, on_sum: Floats, on_value: Floats, low: Floats, high: Floats) -> Floats:
         """For each unit, at least the most that on_sum · z + on_value · curve(z) can be in its range."""

@@ -1,8 +1,9 @@
 """Soundness pattern by pattern, for a classifier that is not classical entailment from the premises."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from verify.checks.soundness.proof.region import Region
 from verify.checks.soundness.proof.steps import Bound, SplitRange, StoredStep, check_proof
 from verify.core.evidence import Stated, require
 from verify.domains.rows import Rows
-from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
+from verify.extraction.inputs import STATES
+from verify.extraction.margins import States
 from verify.extraction.states import input_states, network_states
 
 MOST_QUERIES = 20_000
@@ -22,12 +24,13 @@ MOST_QUERIES = 20_000
 
 
 def can_list_patterns(claim: SoundnessProblem) -> bool:
-    return 3 ** claim.network.shape[0] * len(claim.goals) <= MOST_QUERIES
+    return math.prod(claim.reading.inputs.allowed.sum(axis=0).tolist()) * len(claim.goals) <= MOST_QUERIES
 
 
 def all_cases(claim: SoundnessProblem) -> list[tuple[States, Decision]]:
-    patterns = product((ACTIVE, INACTIVE, UNDECIDED), repeat=claim.network.shape[0])
-    return list(product(np.array(list(patterns), dtype=np.int8), claim.goals))
+    inputs = claim.reading.inputs
+    patterns = np.array(list(product(*(compress(STATES, own) for own in inputs.allowed.T))), dtype=np.int8)
+    return list(product(patterns[inputs.admit(patterns)], claim.goals))
 
 
 def disputed_cases(claim: SoundnessProblem, rows: Rows) -> Iterator[tuple[States, Decision, int]]:

@@ -1,5 +1,6 @@
 """The steps of a proof. Each replaces a region by parts that hold all of its counterexamples, often by none.
 
+Only one counterexample must be kept: among the worst, one with the fewest ambiguous inputs.
 A proof is a tree of steps, listed with each step before the proofs of its parts.
 """
 
@@ -18,6 +19,8 @@ from verify.exact.arrays import Flags
 from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED
 
 _SIGNS = {ACTIVE: "+", INACTIVE: "-", UNDECIDED: "?"}
+_PER_INPUT = 8.0
+"""Scales a count of inputs to about the size of the other demands."""
 
 
 class NoGap(NamedTuple):
@@ -89,7 +92,10 @@ class SplitRange(NamedTuple):
 
 
 class World(NamedTuple):
-    """The goal must be met in the world of these defaults, which takes one of these first-layer premises."""
+    """The goal must be met in the world of these defaults, which takes one of these first-layer premises.
+
+    Each part has the first of them that holds.
+    """
 
     defaults: list[str]
     premises: list[int]
@@ -102,16 +108,45 @@ class World(NamedTuple):
         others[premises] = False
         if goal.may_be_met_in(defaults, others):
             raise Rejected("a goal may be met without any of the premises that the proof goes on to try")
-        return [region.with_premise(defaults[0], premise) for premise in premises]
+        parts = []
+        for premise in premises:
+            parts.append(region.with_premise(defaults[0], premise))
+            region = region.without_premise(defaults[0], premise)
+        return parts
 
 
-Step = NoGap | Bound | SplitState | SplitRange | World
+class Monotone(NamedTuple):
+    """At the worst counterexample, the output's derivative is zero in every ambiguous input."""
+
+    def parts(self, region: Region) -> list[Region]:
+        question = region.question
+        monotone = question.failure.monotone_inputs(region.low, region.high)
+        return [region.without_ambiguity(monotone & question.inputs.free)]
+
+
+class Vertex(NamedTuple):
+    """The worst counterexample needs no more ambiguous inputs than the first layer has sums to keep fixed."""
+
+    @staticmethod
+    def most_ambiguous(region: Region) -> int:
+        stages = region.question.failure.stages
+        return len(stages[0].bias) if stages else 1
+
+    def parts(self, region: Region) -> list[Region]:
+        free = region.question.inputs.free
+        spare = self.most_ambiguous(region) + 0.5 - free.sum()
+        return [region.with_demand(np.where(np.tile(free, 2), _PER_INPUT, 0), _PER_INPUT * spare, 0)]
+
+
+Step = NoGap | Bound | SplitState | SplitRange | World | Monotone | Vertex
 _STEPS: dict[str, Any] = {
     "no gap": NoGap,
     "bound": Bound,
     "state": SplitState,
     "range": SplitRange,
     "world": World,
+    "monotone": Monotone,
+    "vertex": Vertex,
 }
 _NAMES = {step: name for name, step in _STEPS.items()}
 
@@ -141,7 +176,14 @@ def check_proof(whole: Region, steps: Iterable[Step]) -> None:
 
 def possible_premises(region: Region, defaults: Flags) -> Flags:
     """The first-layer premises that may hold in the region, once ambiguous inputs take these defaults."""
-    return region.question.goal.layers[0].hold(region.possible | (defaults & ~negations(region.certain)))
+    first = region.question.goal.layers[0]
+    possible = first.hold(region.possible | (defaults & ~negations(region.certain)))
+    if region.failed:
+        earlier, premises = map(np.array, zip(*region.failed))
+        # A premise stays failed unless an input that may be ambiguous now has a more helpful default.
+        gained = defaults & ~earlier & np.tile(region.states[AMBIGUOUS_ROW], 2) & first.mentions.T[premises]
+        possible[premises[~gained.any(axis=1)]] = False
+    return possible
 
 
 def defaults_text(defaults: Literals) -> list[str]:

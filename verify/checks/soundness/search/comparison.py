@@ -19,7 +19,7 @@ from verify.extraction.cautious import cautious_states
 from verify.extraction.kinds import BaseKind
 from verify.extraction.margins import STATE_WORDS, States
 from verify.extraction.rounding import filter_floats
-from verify.extraction.states import input_states, network_states, outside
+from verify.extraction.states import input_states, network_states
 from verify.extraction.sufficient import Extraction
 
 _SHOWN_ROWS, _SHOWN_PLACES = 20, 5
@@ -96,7 +96,9 @@ class Classification(Result):
         return [headline, *(f"  {line}" for line in (*body, self.coverage, *self.caveats()))]
 
     def caveats(self) -> list[str]:
-        strays = f"outside the guarantee, as they don't scale into [0, 1]: {self._places(self.outside)}"
+        plain = self.extraction.domain is None and not self.extraction.network.features
+        why = "don't scale into [0, 1]" if plain else "don't scale into [0, 1], or are not in the domain"
+        strays = f"outside the guarantee, as they {why}: {self._places(self.outside)}"
         return [
             *([strays + self._near_misses()] if self.outside.any() else []),
             *(f"note: {note}" for note in self.notes),
@@ -196,7 +198,7 @@ def compare(
     extractions: Sequence[Extraction], rows: Rows, kind: BaseKind, notes: tuple[str, ...]
 ) -> ToleranceReport:
     """One network at several τ. System Z comes last, so that running out of time on it loses nothing else."""
-    strays = outside(extractions[0].network, rows)
+    strays = ~rows.inside(extractions[0].box)
     inputs = [input_states(each, rows) for each in extractions]
     started = [
         Classification(

@@ -8,9 +8,9 @@ from verify.checks.soundness.proof.witness import SoundnessWitness
 from verify.checks.soundness.search.cases import Met, decide
 from verify.core import deadline
 from verify.domains.witness import Point, simplify_point
-from verify.exact import ONE, ZERO, Box, Interval, Rational
+from verify.exact import ZERO, Box, Interval, Rational
 from verify.exact.arrays import Flags, Floats
-from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
+from verify.extraction.margins import UNDECIDED, States
 from verify.extraction.states import input_states_at, network_states_at
 from verify.networks.evaluate import float_outputs
 
@@ -35,20 +35,18 @@ def witness_near(goal: Decision, pattern: Flags, scaled: Floats) -> SoundnessWit
 
 def failing_point(goal: Decision, pattern: States, scaled: Floats, gap: Rational = ZERO) -> Point | None:
     """An input in a pattern's box where the network disagrees. Ambiguous values keep `gap` to their ends."""
-    claim, tau = goal.claim, goal.claim.tau
-    inner = tau + gap * (1 - 2 * tau)
-    ranges = {
-        ACTIVE: Interval(1 - tau, ONE),
-        INACTIVE: Interval(ZERO, tau),
-        UNDECIDED: Interval(inner, 1 - inner),
-    }
-    box = Box(ranges[state] for state in pattern.tolist())
-    worst = _worsened(goal, box, scaled)
-    point = tuple(map(_snapped, worst.tolist(), box))
-    scaler = claim.network.scaler
-    if scaler:
-        point = scaler.unscale(point)
-        box = Box(Interval(*sorted(ends)) for ends in zip(*map(scaler.unscale, zip(*box))))
+    claim, inputs = goal.claim, goal.claim.reading.inputs
+    if not inputs.admit(pattern):
+        return None
+    box, scaler = inputs.box_of(pattern), claim.network.scaler
+    gaps = np.where((pattern == UNDECIDED) & ~inputs.whole, gap, ZERO) * [side.width for side in box]
+    box = box.within([Interval(low + own, high - own) for (low, high), own in zip(box, gaps)])
+    scaled_box = Box(map(inputs.scaled, range(len(box)), box))
+    steps = np.where(inputs.whole, [float(side.width) for side in box], 0)
+    worst = _worsened(goal, scaled_box, scaled, steps)
+    point = tuple(map(_snapped, worst.tolist(), scaled_box))
+    point = scaler.unscale(point) if scaler else point
+    point = tuple(Rational(round(each)) if whole else each for each, whole in zip(point, inputs.whole))
 
     def disagrees(point: Point) -> bool:
         return network_states_at(claim.reading, point)[goal.output] != goal.state
@@ -65,14 +63,17 @@ def _shortfalls(goal: Decision, scaled: Floats) -> Floats:
     return 0.5 - float(goal.claim.tau) - goal.state * (outputs - 0.5)
 
 
-def _worsened(goal: Decision, box: Box, scaled: Floats) -> Floats:
-    """Move each input in turn to where the network disagrees most."""
+def _worsened(goal: Decision, box: Box, scaled: Floats, steps: Floats) -> Floats:
+    """Move each input in turn to where the network disagrees most. An integer's range has so many `steps`."""
     low, high = np.array(box, dtype=float).T
     best = np.clip(scaled, low, high)
     for index in range(len(best)):
         deadline.check()
         tried = np.tile(best, (1 + len(_TRIED_SHARES), 1))
         tried[1:, index] = low[index] + _TRIED_SHARES * (high - low)[index]
+        if steps[index]:
+            unit = (high - low)[index] / steps[index]
+            tried[:, index] = low[index] + np.rint((tried[:, index] - low[index]) / unit) * unit
         best = tried[_shortfalls(goal, tried).argmax()]
     return best
 

@@ -1,20 +1,23 @@
 """Soundness on all inputs. The goals take turns, so that a hard one hides no counterexample to another."""
 
 from contextlib import suppress
+from itertools import cycle, islice
 
 from verify.checks.soundness.problem.claim import Decision, SoundnessProblem
 from verify.checks.soundness.proof.certificate import GoalProof, SoundnessCertificate
 from verify.checks.soundness.proof.region import Occurrence
 from verify.checks.soundness.proof.steps import NoGap
 from verify.checks.soundness.search.branch_and_bound import Search
+from verify.checks.soundness.search.cores import share_out
 from verify.checks.soundness.search.verdict import Soundness
 from verify.core import deadline
 from verify.core.text import counted
 from verify.core.verdict import Status
+from verify.core.workers import usable_cores
 from verify.errors import OutOfTime, Undecided
 
-TURNS = 4
-"""Steps of the search for a counterexample, for each step of the search for any decision."""
+ALONE = 400
+"""Steps for each output, before worker processes are worth starting."""
 VACUITY_WORK = 10_000_000
 """What a finished proof may still spend on telling whether it is vacuous. A step costs as much as the network
 has weights in its first layer, plus `STEP_WORK`."""
@@ -27,7 +30,6 @@ class Attempt:
     def __init__(self, goal: Decision) -> None:
         self.goal = goal
         self.wrongly, self.at_all = (Search(Occurrence(goal, wrongly)) for wrongly in (True, False))
-        self.obstacle = ""
 
     @property
     def proof(self) -> Search | None:
@@ -37,37 +39,50 @@ class Attempt:
     def is_met(self) -> bool:
         return self.wrongly.is_met or self.at_all.is_met
 
-    def advance(self) -> None:
-        try:
-            self.wrongly.advance()
-            is_due = TURNS * len(self.at_all.steps) < len(self.wrongly.steps)
-            if is_due and not (self.wrongly.is_over or self.is_met):
-                self.at_all.advance()
-        except OutOfTime:
-            raise
-        except Undecided as obstacle:
-            self.obstacle = str(obstacle)
+    @property
+    def next(self) -> Search | None:
+        """The search for any decision gets a fifth of the steps, and most of them while it is ahead."""
+        if self.proof or self.wrongly.obstacle:
+            return None
+        lead = 3 if self.at_all.closed > self.wrongly.closed else 0.25
+        is_due = len(self.at_all.steps) < lead * len(self.wrongly.steps) and not self.is_met
+        if is_due and self.at_all.has_work:
+            return self.at_all
+        return self.wrongly if self.wrongly.has_work else None
 
 
 def check_everywhere(claim: SoundnessProblem) -> Soundness:
     attempts = list(map(Attempt, claim.goals))
     if not claim.splits_cases and claim.is_sufficient:
         return _proved(claim, attempts, [], "each premise checked against the weights")
+    turns = cycle(attempts)
+
+    def choose() -> Search | None:
+        if any(each.wrongly.witness for each in attempts):
+            return None
+        search = next(filter(None, (each.next for each in islice(turns, len(attempts)))), None)
+        if search:
+            left = sum(1 - each.wrongly.closed for each in attempts if not each.proof)
+            deadline.report(_progress(attempts), 1 - left / len(attempts))
+        return search
+
     try:
-        while running := [each for each in attempts if not (each.proof or each.obstacle)]:
-            deadline.report(
-                _progress(attempts), 1 - sum(1 - each.wrongly.closed for each in running) / len(attempts)
-            )
-            for attempt in running:
-                attempt.advance()
-                if witness := attempt.wrongly.witness:
-                    return Soundness(Status.REFUTED, _method(attempts), counterexample=witness, vacuous=False)
+        cores, done = usable_cores(), 0
+        while (search := choose()) and (cores == 1 or done < ALONE * len(attempts) // 2):
+            for _ in range(min(1 + done // 50, 20)):
+                if search.has_work:
+                    search.advance()
+                    done += 1
+        if search:
+            share_out(claim, choose, cores)
     except OutOfTime:
         return _unknown(attempts, f"the time limit ran out with {_progress(attempts)}")
-    if obstacle := next((each.obstacle for each in attempts if not each.proof), None):
-        return _unknown(attempts, f"{obstacle}; {_progress(attempts)}")
-    proofs = [GoalProof(search.question.wrongly, search.steps) for each in attempts if (search := each.proof)]
-    if all(steps == [NoGap()] for _, steps in proofs):
+    if witness := next(filter(None, (each.wrongly.witness for each in attempts)), None):
+        return Soundness(Status.REFUTED, _method(attempts), counterexample=witness, vacuous=False)
+    if stuck := [each.wrongly for each in attempts if not each.proof]:
+        return _unknown(attempts, f"{stuck[0].obstacle}; {_progress(attempts)}")
+    proofs = [GoalProof(search.question.wrongly, search.proof) for each in attempts if (search := each.proof)]
+    if all(isinstance(steps[0], NoGap) for _, steps in proofs):
         return _proved(claim, attempts, proofs, "no gap: by the base's structure, no case split can help")
     return _proved(claim, attempts, proofs, _method(attempts))
 
@@ -95,7 +110,7 @@ def _vacuity(attempts: list[Attempt]) -> tuple[bool | None, Decision | None]:
 
 def _settle_vacuity(attempts: list[Attempt]) -> None:
     work, running = 0, [] if any(each.is_met for each in attempts) else [each.at_all for each in attempts]
-    while work < VACUITY_WORK and (running := [search for search in running if not search.is_proved]):
+    while work < VACUITY_WORK and (running := [search for search in running if search.has_work]):
         deadline.report("soundness proved; looking for an input on which an output is decided")
         for search in running:
             search.advance()

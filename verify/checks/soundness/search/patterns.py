@@ -19,7 +19,7 @@ from verify.checks.soundness.proof.region import Region
 from verify.checks.soundness.proof.steps import Bound, Step
 from verify.checks.soundness.search.counterexample import failing_point
 from verify.checks.soundness.search.relaxation import Relaxation
-from verify.checks.soundness.search.splits import split_curve, split_rival
+from verify.checks.soundness.search.splits import split_curve, split_rival, split_whole
 from verify.checks.soundness.search.verdict import Soundness
 from verify.core import deadline
 from verify.core.text import counted
@@ -128,7 +128,11 @@ def _bound(pattern: States, goal: Decision) -> list[Step] | Point:
         for gap in _GAPS if failure.shortfall(values) > 0 else ():
             if point := failing_point(goal, pattern, inputs, gap):
                 return point
-        if (step := split_rival(region) or split_curve(region, candidate, values)) is None:
+        if (
+            step := split_rival(region)
+            or split_whole(region, inputs, values)
+            or split_curve(region, candidate, values)
+        ) is None:
             raise Undecided(f"whether {goal} is too close to call in floats")
         steps.append(step)
         pending += reversed(step.parts(region))

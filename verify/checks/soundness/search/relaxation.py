@@ -104,14 +104,16 @@ class Relaxation:
             yield Row(shares.tolist(), ones, 1, 1)
 
     def _input_rows(self, question: Occurrence) -> Iterator[Row]:
-        """How definite each input is, then how its literals confine its value."""
-        inputs, tau = self._failure.inputs, float(question.goal.claim.tau)
+        """How definite each input is, how its literals confine its value, and each category's choice."""
+        inputs = self._failure.inputs
         triples = [(1 + index, 1 + inputs + index, 1 + 2 * inputs + index) for index in range(inputs)]
         for columns in triples:
             yield Row(columns[:2], [1, 1], 0, 1)
-        for columns in triples:
-            yield Row(columns, [2 * tau - 1, tau, 1], tau, np.inf)
-            yield Row(columns, [-tau, 1 - 2 * tau, 1], -np.inf, 1 - tau)
+        for columns, starts, ends in zip(triples, *(each.T for each in question.state_ranges)):
+            yield Row(columns, [*(starts[2] - starts[:2]), 1], starts[2], np.inf)
+            yield Row(columns, [*(ends[2] - ends[:2]), 1], -np.inf, ends[2])
+        for places, needs_one in question.inputs.groups:
+            yield Row((1 + places).tolist(), [1] * len(places), needs_one, 1)
 
     def solve(self, region: Region, basis: Any) -> Optimum:
         inputs, units = self._failure.inputs, len(self._failure.bias)

@@ -25,9 +25,8 @@ def check_rows(claim: SoundnessProblem, rows: Rows) -> Soundness:
     literals, states = literals_of(input_states(claim.reading, rows)), network_states(claim.reading, rows)
     covered, worlds = claim.covers(rows), []
     left_out = len(rows) - int(covered.sum())
-    notes = (
-        (f"left out, as outside [0, 1] after any scaling: {counted(left_out, 'row')}",) if left_out else ()
-    )
+    where = "the domain" if claim.domain or claim.network.features else "[0, 1] after any scaling"
+    notes = (f"left out, as outside {where}: {counted(left_out, 'row')}",) if left_out else ()
     for done, goal in enumerate(claim.goals):
         deadline.report(f"{done} of {len(claim.goals)} output states checked", done / len(claim.goals))
         found, row = _first_met(goal, literals, covered & (states[:, goal.output] != goal.state))

@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from verify.checks.soundness.problem.claim import Decision
 from verify.checks.soundness.proof.failure import Failure
 from verify.checks.soundness.proof.region import AMBIGUOUS_ROW, Region
-from verify.checks.soundness.proof.steps import SplitRange, SplitState
+from verify.checks.soundness.proof.steps import Monotone, SplitRange, SplitState, Vertex
 from verify.checks.soundness.search.relaxation import TOLERANCE, Optimum
+from verify.exact import ONE, ZERO, Interval, Rational
 from verify.exact.arrays import Floats
 from verify.extraction.margins import ACTIVE
 
-BEND = 3.9
-"""Ranges are halved on the scale tanh(z / BEND). A first split near 2.1 leaves σ close to its hull."""
+BEND = 5.5
+"""Ranges are halved on the scale tanh(z / BEND). A first split near 3 leaves σ close to its hull."""
 NEGLIGIBLE = 1e-11
 
 
@@ -20,18 +22,33 @@ def split_state(region: Region, shares: Floats, least: float = TOLERANCE) -> Spl
     open_states = region.states & (region.states.sum(axis=0) > 1) & (doubt >= least)
     if not open_states.any():
         return None
-    layers = region.question.goal.layers
-    useful = layers[1].by_literal.sum(axis=1) if len(layers) > 1 else np.ones(len(layers[0]))
-    gains = (layers[0].by_literal @ useful).reshape(2, -1)
-    stakes = np.concatenate([gains, [gains.min(axis=0)]])
+    stakes = state_stakes(region.question.goal)
     row, column = np.unravel_index(np.where(open_states, (doubt + 1e-3) * stakes, -1).argmax(), shares.shape)
     return SplitState(int(column), int(row), bool(shares[row, column] > 0.5))
+
+
+def state_stakes(goal: Decision) -> Floats:
+    """What each input can do for the goal if it is active, if it is inactive, and in either case."""
+    layers = goal.layers
+    useful = layers[1].by_literal.sum(axis=1) if len(layers) > 1 else np.ones(len(layers[0]))
+    gains = (layers[0].by_literal @ useful).reshape(2, -1)
+    return np.concatenate([gains, [gains.min(axis=0)]])
 
 
 def split_mixed(region: Region, candidate: Optimum) -> SplitState | None:
     """Only ambiguous inputs can mislead, so those that are partly so come first."""
     ambiguity = candidate.shares * (np.arange(3) == AMBIGUOUS_ROW)[:, None]
     return split_state(region, ambiguity) or split_state(region, candidate.shares)
+
+
+def prune(region: Region, candidate: Optimum, *, narrowed: bool) -> Monotone | Vertex | None:
+    """A rule about the worst counterexample, if one helps. Slopes change only with `narrowed` ranges."""
+    question = region.question
+    loose = region.states[AMBIGUOUS_ROW] & question.inputs.free
+    if narrowed and loose.any() and question.failure.monotone_inputs(region.low, region.high)[loose].any():
+        return Monotone()
+    is_excessive = candidate.shares[AMBIGUOUS_ROW, loose].sum() > Vertex.most_ambiguous(region) + 0.6
+    return Vertex() if is_excessive and candidate.slack > TOLERANCE else None
 
 
 def split_rival(region: Region) -> SplitRange | None:
@@ -41,6 +58,22 @@ def split_rival(region: Region) -> SplitRange | None:
         return None
     straddling = failure.is_rival & ((region.low < 0) & (region.high > 0))[failure.inputs :]
     return SplitRange(failure.inputs + int(straddling.argmax()), 0.0, True) if straddling.any() else None
+
+
+def split_whole(region: Region, inputs: Floats, values: Floats) -> SplitRange | None:
+    """If the network fails between two values of an integer, part them."""
+    kinds = region.question.goal.claim.reading.inputs
+    for place in (
+        np.flatnonzero(kinds.whole).tolist() if region.question.failure.shortfall(values) > 0 else ()
+    ):
+        value = Rational(inputs[place])
+        sides = (kinds.values_in(place, Interval(*ends)) for ends in ((ZERO, value), (value, ONE)))
+        below, above = (kinds.scaled(place, side) for side in sides)
+        if min(value - below.high, above.low - value) > TOLERANCE * (above.low - below.high) and (
+            step := _split_at(region, place, float(below.high + above.low) / 2, inputs[place])
+        ):
+            return step
+    return None
 
 
 def split_curve(region: Region, candidate: Optimum, values: Floats) -> SplitRange | SplitState | None:

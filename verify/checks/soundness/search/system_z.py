@@ -1,8 +1,8 @@
 """Z-classification (Definition 10) under the base of sufficient (in)activators.
 
 Every assignment to the inputs extends to a world of rank 0. So System Z accepts an output's state exactly if
-every such world that agrees with the input states has it. One world proposes a state for each output. Case
-splits, on many rows at once, then confirm each proposal or find a world without it. A solver does the rest.
+every such world that agrees with the input states has it. A few worlds propose a state for each output.
+Case splits, on many rows at once, confirm each proposal or find a world without it. A solver does the rest.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from verify.beliefs.proposition import atom
 from verify.core import deadline
 from verify.core.text import counted
 from verify.exact.arrays import Flags, Floats, Indices
-from verify.extraction.cautious import cautious_states, forced_states
+from verify.extraction.cautious import Forcing, cautious_states
 from verify.extraction.margins import ACTIVE, INACTIVE, UNDECIDED, States
 from verify.extraction.rounding import filter_floats
 from verify.extraction.sufficient import Extraction
@@ -22,6 +22,8 @@ from verify.networks.operators import Head
 _CASES_PER_QUESTION = 20_000
 _STATES_PER_BATCH = 2**18
 _STAKE_OF_ASSUMPTIONS = 4
+_FIXED_WORLDS = 4
+"""Each tries all proposals of a row at once, for less than one case of one costs."""
 
 
 def z_states(extraction: Extraction, inputs: States) -> States:
@@ -53,7 +55,12 @@ class _Questions:
         self._extraction, self._known = extraction, np.hstack(known)
         self._seams = np.cumsum(extraction.logistic.shape[:-2])
         self._weights = _relative_weights(extraction)
+        self._forcing = [Forcing(*margins) for margins in extraction.margins]
+        self._has_softmax = extraction.logistic.head is Head.SOFTMAX
         self.proposed = self._outputs_in_world(self._known, np.zeros(self._known.shape[1]))
+        for wishes in np.random.default_rng(0).normal(size=(_FIXED_WORLDS, self._known.shape[1])):
+            rows = np.flatnonzero((self.proposed != cautious).any(axis=1))
+            self.proposed[rows] *= self.proposed[rows] == self._outputs_in_world(self._known[rows], wishes)
         self._rows, self._outputs = np.nonzero(self.proposed != cautious)
 
     def split_cases(self) -> Indices:
@@ -102,13 +109,13 @@ class _Questions:
         """Add the forced states. Drop the cases that contradict the base or confirm their proposal."""
         deadline.check()
         cases = cases.only(self._proposals(cases.questions) != UNDECIDED)
-        layers, (*hidden, last) = np.hsplit(cases.states, self._seams), self._extraction.margins
+        layers, (*hidden, last) = np.hsplit(cases.states, self._seams), self._forcing
         possible = np.ones(len(cases.questions), dtype=bool)
-        for margins, parents, children in zip(hidden, layers, layers[1:]):
-            forced = forced_states(margins, parents)
+        for force, parents, children in zip(hidden, layers, layers[1:]):
+            forced = force(parents)
             possible &= (forced * children >= 0).all(axis=1)
-            np.copyto(children, forced, where=forced != UNDECIDED)
-        return cases.only(possible & ~self._agree(cases.questions, forced_states(last, layers[-1])))
+            children[:] = _completed(forced, children)
+        return cases.only(possible & ~self._agree(cases.questions, last(layers[-1])))
 
     def _split(self, cases: _Cases) -> _Cases:
         """Try one world against each case's proposal. If that fails, split on the atom that is most torn."""
@@ -122,6 +129,7 @@ class _Questions:
         states[np.arange(len(states)), np.repeat(atoms, 2)] = np.tile([ACTIVE, INACTIVE], len(atoms))
         return _Cases(np.repeat(cases.questions[left], 2), states)
 
+    @np.errstate(all="ignore")
     def _guidance(self, cases: _Cases) -> tuple[Floats, Floats]:
         """For each atom, how much being active works against the proposal, and how torn its effects are."""
         *hidden, last = self._weights
@@ -129,25 +137,35 @@ class _Questions:
         wishes = [-self._proposals(cases.questions)[:, None] * last[self._outputs[cases.questions]]]
         influence = [abs(wishes[0])]
         for depth in reversed(range(len(hidden))):
-            # Nothing can change a forced neuron. One that the case only assumes must be kept that way.
-            unforced = forced_states(self._extraction.margins[depth], layers[depth]) == UNDECIDED
-            assumed = layers[depth + 1]
-            stakes = influence[0] * unforced * np.where(assumed, _STAKE_OF_ASSUMPTIONS, 1)
-            wishes.insert(0, np.where(assumed, assumed * stakes, wishes[0] * unforced) @ hidden[depth])
-            influence.insert(0, stakes @ abs(hidden[depth]))
+            # What is at stake is a neuron being forced against the wish. Nothing can change a forced one.
+            assumed, nearness = layers[depth + 1], self._forcing[depth].nearness(layers[depth])
+            wish = np.where(assumed, assumed * influence[0] * _STAKE_OF_ASSUMPTIONS, wishes[0])
+            half = wish.shape[1]
+            against = np.where(wish > 0, nearness[:, half:], nearness[:, :half])
+            wish *= np.where((against > 0) & (against < 1), against * against * against, 0)
+            wishes.insert(0, wish @ hidden[depth])
+            influence.insert(0, abs(wish) @ abs(hidden[depth]))
         wished = np.hstack(wishes)
         return wished, np.hstack(influence) - abs(wished)
 
     def _outputs_in_world(self, states: States, wishes: Floats) -> States:
         """What is forced in a world of rank 0 with these input states, whose free atoms go as wished."""
-        preferred = np.where(states, states, np.where(wishes > 0, np.int8(ACTIVE), np.int8(INACTIVE)))
+        preferred = _completed(states, 2 * (wishes > 0).astype(np.int8) - 1)
+        if not self._has_softmax:
+            # An output's premise is monotone, so it holds in every completion only if it holds as it is.
+            last = slice(states.shape[1] - self._weights[-1].shape[1], None)
+            preferred[:, last] = states[:, last]
         forced = np.zeros(1, dtype=np.int8)
-        for margins, layer in zip(self._extraction.margins, np.hsplit(preferred, self._seams)):
-            forced = forced_states(margins, np.where(forced, forced, layer))
+        for force, layer in zip(self._forcing, np.hsplit(preferred, self._seams)):
+            forced = force(_completed(forced, layer))
         return forced
 
     def _report(self, left: int) -> None:
         deadline.report(f"all but {counted(left, 'output')} Z-classified", 1 - left / len(self._rows))
+
+
+def _completed(states: States, defaults: States) -> States:
+    return states + (states == UNDECIDED) * defaults
 
 
 def _relative_weights(extraction: Extraction) -> list[Floats]:
@@ -158,4 +176,4 @@ def _relative_weights(extraction: Extraction) -> list[Floats]:
     ]
     if extraction.logistic.head is Head.SOFTMAX:
         layers[-1] -= layers[-1].mean(axis=0)
-    return [weights / (abs(weights).sum(axis=1, keepdims=True) + 1e-100) for weights in layers]
+    return [(each / (abs(each).sum(axis=1, keepdims=True) + 1e-100)).astype(np.float32) for each in layers]

@@ -15,7 +15,7 @@ from verify.checks.soundness.proof.steps import World, defaults_text, possible_p
 from verify.checks.soundness.search.relaxation import TOLERANCE, Optimum
 from verify.core import deadline
 from verify.exact.arrays import Flags, Floats
-from verify.extraction.margins import ACTIVE
+from verify.extraction.margins import ACTIVE, INACTIVE
 
 SPREAD = 3.0
 """How far below the nearest premise another one still counts."""
@@ -41,8 +41,13 @@ class LocalSearch:
         inputs = candidate.values[: len(literals) // 2]
         if not goal.claim.splits_cases:
             return world_step(region, goal.only_inputs(np.zeros(len(literals), dtype=bool)), candidate)
+        for earlier in {each.tobytes(): each for each, _ in reversed(region.failed)}.values():
+            # What is known to fail in an earlier world needs no part of its own.
+            defaults = [earlier, *self._hidden_defaults(_surplus(goal, earlier, literals), PASSES[0][1])]
+            if step := world_step(region, defaults, candidate):
+                return step
         surplus = inputs @ self._slopes[0] + self._offsets[0]
-        actives, possible = inputs > 0.5, goal.layers[0].hold(~negations(region.certain))
+        actives, possible = inputs > 0.5, possible_premises(region, np.ones(len(literals), dtype=bool))
         for doubt, softness in PASSES if thorough else PASSES[:1]:
             defaults = [_literals(actives), *self._hidden_defaults(surplus, softness)]
             if blockers := _blockers(goal, defaults, surplus, possible):
@@ -63,6 +68,8 @@ class LocalSearch:
         if len(self._slopes) == 1:
             return []
         surplus, against = first, self._slopes[-1].T < 0
+        if len(self._slopes) == 2 and len(against) == 1:
+            return [_literals(against[0])]
         starts = []
         for slopes, offsets in zip(self._slopes[1:-1], self._offsets[1:]):
             nearer = surplus[: len(slopes)] > surplus[len(slopes) :]
@@ -84,6 +91,8 @@ class LocalSearch:
         actives = np.zeros(len(self._slopes[0]), dtype=bool)
         for softness in (1, 0.3, 0.1):
             actives = _descend(partial(self._cautious_lack, softness), actives[None])
+        if not self._goal.claim.reading.inputs.admit(np.where(actives, ACTIVE, INACTIVE)):
+            return False
         return bool(self._goal.met_by(self._goal.derive(self._goal.only_inputs(_literals(actives))).held[-1]))
 
     def _cautious_lack(self, softness: float, actives: Flags) -> Floats:
@@ -107,7 +116,10 @@ def world_step(region: Region, defaults: Literals, candidate: Optimum) -> World 
     blockers = _blockers(goal, defaults, surplus, possible_premises(region, defaults[0]))
     if blockers is None or (surplus[blockers] > min(candidate.slack, 0) - TOLERANCE).any():
         return None
-    return World(defaults_text(defaults), blockers)
+    # Later parts know that the earlier premises fail, so the likeliest come last. But where a second layer of
+    # curves must be split for each pattern that is decided, those patterns had better stay in one part.
+    is_deep = region.question.wrongly and len(goal.layers) > 2
+    return World(defaults_text(defaults), blockers if is_deep else blockers[::-1])
 
 
 def _blockers(goal: Decision, defaults: Literals, surplus: Floats, possible: Flags) -> list[int] | None:

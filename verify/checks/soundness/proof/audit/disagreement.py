@@ -14,10 +14,11 @@ from verify.checks.soundness.problem.tolerance import at_tolerance
 from verify.core.evidence import Stated, require
 from verify.core.stored import INLINE, Form
 from verify.core.verdict import Json
+from verify.domains.domain import StoredDomain
 from verify.domains.witness import InputWitness, StoredPoint
-from verify.exact import ONE, ZERO, Box, Interval, Rational
+from verify.exact import Box, Rational
 from verify.exact.arrays import Floats
-from verify.extraction.margins import ACTIVE, INACTIVE, STATE_WORDS, UNDECIDED, States
+from verify.extraction.margins import ACTIVE, STATE_WORDS, States
 from verify.extraction.states import input_states_at, network_states_at
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
@@ -38,9 +39,10 @@ def classifying_queries(base: BeliefBase, inputs: States, output: str) -> list[C
 class _Reading(NamedTuple):
     network: StoredNetwork
     tau: Rational
+    domain: StoredDomain | None = None
 
 
-_EXTRACTION = Form(_Reading, attrgetter("network", "tau"), lambda reading: Extraction.of(*reading))
+_EXTRACTION = Form(_Reading, attrgetter("network", "tau", "domain"), lambda reading: Extraction.of(*reading))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,12 +67,7 @@ class Disagreement(InputWitness):
     @property
     def box(self) -> Box:  # type: ignore[override]
         """The inputs with the same states as the point, of which System Z says the same."""
-        tau, scaler = self.extraction.tau, self.extraction.network.scaler
-        parts = {INACTIVE: (ZERO, tau), UNDECIDED: (tau, 1 - tau), ACTIVE: (1 - tau, ONE)}
-        corners = zip(*(parts[state] for state in input_states_at(self.extraction, self.point)))
-        return Box(
-            Interval(*sorted(ends)) for ends in zip(*(map(scaler.unscale, corners) if scaler else corners))
-        )
+        return self.extraction.inputs.box_of(input_states_at(self.extraction, self.point))
 
     @property
     def input_names(self) -> Sequence[str]:
@@ -103,7 +100,7 @@ class Disagreement(InputWitness):
         return super().summary() | {"output": self.output} | states
 
     def stated(self) -> Stated:
-        return at_tolerance(self.extraction.network, self.extraction.tau)
+        return at_tolerance(self.extraction.network, self.extraction.tau, self.extraction.domain)
 
     def subjects(self) -> Sequence[Network]:
         return [self.extraction.network]
