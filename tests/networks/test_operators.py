@@ -22,6 +22,7 @@ DEFINITIONS = {
     "sigmoid": lambda z, _: 1 / (1 + gmpy2.exp(-z)),
     "tanh": lambda z, _: gmpy2.tanh(z),
     "softplus": lambda z, _: gmpy2.log1p(gmpy2.exp(z)),
+    "huber": lambda z, _: z * z / 2 if abs(z) <= 1 else abs(z) - Rational(1, 2),
     "elu": lambda z, alpha: z if z > 0 else alpha * gmpy2.expm1(z),
     "silu": lambda z, _: z / (1 + gmpy2.exp(-z)),
     "gelu": lambda z, _: z * gmpy2.erfc(-z / gmpy2.sqrt(2)) / 2,

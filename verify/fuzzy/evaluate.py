@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from verify.core import deadline
 from verify.core.graph import fold, postorder
 from verify.errors import InputError, Undecided
-from verify.exact import ONE, ZERO
+from verify.exact import ONE, ZERO, Interval
 from verify.exact.algebraic import Algebraic, Real
 from verify.fuzzy.connectives import Connective, Operation
 from verify.fuzzy.formula import Formula
@@ -51,6 +51,10 @@ _EXACT: Meanings = {
     Operation.RELU: lambda a: max(ZERO, a),
 }
 
+_FALLING_WITH = {Connective.MINUS: 1} | dict.fromkeys(
+    [Connective.NOT, Connective.IMPLIES, Connective.PRODUCT_IMPLIES, Connective.GODEL_IMPLIES], 0
+)
+
 
 def apply(op: Connective | Operation, arguments: Sequence[Real]) -> Real:
     return _EXACT[op](*arguments)
@@ -74,6 +78,23 @@ def values(roots: Sequence[Body], valuation: Mapping[str, Real]) -> dict[Body, R
 
 def value(body: Body, valuation: Mapping[str, Real]) -> Real:
     return values([body], valuation)[body]
+
+
+def enclose_values(roots: Sequence[Formula], valuation: Mapping[str, Interval]) -> dict[Formula, Interval]:
+    """Intervals that hold each node's value. All connectives but ↔ rise or fall with each argument."""
+
+    def combine(node: Formula, arguments: list[Interval]) -> Interval:
+        deadline.check()
+        if not arguments:
+            return valuation[node.payload] if node.op is Connective.ATOM else Interval(*[node.payload] * 2)
+        if node.op is Connective.IFF:
+            (a, b), (c, d) = arguments
+            return Interval(ONE - max(b - c, d - a), ONE - max(a - d, c - b, ZERO))
+        falling = _FALLING_WITH.get(node.op)
+        ends = zip(*(each[::-1] if place == falling else each for place, each in enumerate(arguments)))
+        return Interval(*(apply(node.op, end) for end in ends))
+
+    return fold(roots, combine)
 
 
 def exact_scores(model: SymbolicModel[Any], point: Sequence[Real]) -> tuple[Real, ...]:

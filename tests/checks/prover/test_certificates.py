@@ -7,7 +7,7 @@ from support import ROOT
 from support import fuzzy_families as families
 from support.equivalence import cvc5_answer
 from support.fuzzy import tampered
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.proofs import Lemma, LemmaProof
 from verify.checks.prover.search.grid import GridEncoding
 from verify.checks.prover.search.polarity import PolarityEncoding

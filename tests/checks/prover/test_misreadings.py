@@ -64,7 +64,8 @@ def test_any_feature_name_is_written_so_that_it_reads_back(tmp_path, suffix):
 @pytest.mark.parametrize("command", [["prove"], ["satisfy"], ["degree"], ["encode", "prove"]])
 def test_an_output_with_a_head_is_not_silently_its_rescaled_score(cli, command):
     run = cli(*command, SIGMOID_HEAD, "0.4 -> y0")
-    assert run.status == 2 and "before the sigmoid" in run.err and "--rescaled" in run.err
+    expected = {"prove": "REFUTED", "satisfy": "input: x0", "degree": "0.7193]", "encode": "logarithm"}
+    assert expected[command[0]] in run.out and "rescaled" not in run.out + run.err
     assert cli(*command, SIGMOID_HEAD, "0.4 -> y0", "--rescaled").status == 0
 
 

@@ -10,7 +10,7 @@ import verify
 from support import fuzzy
 from support.equivalence import cvc5_answer
 from verify import InputError, atom, parse_formula
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.cases import as_cases
 from verify.checks.prover.search import polarity
 from verify.checks.prover.search import settle as search

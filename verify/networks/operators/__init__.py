@@ -3,11 +3,13 @@
 from verify.networks.operators.base import Lines, Operator
 from verify.networks.operators.gated import Elu, Gelu, GeluTanh, Silu
 from verify.networks.operators.heads import Head
+from verify.networks.operators.huber import HUBER
 from verify.networks.operators.kinked import LINEAR, RELU, Kinked, LeakyRelu
 from verify.networks.operators.mixed import Mixed, MixedCurves, side_by_side
 from verify.networks.operators.smooth import SIGMOID, TANH, SCurve, Smooth, Softplus
 
 __all__ = [
+    "HUBER",
     "LINEAR",
     "RELU",
     "SIGMOID",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from verify.checks.properties.problem.cases import hull, split_cases
 from verify.checks.properties.problem.rewriting import FALSE, TRUE, within
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.pieces import Arm, Flattener
 from verify.exact import ONE
 from verify.fuzzy.connectives import Connective

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.core.smtlib import Script, all_of, below, real, within
 from verify.encoders.formulas import definition, encode_bodies
 from verify.exact import Rational

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any, NamedTuple
 
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.core import deadline
 from verify.core.graph import building
 from verify.core.smtlib import Script, any_of, linear, maximum, minimum

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from itertools import repeat
 from typing import NamedTuple
 
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.core import deadline
 from verify.exact import ONE, ZERO, Interval, Rational
 from verify.fuzzy.connectives import JUMPS, Connective

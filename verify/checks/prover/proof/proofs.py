@@ -12,7 +12,7 @@ from operator import attrgetter
 from typing import Annotated, NamedTuple
 
 from verify.checks.equivalence.proof.terms import Sort, parse_term
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.direct import node_definition, symbol
 from verify.checks.prover.proof.logarithms import LogarithmEncoding, has_logarithms
 from verify.checks.prover.proof.valuation import (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
-from verify.checks.prover.problem import Entailment, Valuation
+from verify.checks.prover.problem.entailment import Entailment, Valuation
 from verify.core.evidence import Evidence, Stated, require
 from verify.core.graph import fold
 from verify.core.stored import INLINE, Form

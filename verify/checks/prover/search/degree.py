@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from contextvars import Context
 from dataclasses import dataclass, replace
 
-from verify.checks.prover.problem import Entailment, Valuation
+from verify.checks.prover.problem.entailment import Entailment, Valuation
 from verify.checks.prover.proof.direct import higher_bound, least_value
 from verify.checks.prover.proof.logarithms import has_logarithms
 from verify.checks.prover.search.engines import solve_exactly, solve_plainly

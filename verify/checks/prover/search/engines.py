@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from verify.checks.prover.problem import Entailment, Valuation
+from verify.checks.prover.problem.entailment import Entailment, Valuation
 from verify.checks.prover.proof.direct import plain_encoding, symbol
 from verify.checks.prover.proof.logarithms import LogarithmEncoding, has_logarithms
 from verify.checks.prover.proof.proofs import Lemma, LemmaProof, LogarithmProof, Proof

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.direct import symbol
 from verify.checks.prover.proof.proofs import Lemma
 from verify.checks.prover.search.polarity import PolarityEncoding

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.pieces import Arm, Piece
 from verify.core import deadline
 from verify.exact import UNIT, Interval, Rational

@@ -6,7 +6,7 @@ from verify.checks.equivalence.proof.certificate import EquivalenceCertificate
 from verify.checks.equivalence.search.rewriting import confirm_rewriting
 from verify.checks.properties.proof.reachability import PropertyCertificate, PropertyWitness
 from verify.checks.properties.search.reachability import check_cases
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.cases import as_cases
 from verify.checks.prover.proof.network import NetworkProof
 from verify.checks.prover.search.engines import Settlement

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from enum import Flag, auto
 from functools import partial
 
-from verify.checks.prover.problem import Entailment
+from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.direct import symbol
 from verify.checks.prover.proof.pieces import Arm, Piece, flatten
 from verify.checks.prover.search.narrowing import Narrowing

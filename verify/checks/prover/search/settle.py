@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from verify.checks.prover.problem import Entailment, Valuation
+from verify.checks.prover.problem.entailment import Entailment, Valuation
 from verify.checks.prover.search.engines import Settlement, solve_exactly, solve_plainly
 from verify.checks.prover.search.grid import GridEncoding, coarsest_grid
 from verify.core import deadline

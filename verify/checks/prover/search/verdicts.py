@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from verify.checks.prover.problem import Entailment, Valuation
+from verify.checks.prover.problem.entailment import Entailment, Valuation
 from verify.checks.prover.proof.proofs import Proof
 from verify.checks.prover.proof.valuation import ValuationWitness
 from verify.checks.prover.search.degree import Infimum, infimum
@@ -22,8 +23,11 @@ from verify.fuzzy.notation import name_text
 from verify.fuzzy.printing import brief_text
 from verify.fuzzy.vocabulary import Rescaling
 
+if TYPE_CHECKING:
+    from verify.checks.prover.proof.counterexample import ConstraintWitness
+
 _CONTRADICTORY = "no valuation satisfies the premises, so everything follows from them"
-_LEAST_SECONDS_ON_PREMISES = 10
+LEAST_SECONDS_ON_PREMISES = 10
 _LARGEST_TO_SIMPLIFY = 300
 _SHOWN_LINES = 8
 
@@ -36,6 +40,7 @@ class FuzzyVerdict(Verdict):
     premises: Sequence[Formula] = ()
     rescaled: Mapping[str, Rescaling] = field(default_factory=dict)
     """The names that stand for something other than their own value."""
+    where: str | None = None
 
     def lines(self) -> list[str]:
         headline, *body = super().lines()
@@ -44,6 +49,7 @@ class FuzzyVerdict(Verdict):
         echo += [f"{name_text(name)}: {each}" for name, each in list(self.rescaled.items())[:_SHOWN_LINES]]
         if hidden := len(self.formulas) + len(self.premises) + len(self.rescaled) - len(echo):
             echo.append(f"… and {hidden:,} more; --json has them all")
+        echo += [f"where: {self.where}"] if self.where else []
         return [headline, *(f"  {line}" for line in echo), *body]
 
     def findings(self) -> list[str]:
@@ -56,6 +62,7 @@ class FuzzyVerdict(Verdict):
             "formulas": [each.text() for each in self.formulas],
             "premises": [each.text() for each in self.premises],
             "rescaled": {name: str(each) for name, each in self.rescaled.items()},
+            **({"where": self.where} if self.where else {}),
         }
 
 
@@ -63,7 +70,7 @@ class FuzzyVerdict(Verdict):
 class Satisfiability(FuzzyVerdict):
     """Proved with a valuation that gives every formula the value 1, or refuted if there is none."""
 
-    witness: ValuationWitness | None = None
+    witness: "ValuationWitness | ConstraintWitness | None" = None
 
     @property
     def valuation(self) -> Valuation | None:
@@ -85,7 +92,7 @@ class Degree(FuzzyVerdict):
     enclosure: Interval | None = None
     attained: bool | None = None
     """Whether some valuation gives exactly the degree. None if that is not known."""
-    witness: ValuationWitness | None = None
+    witness: "ValuationWitness | ConstraintWitness | None" = None
     """The valuation with the lowest value that was found."""
 
     def findings(self) -> list[str]:
@@ -115,7 +122,7 @@ def check_follows(question: Entailment, engine: str) -> FuzzyVerdict:
     if outcome.valuation is not None:
         witness = _witness(question, _simplified(question, outcome.valuation))
         return FuzzyVerdict(Status.REFUTED, outcome.method, counterexample=witness)
-    vacuous = _are_contradictory(question, max(_LEAST_SECONDS_ON_PREMISES, 2 * (time.monotonic() - start)))
+    vacuous = _are_contradictory(question, max(LEAST_SECONDS_ON_PREMISES, 2 * (time.monotonic() - start)))
     notes = (_CONTRADICTORY,) if vacuous else ()
     certify = partial(outcome.proof, question)
     return FuzzyVerdict(Status.PROVED, outcome.method, vacuous=vacuous, notes=notes, certify=certify)

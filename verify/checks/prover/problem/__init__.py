@@ -1,0 +1,1 @@
+"""The prover's questions: about formulas alone, and about a network."""
