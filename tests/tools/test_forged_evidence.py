@@ -82,6 +82,8 @@ FALSE_CLAIMS = {
     "nearby.counterfactual": (setting("bound", to="0.6"), "found tree"),
     "nearby.robust": (setting("radii", to=["0.25", "0.25"]), "forests witnesses"),
     "properties.rules": (setting("rules", 0, to=lambda rule: rule.replace(" |", " + 0.002 |", 1)), "proofs"),
+    "prover.constraint": (setting("formula", to="animal -> bird"), "trees orders settled found reached"),
+    "prover.counterexample": (setting("formula", to="bird -> animal"), "input"),
     "query.certificate": (setting("question", "epsilon", to="0.01"), "joined trees"),
     "query.counterexample": (setting("question", "epsilon", to="0.1"), "input"),
     "soundness.certificate": (network_of("soundness.counterexample"), "premises proofs"),

@@ -3,6 +3,7 @@
 from functools import partial
 
 import verify
+from verify.checks.prover.commands import degree, prove
 from verify.checks.reasoning.commands import consistent
 from verify.checks.soundness.commands.audit import audit
 from verify.checks.soundness.commands.soundness import soundness
@@ -38,6 +39,8 @@ CLAIMS = {
         Claim("rearrangement", questions.rearrangement, options=_EQUIVALENCE_ENGINES),
         Claim("needle", questions.needle, expected=Status.REFUTED, options=_EQUIVALENCE_ENGINES),
         Claim("validity", questions.validity, options=_PROVER_ENGINES),
+        Claim("constraint", partial(prove, formula="x0 -> y0"), sigmoid_network, expected=None),
+        Claim("constraint-degree", partial(degree, formula="x0 -> y0"), sigmoid_network),
         _on_sigmoid_networks("consistency", consistent, options=_TAU | _BELIEF_ENGINES),
         _on_sigmoid_networks(
             "inference", questions.direct_inference, options=_TAU | {"system": ("z", "p", "w", "lex", "c")}

@@ -12,6 +12,7 @@ from support.bounds import KINKED, SMOOTH, random_network
 from support.domains import every_input, network_on, random_domain, random_premise
 from verify.checks.prover.proof.constraint import OutputOrder
 from verify.exact import Rational
+from verify.experiments.catalogue import CLAIMS
 from verify.formats.fuzzy_file import parse_fuzzy
 from verify.formats.fuzzy_syntax import parse_formula
 from verify.fuzzy.evaluate import float_values
@@ -77,7 +78,7 @@ def test_a_typed_domain_agrees_with_enumeration(seed):
     require_agreement(text, values, is_all=True, model=network, domain=domain, where=where, given=given)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(6), 37, 41])
 def test_a_real_domain_agrees_with_a_dense_grid(seed):
     rng = np.random.default_rng(seed)
     network = tame(random_network(rng, (2, 5, 3), KINKED + SMOOTH), HEADS[seed % 2])
@@ -188,6 +189,13 @@ def test_a_fuzzy_file_with_a_head_means_its_outputs():
 def test_bad_input_is_refused(text, options, cause):
     with pytest.raises(verify.InputError, match=cause):
         verify.prove(text, **options)
+
+
+def test_a_claim_takes_any_formula():
+    claim = CLAIMS["constraint"]
+    network = claim.family("2-3-2", 0)
+    assert claim.decide(network, formula=claim.value("formula", "y0 * y1 -> y0"))
+    assert claim.decide(network).refuted and CLAIMS["constraint-degree"].decide(network)
 
 
 def test_the_command_line_saves_what_replays(cli, tmp_path):

@@ -243,7 +243,7 @@ class _Scope:
                 raise InputError("--box, --data, --where and the like go with a --model, and none is given")
             return
         self.model = _as_formulas(models[0])
-        self._vocabulary = self.model and Vocabulary(self.model)
+        self._vocabulary = Vocabulary(self.model) if self.model else None
         if self.model is None or has_domain or (not rescaled and self._speaks_of_head(self.model)):
             if rescaled:
                 raise InputError("--rescaled is for a .fuzzy file on its own ranges")

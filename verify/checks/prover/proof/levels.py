@@ -57,7 +57,7 @@ def below(
         parts = Entailment((goal,)).conjuncts if strict and level == 1 else (goal,)
         wanted.append(AnyOf(tuple(opener.positive([((), level), ((each,), -ONE)], strict) for each in parts)))
     network = opener.signals.network(opener.scores)
-    condition = substitute(AllOf(tuple(wanted)), lambda part: _by_signs(network, part))
+    condition = _without_ties(network, AllOf(tuple(wanted)))
     box = problem.box
     return Level(network, split_cases(AllOf((*within(box), condition)), problem.network.inputs, (), box))
 
@@ -71,19 +71,30 @@ def plain_text(problem: Constraint, meaning: str) -> str:
     return f"; {meaning}\n; {rounding}\n{encode_cases(network, cases)}"
 
 
-def _by_signs(network: Network, part: Comparison) -> Condition:
-    """Floats can't show that a sum of ReLUs is never negative, as where one logit is built on another."""
-    if part.inputs or not part.scores:
-        return part
-    ((score, _),), last = part.scores, network.layers[-1]
+def _without_ties(network: Network, condition: Condition) -> Condition:
+    """Use what the last layer shows exactly, and floats can't: equal sums, and the sign of a sum of ReLUs."""
+    last, firsts = network.layers[-1], dict[Coefficients, tuple[int, Rational]]()
     sources = network.layers[-2].operators if len(network.layers) > 1 else (None,) * last.shape[1]
-    used = [(weight, source) for weight, source in zip(last.weights[score], sources) if weight]
-    if any(source != RELU for _, source in used):
-        return part
-    holds_at_zero = part.allows(last.bias[score] - part.bound)
-    if all((weight < 0) == holds_at_zero for weight, _ in used):
-        return TRUE if holds_at_zero else FALSE
-    return part
+
+    def rewrite(part: Comparison) -> Condition:
+        if not part.scores:
+            return part
+        ((score, _),) = part.scores
+        row, room = (
+            [pair for pair in enumerate(last.weights[score]) if pair[1]],
+            part.bound - last.bias[score],
+        )
+        if not row:
+            return Comparison(part.inputs, (), room, part.strict)
+        holds_at_zero = part.allows(-room)
+        if not part.inputs and all(sources[at] == RELU and (each < 0) == holds_at_zero for at, each in row):
+            return TRUE if holds_at_zero else FALSE
+        size = row[0][1]
+        first, its_size = firsts.setdefault(tuple((at, each / size) for at, each in row), (score, size))
+        factor = size / its_size
+        return Comparison(part.inputs, ((first, factor),), room + factor * last.bias[first], part.strict)
+
+    return substitute(condition, rewrite)
 
 
 class _Opener:

@@ -33,7 +33,7 @@ from verify.errors import OutOfTime, Undecided
 from verify.exact import HALF, ONE, UNIT, ZERO, Interval, Rational, number_text
 from verify.fuzzy.connectives import JUMPS, Connective
 from verify.fuzzy.formula import Formula
-from verify.networks.condition import Case
+from verify.networks.condition import Case, comparisons
 
 _GAPS = tuple(map(Rational, ("0.09713", "0.00971", "0.00093")))
 """Between a value and the next level. They are odd, since bounds can't prove a level that is attained."""
@@ -176,10 +176,10 @@ class _Prover:
         points = [point]
         with suppress(OverflowError, OutOfTime), np.errstate(all="ignore"):
             function = FloatNetwork(attempt.network)
-            better = (
-                Attack(function, case).deepen(point, _STARTS) if deepest else polish(function, case, point)
-            )
-            points.insert(0, better)
+            if deepest and comparisons(case.condition):
+                points.insert(0, Attack(function, case).deepen(point, _STARTS))
+            else:
+                points.insert(0, polish(function, case, point))
         for each in points:
             witness = ConstraintWitness(self._problem, each, level or ONE, strict=level is not None)
             if witness.stands:
