@@ -166,7 +166,7 @@ def test_a_file_gives_names_and_ranges(cli, model):
     assert verify.prove(atom("y") >> atom("big"), model=model, rescaled=True)
     with pytest.raises(InputError, match="did you mean 'big'"):
         verify.prove("bigg", model=model)
-    with pytest.raises(InputError, match="translate"):
+    with pytest.raises(InputError, match="can't read it"):
         verify.prove("y", model="network.onnx")
 
 

@@ -14,8 +14,9 @@ from verify.checks.properties.problem.encoding import encode_cases
 from verify.checks.properties.problem.rewriting import FALSE, TRUE, substitute, within
 from verify.checks.prover.problem.constraint import BITS, HEADS, Constraint
 from verify.checks.prover.problem.entailment import Entailment
+from verify.checks.prover.proof.exponentials import Literal, cleared
 from verify.checks.prover.proof.pieces import Flattener
-from verify.checks.prover.proof.signals import Signals, product, surprisal, weighted_sum
+from verify.checks.prover.proof.signals import Signals, log_sum_exp, product, surprisal, weighted_sum
 from verify.core import deadline
 from verify.core.graph import postorder
 from verify.errors import InputError, Undecided
@@ -29,8 +30,6 @@ from verify.networks.values import Values, minimum
 
 Monomial = tuple[Formula, ...]
 Term = tuple[Monomial, Rational]
-Literal = tuple[int, Rational]
-"""An output, and −1 if it is negated, else 1."""
 
 _FEW_TERMS, _MOST_OPENED = 4, 2000
 """Past these, a connective is opened only if it must be."""
@@ -234,11 +233,24 @@ class _Opener:
         if len({weight > 0 for _, weight in terms}) == 1:
             return TRUE if terms[0][1] > 0 else FALSE
         if len(terms) != 2:
-            return None
+            return self._by_exponentials(terms, strict)
         (lesser, loss), (greater, gain) = sorted(terms, key=lambda term: term[1])
         powers = Counter(greater)
         powers.subtract(lesser)
         return self._exceeds({each: power for each, power in powers.items() if power}, -loss / gain, strict)
+
+    def _by_exponentials(self, terms: list[tuple[list[Literal], Rational]], strict: bool) -> Condition | None:
+        """With one positive term the comparison is convex, and tangents bound it tightly on any box."""
+        rivals = len(self._problem.outputs) * (self._problem.network.head is Head.SOFTMAX)
+        if (total := cleared(terms, rivals)) is None:
+            return None
+        if len(signs := {weight > 0 for weight in total.values()}) < 2:
+            return TRUE if True in signs or not (signs or strict) else FALSE
+        sides: tuple[list[Values], list[Values]] = [], []
+        for scores, weight in total.items():
+            offset = enclose_log(Interval(abs(weight), abs(weight)), BITS)[(weight > 0) == self._widen]
+            sides[weight > 0].append(weighted_sum([(ONE, self.signals.scores[at]) for at in scores], offset))
+        return self._compared((), list(zip((ONE, -ONE), map(log_sum_exp, sides))), ZERO, strict)
 
     def _exceeds(self, powers: dict[Literal, int], ratio: Rational, strict: bool) -> Condition:
         """That the product of these powers is above the ratio."""

@@ -30,10 +30,7 @@ class Signals:
         """The output is the sigmoid of this. A softmax must have two outputs or more."""
         if self._compete and output not in self._logits:
             others = self.scores[:output] + self.scores[output + 1 :]
-            while len(others) > 1:  # ln(exp a + exp b) = b + softplus(a − b), in a balanced tree
-                first, second, *others = others
-                others.append(second + (first - second).then(_SOFTPLUS))
-            self._logits[output] = self.scores[output] - others[0]
+            self._logits[output] = self.scores[output] - log_sum_exp(others)
         return self._logits.get(output, self.scores[output])
 
     def output(self, output: int) -> Values:
@@ -67,6 +64,14 @@ def product(first: Values, second: Values) -> Values:
     """Of two numbers in [0, 1]: ab = ((a + b) / 2)² − ((a − b) / 2)²."""
     mean, gap = (weighted_sum([(HALF, first), (sign * HALF, second)]).then(HUBER) for sign in (ONE, -ONE))
     return weighted_sum([(2 * ONE, mean), (-2 * ONE, gap)])
+
+
+def log_sum_exp(parts: Sequence[Values]) -> Values:
+    """ln(exp a + exp b) = b + softplus(a − b), in a balanced tree."""
+    while len(parts) > 1:
+        first, second, *rest = parts
+        parts = [*rest, second + (first - second).then(_SOFTPLUS)]
+    return parts[0]
 
 
 def surprisal(logit: Values) -> Values:
