@@ -4,6 +4,7 @@ from .checks.equivalence.commands import equiv as equiv
 from .checks.nearby.commands import counterfactual as counterfactual
 from .checks.nearby.commands import robust as robust
 from .checks.properties.commands.check import check as check
+from .checks.properties.commands.outputs import bound as bound
 from .checks.prover.commands import degree as degree
 from .checks.prover.commands import prove as prove
 from .checks.prover.commands import satisfy as satisfy

@@ -137,6 +137,10 @@ def _search_vacuity(proof: Any) -> bool | None:
             from verify.checks.properties.search.vacuity import says_nothing
 
             return any(map(says_nothing, proof.problem.statements))
+        case "properties", "pairs" | "extremes":
+            from verify.checks.properties.search.changes import cannot_vary
+
+            return cannot_vary(proof.problem)
         case "fuzzy", _:
             from verify.checks.prover.search.verdicts import check_satisfiable
 

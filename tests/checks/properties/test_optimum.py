@@ -62,7 +62,7 @@ def test_an_unfinished_search_has_both_ends_and_they_close_in():
     minimum.advance(0)
     first = minimum.optimum()
     for _ in range(2):
-        minimum.advance(300)
+        minimum.advance(1000)
     later = minimum.optimum()
     assert not minimum.has_ended
     assert first.bound < later.bound < later.value <= first.value

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
+from verify.checks.properties.commands.outputs import OUTPUT, Features, pose_pairs
 from verify.checks.properties.commands.rules import RULES, pose_rules, with_rules
 from verify.checks.properties.commands.vnnlib import (
     answer_query,
@@ -21,7 +22,7 @@ from verify.checks.properties.problem.statements import Property, Statement
 from verify.checks.properties.search.reachability import ENGINES
 from verify.checks.properties.search.vacuity import decide_statement
 from verify.core import files
-from verify.core.command import BOX, READING, command, engine_option, option, switch, tau_option
+from verify.core.command import BOX, READING, WHERE, command, engine_option, option, switch, tau_option
 from verify.core.problem import Posed
 from verify.core.verdict import Verdict
 from verify.errors import InputError
@@ -34,7 +35,6 @@ from verify.formats.vnnlib import Query
 from verify.networks.condition import AllOf, AnyOf, Comparison, Condition, condition_text
 
 _SHOWN_CHARACTERS = 400
-WHERE = option("--where", "TEXT", "a premise in the language of rules, which narrows the domain")
 
 
 class _SecondNetworkAndProperty(argparse.Action):
@@ -47,7 +47,7 @@ class _SecondNetworkAndProperty(argparse.Action):
 
 
 @command(
-    "does a rule or a VNN-LIB property hold for every input?",
+    "does a rule or a property hold? Is an output monotone, or independent?",
     (
         option("network", "NET", "a network, or formulas or terms of degree at most 1"),
         option(
@@ -59,6 +59,11 @@ class _SecondNetworkAndProperty(argparse.Action):
         ),
         option("--rule", "'(B|A)'", "instead of a property: B holds wherever A does"),
         RULES,
+        option("--increasing", "F", "or: the output never falls as this feature rises, all else equal"),
+        option("--decreasing", "F", "or: it never rises"),
+        option("--independent", "F,G", "or: the class stays the same when only these features change"),
+        option("--epsilon", "E", "with --independent: the output changes by at most this"),
+        *OUTPUT,
         WHERE,
         tau_option(required=False),
         BOX,
@@ -76,6 +81,13 @@ def check(
     *,
     rule: str | None = None,
     rules: RuleSource | None = None,
+    increasing: str | None = None,
+    decreasing: str | None = None,
+    independent: Features | None = None,
+    epsilon: Number | None = None,
+    output: str | None = None,
+    of: str | None = None,
+    scores: bool = False,
     where: str | None = None,
     other: ModelSource | None = None,
     box: BoxSource = None,
@@ -95,18 +107,35 @@ def check(
     `rule` is a conditional such as `(setosa | "petal length" <= 2.5)`. With `tau`, it may name any atom of
     the extracted base. `rules` are many, in a file or a list, and `where` is a premise that they all share.
     `network` may also be formulas or terms of degree at most 1.
+
+    `increasing`, `decreasing` and `independent` name the features in which alone two inputs differ. They are
+    about `output`, after the head unless `scores`; but without `epsilon`, independence is about the class.
     """
     if result:
         remove_old_answer(result, [network, other, property, box, reading.get("names")])
     if rules is not None:
         network, rules, reading = with_rules(network, rules, box, reading)
     models = [load(source, **reading) for source in (network, other) if source is not None]
-    if [property, rule, rules].count(None) != 2:
-        raise InputError("give one thing to check: a VNN-LIB file, --rule '(B|A)' or --rules FILE")
+    relations = {"increasing": increasing, "decreasing": decreasing, "independent": independent}
+    pairs = [(relation, features) for relation, features in relations.items() if features is not None]
+    if sum(each is not None for each in (property, rule, rules, *pairs)) != 1:
+        raise InputError(
+            "give one thing to check: a VNN-LIB file, --rule '(B|A)' or --rules FILE, "
+            "or a feature as --increasing, --decreasing or --independent"
+        )
+    if not pairs and (scores or any(each is not None for each in (epsilon, output, of))):
+        raise InputError(
+            "--epsilon, --output and --scores go with --increasing, --decreasing or --independent"
+        )
     query = read_query(property)
     if len(models) > 1 and query is None:
         raise InputError("only a VNN-LIB query can speak of two networks")
-    if property is None:
+    if pairs and tau is None:
+        about: Any = {"epsilon": epsilon, "output": output, "of": of, "scores": scores, "where": where}
+        posed: Posed[Any, Verdict] = pose_pairs(
+            models[0], *pairs[0], **about, box=box, engine=engine, reading=reading
+        )
+    elif property is None and not pairs:
         posed = pose_rules(models[0], rule, rules, box, tau, where, engine, reading)
     elif tau is not None or where is not None:
         raise InputError(f"--{'where' if tau is None else 'tau'} goes with --rule")

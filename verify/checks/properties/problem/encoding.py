@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from verify.checks.properties.problem.heads import pull_back
 from verify.checks.properties.problem.joining import join
+from verify.checks.properties.problem.outputs import OutputRange, PairClaim
 from verify.checks.properties.problem.question import Question
 from verify.core import deadline
 from verify.core.smtlib import Script, all_of, any_of, linear, real
@@ -14,6 +15,8 @@ from verify.exact import ONE, ZERO, Interval, Rational, linear_range
 from verify.exact.arrays import Floats
 from verify.networks.condition import Case, Comparison, Condition, comparisons, fold
 from verify.networks.network import Network
+
+_NO_CURVES = "SMT-LIB has no sigmoid, tanh or softmax, and this question can't do without"
 
 
 def encode_condition(
@@ -35,13 +38,53 @@ def encode_condition(
 def encode_cases(network: Network, cases: Sequence[Case]) -> str:
     """The plain encoding. The inputs are x0, x1 and so on."""
     script = Script("sat: the property is violated at the input x0, x1, ...\nunsat: the property holds")
+    return script.asking(_some_case(script, network, cases)[0])
+
+
+def encode_pairs(claim: PairClaim) -> str:
+    """Two copies side by side. The second input's own values come after the first input."""
+    first, *more = claim.pairings
+    if more:
+        raise InputError("the encoding takes one output; pick it with --of")
+    return encode_cases(_piecewise_linear(first.joined), first.cases)
+
+
+def encode_range(problem: OutputRange) -> str:
+    """It ends by asking for both optima, which is an extension of SMT-LIB that Z3 reads."""
+    script = Script(
+        "unsat: no input meets the premise\nsat: the objectives are the least and the greatest value"
+    )
+    network = _piecewise_linear(problem.readout.network())
+    network, cases = (
+        (problem.changes.joined, problem.changes.cases) if problem.features else (network, problem.cases)
+    )
+    condition, scores = _some_case(script, network, cases)
+    value = script.define(linear((factor, scores[index]) for index, factor in problem.objective.scores), "y")
+    last = [
+        "set-option :opt.priority box",
+        f"minimize {value}",
+        f"maximize {value}",
+        "check-sat",
+        "get-objectives",
+    ]
+    return script.asking(condition).removesuffix("(check-sat)\n") + "".join(f"({each})\n" for each in last)
+
+
+def _piecewise_linear(network: Network) -> Network:
+    if not network.is_piecewise_linear:
+        raise InputError(_NO_CURVES)
+    return network
+
+
+def _some_case(script: Script, network: Network, cases: Sequence[Case]) -> tuple[str, list[str]]:
+    """That one of them holds; and the symbols of the scores."""
     inputs = [script.declare("x") for _ in network.inputs]
     scores = encode_network(script, network, inputs)
     options = [
         all_of([encode_domain(script, box, inputs), encode_condition(script, condition, inputs, scores)])
         for box, condition in cases
     ]
-    return script.asking(any_of(options))
+    return any_of(options), scores
 
 
 def encode_node(network: Network, case: Case, low: Floats, high: Floats) -> str:
@@ -108,7 +151,7 @@ def encode_question(question: Question) -> str:
     wide, narrow = pull_back(question, widen=True), pull_back(question, widen=False)
     joined = join(wide)
     if joined is None or not joined[0].is_piecewise_linear:
-        raise InputError("SMT-LIB has no sigmoid, tanh or softmax, and this question can't do without")
+        raise InputError(_NO_CURVES)
     pairs = zip(wide.cases, narrow.cases)
     exact = all(comparisons(first.condition) == comparisons(second.condition) for first, second in pairs)
     return ("" if exact else _ROUNDED) + encode_cases(*joined)

@@ -1,6 +1,6 @@
 """Split trees that prove a statement."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,11 +17,13 @@ from verify.checks.properties.proof.reachability import PropertyCertificate
 from verify.checks.properties.proof.tree import LEAF, SplitTree
 from verify.core.text import counted
 from verify.errors import Rejected
-from verify.exact import float_above, float_below
+from verify.exact import Box, float_above, float_below
 from verify.exact.arrays import Flags, Floats
 from verify.exact.floats import TINY
 from verify.networks.condition import Case
 
+_Least = Callable[[Floats, Floats], Floats]
+"""By box and comparison: a number that is positive only if the comparison is false throughout."""
 _SPARE_HALVINGS = 5
 
 
@@ -41,9 +43,7 @@ class QuestionCertificate(StatementEvidence):
             raise Rejected(f"{counted(len(self.trees), 'tree')} for {counted(len(widened.cases), 'case')}")
         if not self.joined:
             for case, tree in zip(widened.cases, self.trees):
-                if tree is None:
-                    raise Rejected("a case has no tree")
-                _check_boxes(widened, case, tree)
+                _check_enclosures(widened, case, tree)
         elif joined := join(widened):
             PropertyCertificate(joined[0], tuple(joined[1]), tuple(self.trees)).check()
         else:
@@ -56,32 +56,38 @@ class QuestionCertificate(StatementEvidence):
         return None if isinstance(self.statement, Rule | Property) else False
 
 
-def _check_boxes(question: Question, case: Case, tree: SplitTree) -> None:
-    """The leaves must cover the box, and on the way to each, bounds must rule out every conjunction."""
-
-    if not tree.fits([len(case.box)]):
-        raise Rejected("the split tree doesn't fit the box")
-    enclosure, kinds = Enclosure(question, case.condition), Kinds(case.box)
+def _check_enclosures(question: Question, case: Case, tree: SplitTree | None) -> None:
+    enclosure = Enclosure(question, case.condition)
     members = Goal.of(case.condition, len(case.box), len(question.signals)).members
-    ends = np.array([(float_below(low), float_above(high)) for low, high in case.box]).T
+    check_boxes(lambda low, high: enclosure.bound(low, high).least, members, case.box, tree)
+
+
+def check_boxes(least: _Least, members: Flags, whole: Box, tree: SplitTree | None) -> None:
+    """The leaves must cover the box, and on the way to each, bounds must rule out every conjunction."""
+    if tree is None:
+        raise Rejected("a case has no tree")
+    if not tree.fits([len(whole)]):
+        raise Rejected("the split tree doesn't fit the box")
+    kinds, ends = Kinds(whole), np.array([(float_below(low), float_above(high)) for low, high in whole]).T
+
+    def still_open(boxes: Floats, conjunctions: Flags) -> Flags:
+        kinds.tighten(boxes[:, 0], boxes[:, 1])
+        possible = np.all(boxes[:, 0] <= boxes[:, 1], axis=1)
+        is_open = conjunctions & possible[:, None]
+        if possible.any():
+            is_open[possible] &= ~((least(boxes[possible, 0], boxes[possible, 1]) > 0) @ members.T)
+        return is_open
+
     pending, count = {0: (ends, np.ones(len(members), dtype=bool))}, 1
     for step in tree.steps:
         boxes, inherited = map(np.array, zip(*map(pending.pop, step.nodes.tolist())))
-        kinds.tighten(boxes[:, 0], boxes[:, 1])
-        possible, halves = (
-            np.flatnonzero((boxes[:, 0] <= boxes[:, 1]).all(axis=1)),
-            step.half_of(len(case.box)),
-        )
-        still_open = np.zeros_like(inherited)
-        if len(possible):
-            closed = (enclosure.bound(boxes[possible, 0], boxes[possible, 1]).least > 0) @ members.T
-            still_open[possible] = inherited[possible] & ~closed
+        is_open, halves = still_open(boxes, inherited), step.half_of(len(whole))
         for place, (box, own, side, cut) in enumerate(
-            zip(boxes, still_open, step.variables, step.cuts, strict=True)
+            zip(boxes, is_open, step.variables, step.cuts, strict=True)
         ):
             below, above = box.copy(), box.copy()
             if side == LEAF:
-                if own.any() and not _closes_in_parts(enclosure, members[own], box, ends):
+                if own.any() and not _closes_in_parts(still_open, own, box, ends):
                     raise Rejected("the bounds on a leaf don't exclude a violation")
                 continue
             if place in halves:
@@ -96,7 +102,9 @@ def _check_boxes(question: Question, case: Case, tree: SplitTree) -> None:
         raise Rejected("the leaves don't cover the box")
 
 
-def _closes_in_parts(enclosure: Enclosure, members: Flags, box: Floats, whole: Floats) -> bool:
+def _closes_in_parts(
+    still_open: Callable[[Floats, Flags], Flags], own: Flags, box: Floats, whole: Floats
+) -> bool:
     """Tighter steps can give a looser whole, so a leaf that another release closed may need more cuts."""
     boxes = box[None]
     for _ in range(_SPARE_HALVINGS):
@@ -104,7 +112,7 @@ def _closes_in_parts(enclosure: Enclosure, members: Flags, box: Floats, whole: F
         below, above = boxes.copy(), boxes.copy()
         below[:, 1, side] = above[:, 0, side] = boxes[:, :, side].mean(axis=1)
         boxes = np.concatenate([below, above])
-        boxes = boxes[~((enclosure.bound(boxes[:, 0], boxes[:, 1]).least > 0) @ members.T).all(axis=1)]
+        boxes = boxes[still_open(boxes, own).any(axis=1)]
         if not len(boxes):
             return True
     return False

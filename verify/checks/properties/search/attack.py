@@ -62,11 +62,15 @@ class Attack:
         (rows, targets, stride), (more_rows, more_targets) = self._scattered(starts), self._promising
         self._pursue(np.vstack([rows, more_rows]), np.hstack([targets, more_targets]), _STEPS, stride)
 
+    def draw(self, count: int) -> Floats:
+        """Random inputs of the domain, many on faces of the box."""
+        shares = self._random.uniform(-0.25, 1.25, (count, self.low.size)).clip(0, 1)
+        return self._typed(self.low + shares * (self.high - self.low))
+
     def _scattered(self, starts: int) -> tuple[Floats, Indices, float]:
         """Rows, their targets, and a stride."""
         draws, stride = (16, 0.05) if self.low.size <= 16 else (1, 0.25)
-        shares = self._random.uniform(-0.25, 1.25, (starts * draws, self.low.size)).clip(0, 1)
-        rows = self._typed(self.low + shares * (self.high - self.low))
+        rows = self.draw(starts * draws)
         targets = self._random.choice(len(self.goal.members), starts)
         best = self._misses(rows, targets.repeat(draws))[0].reshape(starts, draws).argmin(axis=1)
         return rows[np.arange(starts) * draws + best], targets, stride

@@ -57,9 +57,7 @@ class Outcome(NamedTuple):
 
 def search(subject: Network | Subject, box: Box, violation: Condition) -> Outcome:
     """Raises `Undecided`."""
-    outcome = Search(subject, Case(box, violation)).run(math.inf)
-    assert outcome
-    return outcome
+    return Search(subject, Case(box, violation)).finish()
 
 
 class Search:
@@ -76,6 +74,7 @@ class Search:
         self._earlier: _Round | None = earlier._round if earlier else None
         self._pauses: list[int] = earlier._pauses if earlier else list(_PAUSES)
         self._round: _Round | None = None
+        self._outcome: Outcome | None = None
 
     @property
     def nodes(self) -> int:
@@ -87,8 +86,22 @@ class Search:
         """By how much the bounds at the root miss."""
         return self._round.shortfall if self._round else 0.0
 
+    @property
+    def share_done(self) -> float:
+        """A rough guess."""
+        return self._round.share_done if self._round else 0.0
+
+    def finish(self) -> Outcome:
+        outcome = self.run(math.inf)
+        assert outcome
+        return outcome
+
     def run(self, most_nodes: float) -> Outcome | None:
         """Start or resume, and pause once the tree has more nodes. Raises `Undecided`."""
+        self._outcome = self._outcome or self._resume(most_nodes)
+        return self._outcome
+
+    def _resume(self, most_nodes: float) -> Outcome | None:
         if self._engine == "z3" and isinstance(self._subject, Network):
             return solve_plainly(self._subject, self._case)
         try:
@@ -237,6 +250,10 @@ class _Round:
             raise
         return self.record.outcome(self._method, self.brackets)
 
+    @property
+    def share_done(self) -> float:
+        return min(max(1 - self._frontier.share, 0), 0.999)
+
     def tighter_brackets(self) -> list[Bracket]:
         if not isinstance(self._method, NeuronSplitting) or len(self._method.network.layers) < 3:
             return []
@@ -269,10 +286,10 @@ class _Round:
                 batches.pop()
         finally:  # After a find, another search may take over.
             for nodes in batches:
-                self._frontier.push(nodes.take(nodes.open.any(axis=1)))
+                self._frontier.push(nodes.take(np.flatnonzero(nodes.open.any(axis=1))))
         if not self._frontier:
             return
-        count, share = self.record.nodes, min(max(1 - self._frontier.share, 0), 0.999)
+        count, share = self.record.nodes, self.share_done
         self._progress = f"{share:.1%} of the search done, after {counted(count, 'node')}"
         deadline.report(self._progress, share)
         if self._attack.is_misled:

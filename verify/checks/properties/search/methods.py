@@ -153,10 +153,11 @@ class ForeignBounds(Method):
 
     def assess(self, nodes: Nodes) -> Assessment:
         owners, conjunctions = np.nonzero(nodes.open)
-        least, hints = self.subject.bound(nodes.low, nodes.high)
+        least, hints, *worth = self.subject.bound(nodes.low, nodes.high)
         ranks = np.maximum(least[owners], np.finfo(float).min)
         best = np.where(self.goal.members[conjunctions], ranks, -np.inf).argmax(axis=1)
         bounds, slopes, nothing = least[owners, best], hints[owners, best], np.zeros((len(owners), 0))
         size = np.abs(self.goal.bounds[best]) + dots(np.abs(slopes), magnitude(nodes.low, nodes.high)[owners])
         dual = Dual(slopes, bounds, nothing, nothing, size)
-        return Assessment(bounds, dual, self._start(nodes), np.abs(slopes) * (nodes.high - nodes.low)[owners])
+        merits = worth[0][owners] if worth else np.abs(slopes) * (nodes.high - nodes.low)[owners]
+        return Assessment(bounds, dual, self._start(nodes), merits)

@@ -5,6 +5,7 @@ value so far, and follows it down. While that lasts, easier levels are proved in
 """
 
 import math
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -17,7 +18,6 @@ from verify.checks.properties.search.attack import Attack, Point
 from verify.checks.properties.search.branch_and_bound import Outcome, Search
 from verify.checks.properties.search.subject import FloatNetwork, Function, Subject
 from verify.core import deadline
-from verify.core.text import counted
 from verify.errors import OutOfTime, Undecided
 from verify.exact import Rational
 from verify.networks.condition import Case, holds
@@ -28,8 +28,10 @@ Subjects = Network | Callable[[Case], Subject]
 Gap = Rational | Callable[[Rational], Rational]
 """How far below an attained value a bound may be. It may depend on that value."""
 
-_FIRST_NODES = 4000
+_FIRST_NODES = 1500
 _GROWTH = 1.5
+_NEAR_SHARE, _FAR_SHARE = 0.9, 0.2
+"""Of a turn, for the search that aims at the gap."""
 _CLOSER = 0.7
 """Each easier level is this share of the last one's distance from the attained value."""
 _NODES_PER_START = 50
@@ -48,6 +50,7 @@ class Optimum(NamedTuple):
     method: str
     reason: str
     """Why the search gave up. Empty if the ends are within the gap, or no input meets any case."""
+    nodes: int = 0
 
 
 def minimise(
@@ -92,13 +95,14 @@ class Minimum:
         self._aim: _Level | None = None
         self._easier: _Level | None = None
         self._proved: _Level | None = None
-        self._reason, self._turns = "", 0
+        self._reason, self._start = "", time.monotonic()
 
     @property
     def has_ended(self) -> bool:
         if self._reason or not (self._proved and self._aim):
             return bool(self._reason)
-        return self._proved is self._aim or self._proved.level >= self._aim.level
+        proved, aim = self._proved.level, self._aim.level
+        return proved is None or (aim is not None and proved >= aim)
 
     def advance(self, nodes: float) -> None:
         """Without nodes to spend, only find both ends."""
@@ -114,8 +118,9 @@ class Minimum:
         proved, (value, point) = self._proved, self._best or (None, None)
         if proved is None:
             return Optimum(None, value, point, None, "unfinished search", self._reason)
-        nodes = counted(max(proved.nodes, 1), "node")
-        return Optimum(proved.level, value, point, proved.trees, f"{proved.method}, {nodes}", self._reason)
+        return Optimum(
+            proved.level, value, point, proved.trees, proved.method, self._reason, max(proved.nodes, 1)
+        )
 
     def _progress(self) -> str:
         if not (self._best and self._proved and self._proved.level is not None):
@@ -128,13 +133,16 @@ class Minimum:
                 for case in self._cases:
                     self._consider(case, point)
             self._aim = self._at(self._target())
-        while found := self._aim.run(nodes):
+        # If the aim seems out of reach in the time that is left, the easier levels get most of the turn.
+        spent, done = time.monotonic() - self._start, self._aim.share_done
+        is_far = spent * (1 - done) > done * deadline.remaining()
+        share = _FAR_SHARE if is_far and self._aim.nodes > _FIRST_NODES else _NEAR_SHARE
+        while found := self._aim.run(share * nodes):
             self._improve(*found)
         if self._aim.is_proved:
             self._proved = self._aim
         elif self._best:
-            self._turns += 1
-            self._prove_easier_levels(self._aim, nodes / 2 if self._turns > 2 else 0)
+            self._prove_easier_levels(self._aim, (1 - share) * nodes)
 
     def _prove_easier_levels(self, aim: "_Level", nodes: float) -> None:
         distance = aim.shortfall
@@ -189,7 +197,7 @@ class Minimum:
         if not float(distance):
             return self._best[0]
         step = Rational(10) ** math.floor(math.log10(distance) - 0.7)
-        return (math.floor((self._best[0] - Rational(distance)) / step) + 1) * step
+        return math.ceil((self._best[0] - Rational(distance)) / step) * step
 
     def _at(self, level: Rational | None, earlier: "_Level | None" = None) -> "_Level":
         def search(case: Case, earlier: Search | None) -> Search:
@@ -234,6 +242,10 @@ class _Level:
         return max(search.shortfall for search in self._searches.values())
 
     @property
+    def share_done(self) -> float:
+        return min((search.share_done for search in self._searches.values()), default=0.0)
+
+    @property
     def method(self) -> str:
         names = dict.fromkeys(each.method.partition(",")[0] for each in self._outcomes.values())
         return " and ".join(names) or "no input is allowed"
@@ -256,8 +268,8 @@ class _Level:
     def trees(self) -> list[SplitTree | None]:
         for place, case in enumerate(self._cases):
             if self._outcomes[place].outgrown:
-                outcome = self._search(case, None).run(math.inf)
-                if outcome is None or outcome.outgrown:
+                outcome = self._search(case, None).finish()
+                if outcome.outgrown:
                     raise Undecided("the proof is too large to keep")
                 self._outcomes[place] = outcome
         return [self._outcomes[place].tree for place in range(len(self._cases))]

@@ -37,12 +37,12 @@ def check_cases(network: Network, cases: Sequence[Case], *, engine: str = "auto"
             return Verdict(Status.REFUTED, outcome.method, counterexample=witness)
         proofs.append(outcome)
     if any(proof.outgrown for proof in proofs):
-        return Verdict(Status.PROVED, _method(proofs), notes=("the proof was too large to keep",))
+        return Verdict(Status.PROVED, method_of(proofs), notes=("the proof was too large to keep",))
     certify = partial(PropertyCertificate, network, cases, [proof.tree for proof in proofs])
-    return Verdict(Status.PROVED, _method(proofs), certify=certify)
+    return Verdict(Status.PROVED, method_of(proofs), certify=certify)
 
 
-def _method(proofs: list[Outcome]) -> str:
+def method_of(proofs: list[Outcome]) -> str:
     if len(proofs) == 1:
         return proofs[0].method
     names = dict.fromkeys(proof.method.partition(",")[0] for proof in proofs)

@@ -28,8 +28,11 @@ class Function(Protocol):
 class Subject(Function, Protocol):
     """A function with a bounding method of its own, made for one condition."""
 
-    def bound(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """By box and comparison: a rigorous lower bound on the excess, and its rough slopes."""
+    def bound(self, low: Floats, high: Floats) -> tuple[Floats, ...]:
+        """By box and comparison: a rigorous lower bound on the excess, and its rough slopes.
+
+        A third array, by box and input, may say what splitting is worth. Otherwise the slopes do.
+        """
 
 
 class FloatLayer(NamedTuple):
