@@ -11,6 +11,7 @@ from operator import methodcaller
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from verify.core import files
+from verify.core.graph import building
 from verify.core.stored import Key, from_content, to_content
 from verify.core.verdict import Json, Result
 from verify.errors import InputError, Rejected
@@ -111,21 +112,31 @@ class Evidence(Result, ABC):
     def save(self, path: files.FileName) -> None:
         files.write(path, self.file_text())
 
+    @building()
     def file_text(self) -> str:
-        content = self.to_json()
-        header = {"format": FORMAT, "version": VERSION, "kind": self.kind, "sha256": digest(content)}
-        return json.dumps(header | {"content": content}, separators=(",", ":")) + "\n"
+        body = _canonical(self.to_json())
+        header = {"format": FORMAT, "version": VERSION, "kind": self.kind, "sha256": _checksum(body)}
+        return f'{json.dumps(header, separators=(",", ":"))[:-1]},"content":{body}}}\n'
+
+
+def _canonical(content: Json) -> str:
+    return json.dumps(content, sort_keys=True, separators=(",", ":"))
+
+
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def digest(content: Json) -> str:
     """Tells an edited file from the saved one, even if the edit leaves valid evidence of something else."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    return _checksum(_canonical(content))
 
 
+@building()
 def load_evidence(path: files.FileName) -> Evidence:
     """Raises `InputError` if this is no evidence file, and `Rejected` if it is one that has been changed."""
     try:
-        document = json.loads(files.read_text(path))
+        document = json.loads(text := files.read_text(path))
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
@@ -145,7 +156,8 @@ def load_evidence(path: files.FileName) -> Evidence:
     if kind not in _KINDS:
         raise InputError(f"{path}: holds an unknown kind of evidence, {kind[:80]!r}")
     with rejecting_malformed():
-        is_intact = digest(document.get("content", {})) == document.get("sha256")
+        is_as_saved = _checksum(text.partition('"content":')[2][:-2]) == document.get("sha256")
+        is_intact = is_as_saved or digest(document.get("content", {})) == document.get("sha256")
     require(is_intact, "the file was changed after it was saved: its checksum doesn't match")
     return _KINDS[kind].from_json(document.get("content", {}))
 

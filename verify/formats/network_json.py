@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import groupby
@@ -32,6 +33,7 @@ _FEATURE_KEYS = {
 _PARAMETER_KEYS = {kind.parameter_name for kind in Operator.table.values()} - {""}
 _LAYER_KEYS = ("weights", "columns", "places", "bias", "activation", *_PARAMETER_KEYS, "rounding")
 _FINAL_ONLY = (Head.SOFTMAX, Head.LOG_SOFTMAX)
+_is_short_fraction = re.compile(r"-?[1-9][0-9]{0,99}/[1-9][0-9]{0,99}").fullmatch
 
 
 def _float_text(value: float) -> str:
@@ -280,6 +282,8 @@ def _numbers(values: Any, place: str) -> Exact:
 
 
 def _number(value: Any) -> Rational:
+    if isinstance(value, str) and _is_short_fraction(value):  # as nearly every saved weight is
+        return Rational(value)
     if isinstance(value, list | dict):
         raise InputError("expected a number, not a list or an object")
     return parse_number(str(value))

@@ -12,8 +12,11 @@ _LONG_TEXT = 200_000
 """Characters in all. For less, a further process would not pay for its start."""
 
 
-def discharge(scripts: Sequence[str], options: smt.Options | None = None) -> None:
-    """Raise `Rejected` unless every script is unsatisfiable."""
+def discharge(
+    scripts: Sequence[str], options: smt.Options | None = None, numbers: Sequence[int] = ()
+) -> None:
+    """Raise `Rejected` unless every script is unsatisfiable. Messages count from 1, or use `numbers`."""
+    numbers = numbers or range(1, len(scripts) + 1)
     cores = usable_cores() if sum(map(len, scripts)) > _LONG_TEXT else 1
     # Scripts of like length take like time, so no core waits long for the others.
     order = sorted(range(len(scripts)), key=lambda index: len(scripts[index]))
@@ -24,6 +27,6 @@ def discharge(scripts: Sequence[str], options: smt.Options | None = None) -> Non
         for index in batch:
             try:
                 if next(solutions) is not None:
-                    raise Rejected(f"obligation {index + 1} does not hold")
+                    raise Rejected(f"obligation {numbers[index]} does not hold")
             except smt.ScriptError as error:
-                raise Rejected(f"obligation {index + 1} is malformed: {error}") from None
+                raise Rejected(f"obligation {numbers[index]} is malformed: {error}") from None

@@ -9,9 +9,11 @@ from verify.core.smtlib import Script
 
 SYMBOL = re.compile(r"[a-z][0-9][0-9_]*")
 
-symbols_in = re.compile(rf"\b{SYMBOL.pattern}").findall
+symbols_in = re.compile(r"[a-z](?<!\w.)[0-9][0-9_]*").findall  # a leading \b would take thrice as long
 _WHOLE = re.compile(r"\bwhole[0-9]+")
 """The integer that an input equals. Only a domain's own facts can name one."""
+
+_ASSERTED = re.compile(r"\n\(assert (.*)\)")
 
 _FUNCTIONS = {
     "relu": "(define-fun relu ((z Real)) Real (ite (<= z 0.0) 0.0 z))",
@@ -31,6 +33,7 @@ class ObligationWriter:
     def __init__(self) -> None:
         self.symbols = cache(symbols_in)
         self._is_nonlinear = cache(_NONLINEAR.search)
+        self._declaration = cache("(declare-const {} Real)".format)
 
     def __call__(self, premises: Iterable[str], claim: str) -> str:
         listed = [*premises, f"(not {claim})"]
@@ -38,14 +41,11 @@ class ObligationWriter:
         functions = ["relu", "cap", *(name for name in ("residuum", "squash") if name in whole)]
         integers = dict.fromkeys(_WHOLE.findall(whole) if "whole" in whole else ())
         arithmetic = f"{'N' if any(map(self._is_nonlinear, listed)) else 'L'}{'I' * bool(integers)}RA"
-        script = Script(
-            logic="ALL"
-            if integers and "squash" in functions
-            else f"QF_{'UF' * ('squash' in functions)}{arithmetic}",
-            preamble=map(_FUNCTIONS.__getitem__, functions),
-        )
-        for symbol in dict.fromkeys(chain.from_iterable(map(self.symbols, listed))):
-            script.introduce(symbol)
+        is_curved = "squash" in functions
+        logic = "ALL" if integers and is_curved else f"QF_{'UF' * is_curved}{arithmetic}"
+        reals = dict.fromkeys(chain.from_iterable(map(self.symbols, listed)))
+        preamble = [*map(_FUNCTIONS.__getitem__, functions), *map(self._declaration, reals)]
+        script = Script(logic=logic, preamble=preamble)
         for symbol in integers:
             script.introduce(symbol, "Int")
         return script.asking(*listed)
@@ -53,7 +53,7 @@ class ObligationWriter:
 
 def assertions_of(script: str) -> list[str]:
     """The premises, then the negated claim."""
-    return [line[len("(assert ") : -1] for line in script.split("\n") if line.startswith("(assert ")]
+    return _ASSERTED.findall(script)
 
 
 def input_symbol(index: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Container
 from enum import Enum
 from typing import NamedTuple
 
-from verify.checks.equivalence.proof.obligations import SYMBOL
+from verify.checks.equivalence.proof.obligations import SYMBOL, symbols_in
 from verify.errors import Rejected
 
 
@@ -37,11 +37,18 @@ _OPERATORS = {
 }
 _LEAF = re.compile(rf"(?P<number>(?:0|[1-9][0-9]*)\.[0-9]+)|(?P<symbol>{SYMBOL.pattern})|true|false")
 
+_SIZE = r"(?:{0}|\(/ {0} {0}\))".format(r"(?:0|[1-9][0-9]*+)\.0(?![0-9])")
+NUMBER = rf"{_SIZE}|\(- {_SIZE}\)"
+"""As `smtlib.real` writes one."""
+_SUMMAND = rf"\(\* (?:{NUMBER}) {SYMBOL.pattern}\)|{SYMBOL.pattern}|{NUMBER}"
+words_of = re.compile(rf"\(\+(?: (?:{_SUMMAND})){{2,}}+\)|(?=\()(?:{NUMBER})|[()]|[^\s()]++").findall
+"""Nearly all of a certificate is in fractions and in sums of weighted symbols, so each of those is one word."""
+
 
 def parse_term(text: str, sort: Sort) -> ParsedTerm:
     """Exactly one well-sorted term, in which every symbol is a real. Otherwise raises `Rejected`."""
     fault = Rejected(f"{text[:40]!r} is not {sort.value}, or has an unknown word")
-    words = iter(text.replace("(", " ( ").replace(")", " ) ").split())
+    words = iter(words_of(text))
     # The operators that are open, each with the number of its operands before the one that is being read.
     operator, count = _Signature(sort, sort, (1,)), 0
     enclosing: list[tuple[_Signature, int]] = []
@@ -55,6 +62,10 @@ def parse_term(text: str, sort: Sort) -> ParsedTerm:
         if word == ")" and enclosing and count in operator.counts:
             found, (operator, count) = operator.result, enclosing.pop()
             printed.append(")")
+        elif word.startswith("(") and word != "(":
+            found = _REAL
+            printed.append(f" {word}")
+            symbols.update(symbols_in(word))
         elif leaf := _LEAF.fullmatch(word):
             found = _REAL if leaf.lastgroup else _BOOL
             printed.append(f" {word}")

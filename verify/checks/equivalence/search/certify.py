@@ -107,12 +107,13 @@ class _Proof:
 
     def _down_to(self, claims: dict[str, str], symbol: str) -> list[str]:
         """The equations from a symbol down to the nearest cuts, and the claims on those."""
-        premises, stack = {}, [symbol]
+        premises, stack, facts = {}, [symbol], self._circuit.facts
         while stack:
-            if (symbol := stack.pop()) not in premises:
-                premises[symbol] = claims.get(symbol) or self._circuit.facts[symbol]
-                if symbol not in claims:
-                    stack += self._writer.symbols(premises[symbol])
+            if (symbol := stack.pop()) in claims:
+                premises[symbol] = claims[symbol]
+            elif symbol not in premises:
+                premises[symbol] = fact = facts[symbol]
+                stack += self._writer.symbols(fact)
         return list(premises.values())
 
 
