@@ -18,8 +18,10 @@ from reasoner import command_seconds, large_bases, our_clock, print_row
 
 import verify
 from verify.experiments.families import rearranged, relu_network, sigmoid_network
+from verify.formats.fuzzy_file import model_text
 from verify.formats.network_json import network_text
 from verify.formats.onnx.writer import onnx_bytes
+from verify.fuzzy.primitives import expand_model
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path.insert(0, str(TESTS))
@@ -39,6 +41,10 @@ JOBS = {
     "a sigmoid network and its twin": "equiv sigmoid.onnx sigmoid-twin.json --box 0:1",
     "two networks that differ": "equiv relu.onnx other.onnx --box 0:1",
     "a translation": "translate relu.onnx -o again.fuzzy",
+    "a translation without products": "translate small.onnx -o sums.fuzzy --logic rpl",
+    "a translation back": "translate relu.fuzzy -o back.json",
+    "formulas and their primitives": "equiv small.fuzzy primitive.fuzzy",
+    "a deep formula as a term": "translate nested.fuzzy -o nested.term",
     "a simplified translation": "translate iris.onnx -o short.fuzzy --simplify 0.05",
     "a true rule": "check small.onnx --rule '(y0 <= 1 | Top)' --box 0:1",
     "a false rule": "check relu.onnx --rule '(y0 >= 5 | Top)' --box 0:1",
@@ -55,6 +61,8 @@ JOBS = {
     "an inconsistent base": "consistent circle.cl",
     "queries by System Z": "query penguins.cl queries.cl",
     "queries by System W": "query penguins.cl queries.cl --system w",
+    "queries by lex": "query penguins.cl queries.cl --system lex",
+    "queries by c-inference": "query penguins.cl queries.cl --system c",
     "soundness": "soundness curved-wine.onnx --tau 0.3",
     "soundness on rows": "soundness curved-wine.onnx --tau 0.3 --rows wine.csv",
     "soundness of System W": "soundness curved-iris.onnx --tau 0.3 --system w",
@@ -78,11 +86,16 @@ def write_inputs(shape, seed):
         Path(f"{name}.json").write_text(network_text(rearranged(network, seed)))
     for name in ("relu", "small"):
         verify.translate(networks[name], f"{name}.fuzzy")
+    Path("primitive.fuzzy").write_text(model_text(expand_model(verify.load("small.fuzzy"))))
+    pick = random.Random(seed)
+    nested = "".join(f"(x{pick.randrange(9)} {pick.choice(['->', '(*)', '(+)'])} " for _ in range(300))
+    inputs = "".join(f"input x{index}\n" for index in range(9))
+    Path("nested.fuzzy").write_text(f"{inputs}output y = {nested}x0{')' * 300}\n")
     box = "".join(f"(declare-const X_{i} Real)(assert (<= 0 X_{i}))(assert (<= X_{i} 1))" for i in range(6))
     for name, bound in (("true", 1), ("false", -9)):
         Path(f"{name}.vnnlib").write_text(f"(declare-const Y_0 Real){box}(assert (>= Y_0 {bound}))")
 
-    _, atoms, penguins = list(large_bases(400))[1]
+    _, atoms, penguins = list(large_bases(4000))[1]
     circle = [*(f"(a{i + 1}|a{i})" for i in range(40)), "(a0|a40)", "(!a20|a0)"]
     signature = ",".join(f"a{i}" for i in range(atoms))
     for name, rules in (("penguins", penguins), ("circle", [*penguins[40:], *circle])):

@@ -63,7 +63,8 @@ def prepare_infocf(job, base_file, query_file):
 def our_clock():
     import psutil
 
-    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children()) + time.process_time()
+    running = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+    return running + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + time.process_time()
 
 
 def measure(prepare, clock, corpus, job, files, cap=0.0):

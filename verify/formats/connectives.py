@@ -98,8 +98,7 @@ class Reader(Tokens):
                     first_or, first_and, outer = enclosing.pop()
                     negated ^= outer
                     continue
-                if negated:
-                    operand, negated = ~operand, False
+                operand, negated = ~operand if negated else operand, False
                 if token == ",":
                     break
                 if first_and < len(parts):

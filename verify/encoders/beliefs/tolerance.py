@@ -31,7 +31,7 @@ class Engine(Protocol):
 
 
 class EncodedBase:
-    """A base in a solver, where nothing is asserted. On demand, each conditional gets two literals of its own."""
+    """A base in a solver, with nothing asserted. On demand, each conditional gets two literals of its own."""
 
     method = "Z-partition by SAT solver"
 

@@ -76,7 +76,7 @@ def _ranges_given(form: Linear, low: Rational, high: Rational) -> _Ranges:
 
 
 class _Calculation:
-    """Under the facts, each form that is returned equals the term asked for, and each atom is in its range."""
+    """Under the facts, each returned form equals the term asked for, and each atom is in its range."""
 
     def __init__(self, facts: _Facts) -> None:
         self._equations, self._ranges = facts

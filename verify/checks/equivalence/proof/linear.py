@@ -104,7 +104,8 @@ def _constant(form: Linear) -> Rational:
 
 
 def _applied(operator: str, operands: list[Any]) -> Linear | list[Relation]:
-    match operator, *operands:
+    term: list[Any] = [operator, *operands]
+    match term:
         case "+", *summands:
             return combined((ONE, each) for each in summands)
         case "-", only:

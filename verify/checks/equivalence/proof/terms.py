@@ -42,7 +42,7 @@ NUMBER = rf"{_SIZE}|\(- {_SIZE}\)"
 """As `smtlib.real` writes one."""
 _SUMMAND = rf"\(\* (?:{NUMBER}) {SYMBOL.pattern}\)|{SYMBOL.pattern}|{NUMBER}"
 words_of = re.compile(rf"\(\+(?: (?:{_SUMMAND})){{2,}}+\)|(?=\()(?:{NUMBER})|[()]|[^\s()]++").findall
-"""Nearly all of a certificate is in fractions and in sums of weighted symbols, so each of those is one word."""
+"""Nearly all of a certificate is fractions and sums of weighted symbols, so each of those is one word."""
 
 
 def parse_term(text: str, sort: Sort) -> ParsedTerm:
