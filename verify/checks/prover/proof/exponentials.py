@@ -14,7 +14,7 @@ _MOST_TERMS = 200
 
 
 def cleared(terms: Sequence[tuple[list[Literal], Rational]], rivals: int) -> Exponentials | None:
-    """A sum with the sign of the polynomial, unless it is long. A softmax has `rivals`, and a sigmoid none."""
+    """A sum with the polynomial's sign, unless it is long. A softmax has `rivals`, and a sigmoid none."""
 
     def group(output: int) -> tuple[tuple[int, ...], ...]:
         return tuple((each,) for each in range(rivals)) or ((), (output,))
