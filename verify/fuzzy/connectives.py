@@ -26,6 +26,10 @@ class Connective(Enum):
 
 JUMPS = frozenset([Connective.DELTA, Connective.GODEL_IMPLIES])
 """They are linear in pieces, but not continuous."""
+FALLING_WITH = {Connective.MINUS: 1} | dict.fromkeys(
+    [Connective.NOT, Connective.IMPLIES, Connective.PRODUCT_IMPLIES, Connective.GODEL_IMPLIES], 0
+)
+"""The place of the argument that a connective falls with. It rises with the others, unless it is ↔."""
 
 
 class Operation(Enum):

@@ -1,7 +1,7 @@
 """The plain evaluators of formulas, terms and symbolic models: exact, and in floats for many rows at once."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ from verify.core.graph import fold, postorder
 from verify.errors import InputError, Undecided
 from verify.exact import ONE, ZERO, Interval
 from verify.exact.algebraic import Algebraic, Real
-from verify.fuzzy.connectives import Connective, Operation
+from verify.fuzzy.connectives import FALLING_WITH, Connective, Operation
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import Body, SymbolicModel
 from verify.fuzzy.term import Term
@@ -27,8 +27,9 @@ _ROWS_AT_ONCE = 8192
 def _multiply(a: Real, b: Real) -> Real:
     """Repeated squaring doubles the digits at each step, so a short file could fill all memory."""
     result = a * b
-    parts = () if isinstance(result, Algebraic) else (result.numerator, result.denominator)
-    if any(part.bit_length() > _LONGEST_PRODUCT_BITS for part in parts):
+    if isinstance(result, Algebraic):
+        return result
+    if max(result.numerator.bit_length(), result.denominator.bit_length()) > _LONGEST_PRODUCT_BITS:
         raise Undecided("an exact value has millions of digits")
     return result
 
@@ -51,10 +52,6 @@ _EXACT: Meanings = {
     Operation.RELU: lambda a: max(ZERO, a),
 }
 
-_FALLING_WITH = {Connective.MINUS: 1} | dict.fromkeys(
-    [Connective.NOT, Connective.IMPLIES, Connective.PRODUCT_IMPLIES, Connective.GODEL_IMPLIES], 0
-)
-
 
 def apply(op: Connective | Operation, arguments: Sequence[Real]) -> Real:
     return _EXACT[op](*arguments)
@@ -62,18 +59,24 @@ def apply(op: Connective | Operation, arguments: Sequence[Real]) -> Real:
 
 def values(roots: Sequence[Body], valuation: Mapping[str, Real]) -> dict[Body, Real]:
     """The exact value of every node below the roots."""
+    return values_in_order(postorder(roots), valuation)
 
-    def combine(node: Body, arguments: list[Real]) -> Real:
-        if arguments:
+
+def values_in_order(nodes: Iterable[Body], valuation: Mapping[str, Real]) -> dict[Body, Real]:
+    """Of nodes that come after their arguments."""
+    found: dict[Body, Real] = {}
+    known = found.__getitem__
+    for node in nodes:
+        if node.args:
             deadline.check()
-            return _EXACT[node.op](*arguments)
-        if not isinstance(node.payload, str):
-            return node.payload
-        if node.payload not in valuation:
+            found[node] = _EXACT[node.op](*map(known, node.args))
+        elif not isinstance(node.payload, str):
+            found[node] = node.payload
+        elif node.payload in valuation:
+            found[node] = valuation[node.payload]
+        else:
             raise InputError(f"no value is given for {node.payload!r}")
-        return valuation[node.payload]
-
-    return fold(roots, combine)
+    return found
 
 
 def value(body: Body, valuation: Mapping[str, Real]) -> Real:
@@ -90,7 +93,7 @@ def enclose_values(roots: Sequence[Formula], valuation: Mapping[str, Interval]) 
         if node.op is Connective.IFF:
             (a, b), (c, d) = arguments
             return Interval(ONE - max(b - c, d - a), ONE - max(a - d, c - b, ZERO))
-        falling = _FALLING_WITH.get(node.op)
+        falling = FALLING_WITH.get(node.op)
         ends = zip(*(each[::-1] if place == falling else each for place, each in enumerate(arguments)))
         return Interval(*(apply(node.op, end) for end in ends))
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack
@@ -25,7 +25,7 @@ from verify.core.problem import Posed
 from verify.errors import InputError, located
 from verify.exact import UNIT, Number
 from verify.formats.fuzzy_file import parse_fuzzy
-from verify.formats.fuzzy_syntax import parse_formula
+from verify.formats.fuzzy_syntax import FORMULAS, Parser, StatementTokens, parse_formula
 from verify.fuzzy.connectives import Connective
 from verify.fuzzy.formula import Formula, atom, constant, substitute
 from verify.fuzzy.model import SymbolicModel
@@ -234,7 +234,9 @@ class _Scope:
         self.model: SymbolicModel[Formula] | None = None
         self.constraint: Constraint | None = None
         self._vocabulary: Vocabulary | None = None
-        models = [*filter(_is_file, sources), *([] if model is None else [model])]
+        self._parser = Parser(FORMULAS, atom)  # which reads each name once, however many formulas have it
+        named = filter(_is_file, sources) if len(self.stated) < len(sources) else ()
+        models = [*named, *([] if model is None else [model])]
         if len(models) > 1:
             raise InputError("only one model can be given")
         has_domain = any(option is not None for option in (where, box, *reading.values()))
@@ -286,11 +288,15 @@ class _Scope:
 
     def read(self, sources: list[FormulaSource], role: str, graded: bool = False) -> tuple[Formula, ...]:
         formulas = []
-        for number, source in enumerate(sources, 1):
-            with located(f"{role} {number}" if len(sources) > 1 else f"the {role}"):
-                formulas.append(self._formula(source))
+        try:
+            for source in sources:
+                formula = self._formula(source)
                 if self._vocabulary and not self._rescaled:
-                    self._vocabulary.refuse_rescaled(formulas[-1], graded=graded)
+                    self._vocabulary.refuse_rescaled(formula, graded=graded)
+                formulas.append(formula)
+        except InputError:
+            with located(f"{role} {len(formulas) + 1}" if len(sources) > 1 else f"the {role}"):
+                raise
         return tuple(formulas)
 
     def unfolded(self, formula: Formula) -> Formula:
@@ -300,14 +306,18 @@ class _Scope:
         vocabulary = self.constraint or self._vocabulary
         if isinstance(source, str):
             if vocabulary is None:
-                return parse_formula(source)
-            text = _CATEGORY.sub(
-                lambda it: name_text(it[0]) if it[0][0] != '"' and it[0] in vocabulary else it[0], source
-            )
-            return parse_formula(text, vocabulary.known, vocabulary)
+                is_plain = "=" not in source.replace("=>", "") and "\n" not in source
+                tokens = is_plain and StatementTokens(source.strip())
+                return self._parser.expression(tokens) if tokens and tokens.items else parse_formula(source)
+            return parse_formula(_quoted(source, vocabulary), vocabulary.known, vocabulary)
         if not isinstance(source, Formula):
             return constant(source)
         return source if vocabulary is None else substitute(source, vocabulary.known)
+
+
+def _quoted(text: str, names: Container[str]) -> str:
+    """A category such as sex=Male needs no quotes."""
+    return _CATEGORY.sub(lambda it: name_text(it[0]) if it[0][0] != '"' and it[0] in names else it[0], text)
 
 
 def _is_file(source: object) -> bool:

@@ -11,11 +11,13 @@ from verify.core.problem import Problem
 from verify.exact import ONE, UNIT, Interval, Rational
 from verify.exact.algebraic import Real
 from verify.fuzzy.connectives import JUMPS, Connective
-from verify.fuzzy.evaluate import apply, values
+from verify.fuzzy.evaluate import apply, values, values_in_order
 from verify.fuzzy.formula import Formula
 from verify.fuzzy.model import SymbolicModel
 
 Valuation: TypeAlias = Mapping[str, Real]
+
+_FEW_PREMISES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,9 +136,13 @@ class Entailment(Problem):
         return {name: valuation.get(name, side.low) for name, side in self.ranges.items()}
 
     def is_answered_by(self, valuation: Valuation) -> bool:
-        if not all(side.holds(valuation[name]) for name, side in self.ranges.items()):
+        if len(self.premises) > _FEW_PREMISES:  # most valuations fail one of the first
+            found = values(first := self.premises[:_FEW_PREMISES], valuation)
+            if any(found[premise] != ONE for premise in first):
+                return False
+        if not all(low <= valuation[name] <= high for name, (low, high) in self.ranges.items()):
             return False
-        found = values(self.roots, valuation)
+        found = values_in_order(self.nodes, valuation)
         if any(found[premise] != ONE for premise in self.premises):
             return False
         return self.goal is None or (

@@ -30,6 +30,9 @@ CAPPED_SUMS: _Family = {
 MINIMA: _Family = {Connective.MIN: (False, repeat(False)), Connective.MAX: (True, repeat(True))}
 
 
+_MINUS_ONE = -ONE
+
+
 class Arm(NamedTuple):
     """An affine form."""
 
@@ -39,9 +42,14 @@ class Arm(NamedTuple):
     def bounds(self, known: Mapping[Formula, Interval]) -> Interval:
         low = high = self.offset
         for node, weight in self.weights.items():
-            least, most = known[node] if weight > 0 else reversed(known[node])
-            low += weight * least
-            high += weight * most
+            least, most = known[node]
+            if weight is ONE:
+                low, high = low + least, high + most
+            elif weight is _MINUS_ONE:
+                low, high = low - most, high - least
+            else:
+                ends = weight * least, weight * most
+                low, high = low + min(ends), high + max(ends)
         return Interval(low, high)
 
 
@@ -122,14 +130,17 @@ class Flattener:
         offset = ZERO
         for literal, times in literals.items():
             node, negated = self._literal(*literal)
-            weight = Rational(-times if negated else times)
-            offset += times * negated
+            weight = _MINUS_ONE if negated else ONE
+            if times > 1:
+                weight *= times
+            if negated:
+                offset += times
             if node.op is Connective.PRODUCT:
                 node, weight = self._without_factors(node, weight)
             if node in self._constants:
                 offset += weight * self._constants[node]
             else:
-                weights[node] = weights.get(node, ZERO) + weight
+                weights[node] = weights[node] + weight if node in weights else weight
         return Arm(weights, offset)
 
     def _without_factors(self, node: Formula, weight: Rational) -> tuple[Formula, Rational]:

@@ -6,18 +6,19 @@ answer. That there is none proves nothing, but the premises to blame are worth s
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from itertools import pairwise
 
 from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.pieces import CAPPED_SUMS, MINIMA
 from verify.core import deadline
 from verify.exact import Rational
-from verify.fuzzy.connectives import Connective
+from verify.fuzzy.connectives import FALLING_WITH, Connective
 from verify.fuzzy.formula import Formula
 from verify.solvers.cnf import Cnf
 
 _TRUE = 1  # the first variable
+_SMALL, _LARGE, _EITHER = 1, 2, 3  # as bits, since a `Flag` takes as long as the clauses that it saves
+_OPPOSITE = (0, _LARGE, _SMALL, _EITHER)
 _Ladder = Sequence[int]
 """Its first literal is true, and its last, which is one past the value 1, is false."""
 
@@ -38,8 +39,10 @@ class GridEncoding:
         self.clauses = Cnf()
         self.clauses.add([self.clauses.fresh()])
         self._question, self._steps = question, steps
-        self._reaching = [(i, j) for i in range(steps + 1) for j in range(steps + 1 - i) if i + j]
-        self._short = [(i, j) for i in range(steps) for j in range(steps - i)]
+        reaching = [(i, j) for i in range(steps + 1) for j in range(steps + 1 - i) if i + j]
+        short = [(i, j) for i in range(steps) for j in range(steps - i)]
+        self._pairs = {wanted: (reaching * (wanted & 1), short * (wanted >> 1)) for wanted in range(4)}
+        self._wanted = _polarities(question)
         self._ladders: dict[Formula, _Ladder] = {}
         for node in question.nodes:
             self._ladders[node] = self._ladder(node)
@@ -79,7 +82,10 @@ class GridEncoding:
             return self._minimum(self._capped_sum(_negated(a), b), self._capped_sum(a, _negated(b)))
         family, join = (MINIMA, self._minimum) if node.op in MINIMA else (CAPPED_SUMS, self._capped_sum)
         negated, signs = family[node.op]
-        ladder = reduce(join, [_negated(each) if sign else each for each, sign in zip(arguments, signs)])
+        wanted = _OPPOSITE[self._wanted[node]] if negated else self._wanted[node]
+        ladder, *rest = [_negated(each) if sign else each for each, sign in zip(arguments, signs)]
+        for each in rest:
+            ladder = join(ladder, each, wanted)
         return _negated(ladder) if negated else ladder
 
     def _delta(self, a: _Ladder) -> _Ladder:
@@ -90,17 +96,33 @@ class GridEncoding:
         self.clauses.variables += self._steps
         return [_TRUE, *range(self.clauses.variables - self._steps + 1, self.clauses.variables + 1), -_TRUE]
 
-    def _capped_sum(self, a: _Ladder, b: _Ladder) -> _Ladder:
-        total = self._fresh()
-        self.clauses.pending += [[-a[i], -b[j], total[i + j]] for i, j in self._reaching]
-        self.clauses.pending += [[a[i + 1], b[j + 1], -total[i + j + 1]] for i, j in self._short]
+    def _capped_sum(self, a: _Ladder, b: _Ladder, wanted: int = _EITHER) -> _Ladder:
+        total, (reaching, short), add = self._fresh(), self._pairs[wanted], self.clauses.pending.append
+        for i, j in reaching:
+            add([-a[i], -b[j], total[i + j]])
+        for i, j in short:
+            add([a[i + 1], b[j + 1], -total[i + j + 1]])
         return total
 
-    def _minimum(self, a: _Ladder, b: _Ladder) -> _Ladder:
+    def _minimum(self, a: _Ladder, b: _Ladder, wanted: int = _EITHER) -> _Ladder:
         least = self._fresh()
         for x, y, z in zip(a[1:-1], b[1:-1], least[1:-1]):
-            self.clauses.pending += [[x, -z], [y, -z], [-x, -y, z]]
+            self.clauses.pending += [[x, -z], [y, -z]] * (wanted >> 1) + [[-x, -y, z]] * (wanted & 1)
         return least
+
+
+def _polarities(question: Entailment) -> dict[Formula, int]:
+    """A node that need only be large may have a ladder that is too low, which halves its clauses."""
+    wanted = dict.fromkeys(question.nodes, 0) | dict.fromkeys(question.conjuncts, _LARGE)
+    if question.goal is not None:
+        wanted[question.goal] |= _SMALL
+    for node in reversed(question.nodes):
+        if node.args and (own := wanted[node]):
+            own = _EITHER if node.op is Connective.IFF else own
+            falling = FALLING_WITH.get(node.op)
+            for place, argument in enumerate(node.args):
+                wanted[argument] |= _OPPOSITE[own] if place == falling else own
+    return wanted
 
 
 def _negated(ladder: _Ladder) -> _Ladder:

@@ -27,12 +27,15 @@ class Narrowing:
         self.history: list[Narrowed] = []
         self.is_contradictory = any(side.low > side.high for side in self.known.values())
         linear = [(node, piece) for node, piece in pieces.items() if piece.arms]
-        self._changed_at = dict.fromkeys(self.known, 0)
-        self._visited_at = dict.fromkeys(pieces, -1)
+        self._stale = set(pieces)
+        self._readers: dict[Formula, list[Formula]] = {node: [node] for node in self.known}
+        for node, piece in linear:
+            for part in piece.parts:
+                self._readers[part].append(node)
         for node, piece in [*linear, *reversed(linear)] * _ROUNDS + linear:
             if self.is_contradictory:
                 return
-            if max(map(self._changed_at.__getitem__, (node, *piece.parts))) > self._visited_at[node]:
+            if node in self._stale:
                 self._visit(node, piece)
         if question.goal is not None and question.strict:
             self.is_contradictory |= self.known[question.goal].low >= question.bound
@@ -54,9 +57,9 @@ class Narrowing:
         if new:
             self.known |= new
             self.history.append(Narrowed(node, new))
-            self._changed_at |= dict.fromkeys(new, len(self.history))
+            self._stale.update(*map(self._readers.__getitem__, new))
             self.is_contradictory = any(side.low > side.high for side in new.values())
-        self._visited_at[node] = len(self.history)
+        self._stale.remove(node)
 
     def _limit(self, arm: Arm, slack: Rational, from_top: bool, new: dict[Formula, Interval]) -> None:
         """No part may take the arm more than `slack` away from its greatest value, or from its least."""

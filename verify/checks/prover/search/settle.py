@@ -15,7 +15,7 @@ from verify.checks.prover.search.engines import Settlement, solve_exactly, solve
 from verify.checks.prover.search.grid import GridEncoding, coarsest_grid
 from verify.core import deadline
 from verify.errors import Undecided
-from verify.exact import HALF, ONE, ZERO, Rational
+from verify.exact import HALF, ONE, UNIT, ZERO, Rational
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ ENGINES = ("auto", "z3")
 
 _SAMPLE_VALUES = (ZERO, ONE, HALF, *map(Rational, ("1/4", "3/4", "1/8", "7/8")))
 _MOST_SAMPLES = 32
-_SAMPLING_WORK = 2000  # arguments evaluated: about as long as one call of Z3
+_SAMPLING_WORK = 1000  # arguments evaluated: about as long as one call of Z3
 
 _MANY_PREMISES = 20
 _COARSE_GRID, _FINE_GRID = 4, 40
@@ -68,9 +68,10 @@ def _simple_valuations(question: Entailment) -> Iterator[Valuation]:
     affordable = _SAMPLING_WORK // (1 + question.size + len(question.ranges))
     # A long formula still gets a try, which costs far less than encoding it. A network has its own search.
     for index in range(min(_MOST_SAMPLES, max(affordable, 0 if question.model else 2))):
-        choices = _SAMPLE_VALUES[: 2 + index // 4]
+        shares = generator.choices(_SAMPLE_VALUES[: 2 + index // 4], k=len(question.ranges))
         yield {
-            name: side.low + side.width * generator.choice(choices) for name, side in question.ranges.items()
+            name: share if side is UNIT else side.low + side.width * share
+            for (name, side), share in zip(question.ranges.items(), shares)
         }
 
 
