@@ -281,7 +281,7 @@ def enclose_degree(problem: Constraint, engine: str) -> Degree:
     enclosure = Interval(bound, lowest.level)
     return EnclosedDegree(
         Status.UNKNOWN if reason else Status.PROVED,
-        proof[0].method(proof[1]) if bound else attempt.method,
+        proof[0].method(proof[1]) if bound else "unfinished search" if reason else attempt.method,
         "" if reason else _degree_text(enclosure),
         reason,
         certify=partial(proof[0].certificate, proof[1], bound, lowest),
