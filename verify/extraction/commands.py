@@ -50,9 +50,8 @@ def extract(
 
     `kind` is "sufficient" for the paper's base of sufficient (in)activators, "three-valued" for the same with
     an atom for each state, which is sound, or "necessary" for that with the necessary (in)activators. The
-    synaptic bases, "forward" and "backward", need no `tau`.
-    For the others, the result shows the `rules` shortest rules of each neuron, with
-    the `count` of all its rules if asked, and `svg` names a file for a drawing of the information flow.
+    synaptic bases, "forward" and "backward", need no `tau`. For the others, the result shows the `rules`
+    shortest rules of each neuron, with the `count` of all if asked, and `svg` names a file for a drawing.
     Counts and softmax heads can take long; running out of time raises `Undecided`.
     """
     if kind not in KINDS:

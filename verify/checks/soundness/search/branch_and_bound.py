@@ -5,12 +5,22 @@ the parts. If the network doesn't fail there, a curve is split. If neither, it i
 """
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from verify.checks.soundness.proof.region import Occurrence, Region
-from verify.checks.soundness.proof.steps import Bound, NoGap, SplitRange, SplitState, Step, StoredStep, World
+from verify.checks.soundness.proof.steps import (
+    Bound,
+    NoGap,
+    SplitRange,
+    SplitState,
+    Step,
+    StoredStep,
+    World,
+    read_defaults,
+)
 from verify.checks.soundness.proof.witness import SoundnessWitness
 from verify.checks.soundness.search.annealing import Annealing
 from verify.checks.soundness.search.cases import Met, Missed, decide
@@ -38,6 +48,7 @@ ALL_NEAR = 41
 """With so many curves, worlds always come first. With fewer, that shrinks by the square of their number."""
 ANNEALING_STEPS, LONG_TREE = 25, 2500
 """The first run comes after so many steps for each curve, if so many more are expected."""
+MANY_CURVES = 20
 _NEVER = 64
 WORLDS_IN_A_ROW = 5
 """About how many it takes to close a region. Where that makes more parts than patterns, states are split."""
@@ -54,6 +65,8 @@ class Part(NamedTuple):
     """Of the tree, if every step's parts were equally large."""
     region: Region | None = None
     basis: Any = None
+    candidate: Optimum | None = None
+    """Its own, if that is known already."""
 
 
 class Search:
@@ -93,6 +106,10 @@ class Search:
     @cached_property
     def _relaxation(self) -> Relaxation:
         return Relaxation(self.question)
+
+    @cached_property
+    def _plain(self) -> Relaxation:
+        return Relaxation(Occurrence(self.question.goal, wrongly=False))
 
     @cached_property
     def _local(self) -> LocalSearch:
@@ -183,7 +200,7 @@ class Search:
         return region
 
     def _step(self) -> None:
-        place, share, region, basis = self._pending[-1]
+        place, share, region, basis, candidate = self._pending[-1]
         region = region or self._region_at(place)
         after = self.steps[place[:-1]] if place else None
         step: Step | None
@@ -192,16 +209,40 @@ class Search:
         elif not isinstance(after, World | SplitRange) and NoGap().closes(region):
             step = NoGap()
         else:
-            candidate = self._relaxation.solve(region, basis)
+            candidate = candidate or self._relaxation.solve(region, basis)
             closes = candidate.slack <= TOLERANCE and candidate.bound.closes(region)
             step, basis = (
                 candidate.bound if closes else self._branch(region, candidate, after),
                 candidate.basis,
             )
-        if step is not None:
-            parts = list(enumerate([] if isinstance(step, Bound | NoGap) else step.parts(region)))[::-1]
-            self._pending[-1:] = [Part((*place, at), share / len(parts), part, basis) for at, part in parts]
-            self.steps[place] = step
+        if step is None:
+            return
+        known: Sequence[Optimum] = ()
+        if isinstance(step, World) and candidate:
+            step, known = self._ordered(region, step, candidate)
+        parts = [] if isinstance(step, Bound | NoGap) else step.parts(region)
+        self._pending[-1:] = [
+            Part((*place, at), share / len(parts), parts[at], basis, known[at] if known else None)
+            for at in reversed(range(len(parts)))
+        ]
+        self.steps[place] = step
+
+    def _ordered(self, region: Region, world: World, parent: Optimum) -> tuple[World, list[Optimum]]:
+        """Later parts know that the earlier premises fail, so those that close at once come first."""
+        defaults = read_defaults(self.question.goal, world.defaults)[0]
+        found = {each: self._solve(region.with_premise(defaults, each), parent) for each in world.premises}
+        order = sorted(found, key=lambda each: (found[each].slack > 0, -found[each].slack))
+        return world._replace(premises=order), [found[each] for each in order]
+
+    def _solve(self, part: Region, parent: Optimum) -> Optimum:
+        """Where many curves had no say in the parent's optimum, the demands alone are tried first."""
+        curves = len(self.question.failure.bias)
+        if curves >= MANY_CURVES and not parent.bound.on_margin:
+            plain = self._plain.solve(part, None)
+            bound = plain.bound._replace(on_margin=0, on_units=[0] * curves)
+            if plain.slack < -TOLERANCE and bound.closes(part):
+                return plain._replace(bound=bound)
+        return self._relaxation.solve(part, parent.basis)
 
     def _branch(self, region: Region, candidate: Optimum, after: Step | None) -> Step | None:
         failure = self.question.failure

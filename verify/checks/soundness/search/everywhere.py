@@ -16,8 +16,10 @@ from verify.core.verdict import Status
 from verify.core.workers import usable_cores
 from verify.errors import OutOfTime, Undecided
 
-ALONE = 400
-"""Steps for each output, before worker processes are worth starting."""
+ALONE = 800
+"""Steps before worker processes are worth starting."""
+TURN = 20
+"""The most steps that one search takes in a row. The first turns are shorter."""
 VACUITY_WORK = 10_000_000
 """What a finished proof may still spend on telling whether it is vacuous. A step costs as much as the network
 has weights in its first layer, plus `STEP_WORK`."""
@@ -68,15 +70,16 @@ def check_everywhere(claim: SoundnessProblem) -> Soundness:
 
     try:
         cores, done = usable_cores(), 0
-        while (search := choose()) and (cores == 1 or done < ALONE * len(attempts) // 2):
-            for _ in range(min(1 + done // 50, 20)):
+        while (search := choose()) and (cores == 1 or done < ALONE):
+            for _ in range(min(1 + done // 50, TURN)):
                 if search.has_work:
                     search.advance()
                     done += 1
         if search:
             share_out(claim, choose, cores)
     except OutOfTime:
-        return _unknown(attempts, f"the time limit ran out with {_progress(attempts)}")
+        if not any(each.wrongly.witness for each in attempts):
+            return _unknown(attempts, f"the time limit ran out with {_progress(attempts)}")
     if witness := next(filter(None, (each.wrongly.witness for each in attempts)), None):
         return Soundness(Status.REFUTED, _method(attempts), counterexample=witness, vacuous=False)
     if stuck := [each.wrongly for each in attempts if not each.proof]:

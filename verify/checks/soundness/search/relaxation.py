@@ -117,7 +117,7 @@ class Relaxation:
 
     def solve(self, region: Region, basis: Any) -> Optimum:
         inputs, units = self._failure.inputs, len(self._failure.bias)
-        points = _points(region.low[inputs:], region.high[inputs:])
+        points = _points(region.low[inputs:][:units], region.high[inputs:][:units])
         values, duals, basis = self._solver.solve(self._program(region, points), basis)
         from_margin = duals[len(self._row_low) - 1 :][: 1 + len(region.demands.offsets)]
         on_margin, *on_demands = np.maximum(from_margin, 0).tolist()

@@ -116,10 +116,7 @@ def world_step(region: Region, defaults: Literals, candidate: Optimum) -> World 
     blockers = _blockers(goal, defaults, surplus, possible_premises(region, defaults[0]))
     if blockers is None or (surplus[blockers] > min(candidate.slack, 0) - TOLERANCE).any():
         return None
-    # Later parts know that the earlier premises fail, so the likeliest come last. But where a second layer of
-    # curves must be split for each pattern that is decided, those patterns had better stay in one part.
-    is_deep = region.question.wrongly and len(goal.layers) > 2
-    return World(defaults_text(defaults), blockers if is_deep else blockers[::-1])
+    return World(defaults_text(defaults), blockers)
 
 
 def _blockers(goal: Decision, defaults: Literals, surplus: Floats, possible: Flags) -> list[int] | None:
