@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from verify.checks.nearby.problem import Robustness
-from verify.checks.properties.proof.checker import _Checker, check_tree
+from verify.checks.properties.proof.checker import TreeChecker, check_tree
 from verify.checks.properties.proof.tree import SplitTree
 from verify.core import deadline
 from verify.core.evidence import Evidence, Stated, require
@@ -92,7 +92,7 @@ def check_forest(
     """Raise `Rejected` unless the condition holds nowhere in the wanted boxes."""
     if tree is None or tree.lemmas or tree.brackets or not tree.fits(network.shape):
         raise Rejected("the split tree doesn't fit the rows")
-    checker = _Checker(network, case, tree)
+    checker = TreeChecker(network, case, tree)
     floor, ceiling, is_open = checker.waiting[0]
     checker.waiting = {
         root: (np.append(first, floor[len(first) :]), np.append(last, ceiling[len(last) :]), is_open & asked)

@@ -7,6 +7,7 @@ import numpy as np
 
 from verify.checks.properties.problem.encoding import encode_cases, encode_node
 from verify.checks.properties.problem.goal import Goal
+from verify.checks.properties.proof.clipping import clipping_multipliers
 from verify.checks.properties.proof.duality import BallLayer, least_on_box, substitute
 from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.tree import CONJUNCTION, EXACT, Batch, Integers, SplitTree
@@ -27,7 +28,7 @@ def check_tree(network: Network, case: Case, tree: SplitTree | None) -> None:
         return _require_unsatisfiable(encode_cases(network, [case]))
     with suppress(LookupError, ValueError, OverflowError), np.errstate(all="ignore"):
         if tree.fits(network.shape):
-            return _Checker(network, case, tree).run()
+            return TreeChecker(network, case, tree).run()
     raise Rejected("the split tree doesn't fit the network and the property")
 
 
@@ -38,7 +39,7 @@ def _require_unsatisfiable(script: str) -> None:
         raise Rejected("Z3 finds a violation in a part that the certificate leaves to it")
 
 
-class _Checker:
+class TreeChecker:
     """Invariant: any violation lies within a waiting node, and satisfies a conjunction that is open there."""
 
     def __init__(self, network: Network, case: Case, tree: SplitTree) -> None:
@@ -151,6 +152,9 @@ class _Checker:
         offsets = offsets + (Ball(0 * first, slopes.radius) * Ball.between(first, last)).row_sums()
         bounds = self._least(Ball(slopes.middle), offsets, first, last)
         is_open[owners[bounds > 0], step.conjunctions[bounds > 0]] = False
+        if self.tree.clips_neurons:
+            rows = np.flatnonzero(is_open[places] & (is_open.sum(axis=1) == 1)[owners])
+            self._clip_neurons(low, high, owners[rows], slopes.middle[rows], offsets[rows], bounds[rows])
 
         margins = self.kinds.margins(slopes.middle, first, last)
         reach = Ball.rounded(-bounds[:, None] / np.abs(margins))
@@ -163,6 +167,27 @@ class _Checker:
         np.minimum.at(hull[1], owners[rows], -clipped_last[rows])
         shrinks = is_open.any(axis=1) & ~without_row.any(axis=1)
         low[shrinks, : self.inputs], high[shrinks, : self.inputs] = hull[0, shrinks], -hull[1, shrinks]
+
+    def _clip_neurons(
+        self, low: Floats, high: Floats, owners: Integers, slopes: Floats, offsets: Ball, bounds: Floats
+    ) -> None:
+        """In each of these nodes, slopes · inputs + offsets is at most zero at any violation."""
+        layer = self.layers[0]
+        own_low, own_high = low[:, layer.columns], high[:, layer.columns]
+        rows, neurons = np.nonzero(layer.operator.is_unstable(own_low, own_high)[owners])
+        nodes, weights, bias = owners[rows], layer.weights[neurons], layer.bias[neurons]
+        box, slopes, offsets = (
+            (low[nodes, : self.inputs], high[nodes, : self.inputs]),
+            slopes[rows],
+            offsets[rows],
+        )
+        below, above = clipping_multipliers(weights.middle, slopes, box[1] - box[0], -bounds[rows]).clip(0)
+        least, negated_most = (
+            self._least(gains + Ball(price[:, None]) * Ball(slopes), shift + Ball(price) * offsets, *box)
+            for gains, shift, price in ((weights, bias, below), (-weights, -bias, above))
+        )
+        np.fmax.at(own_low, (nodes, neurons), least)
+        np.fmin.at(own_high, (nodes, neurons), -negated_most)
 
     def _branch(
         self,

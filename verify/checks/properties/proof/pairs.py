@@ -12,7 +12,7 @@ from verify.checks.properties.problem.pairing import Pairing
 from verify.checks.properties.problem.rewriting import FALSE
 from verify.checks.properties.proof.certificate import check_boxes
 from verify.checks.properties.proof.change import PairBounds
-from verify.checks.properties.proof.checker import _Checker, check_tree
+from verify.checks.properties.proof.checker import TreeChecker, check_tree
 from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.tree import SplitTree
 from verify.core.evidence import Evidence, Stated, require
@@ -65,12 +65,12 @@ def check_pair_tree(pairing: Pairing, case: Case, tree: SplitTree | None, *, joi
         check_tree(pairing.joined, case, tree)
         return
     with np.errstate(all="ignore"):
-        checker = _Checker(pairing.network, Case(pairing.domain, FALSE), SplitTree(True, [], []))
+        checker = TreeChecker(pairing.network, Case(pairing.domain, FALSE), SplitTree(True, [], []))
         bounds = PairBounds(pairing, Kinds(case.box), case.condition, partial(_neuron_bounds, checker))
         check_boxes(lambda low, high: bounds.bound(low, high).least, bounds.goal.members, case.box, tree)
 
 
-def _neuron_bounds(checker: _Checker, low: Floats, high: Floats) -> Span:
+def _neuron_bounds(checker: TreeChecker, low: Floats, high: Floats) -> Span:
     unknown = np.full((len(low), checker.variables - checker.inputs), np.inf)
     low, high = np.hstack([low, -unknown]), np.hstack([high, unknown])
     checker._bound_neurons(low, high, at_root=False)

@@ -126,6 +126,8 @@ class SplitTree(NamedTuple):
     lemmas: list[Lemmas]
     steps: list[Batch]
     brackets: Sequence[Bracket] = ()
+    clips_neurons: bool = False
+    """Whether a node's last open bound also narrows the first layer."""
 
     @property
     def nodes(self) -> int:

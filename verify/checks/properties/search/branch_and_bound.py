@@ -188,7 +188,11 @@ class _Record:
         text += f", {self.by_solver:,} closed by Z3" if self.by_solver else ""
         if self.size > _KEPT_BYTES:
             return Outcome(None, text, outgrown=True)
-        return Outcome(None, text, SplitTree(not method.separates, method.lemmas, self.steps, brackets))
+        return Outcome(
+            None,
+            text,
+            SplitTree(not method.separates, method.lemmas, self.steps, brackets, method.clips_neurons),
+        )
 
 
 class _Round:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.checks.properties.problem.goal import Goal
+from verify.checks.properties.proof.clipping import clipping_multipliers
 from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.tree import Lemmas
 from verify.checks.properties.search.ascent import Choice, ascend, usual_alphas
@@ -15,6 +16,9 @@ from verify.checks.properties.search.propagation import Relaxed, propagate
 from verify.checks.properties.search.subject import FloatNetwork, Subject
 from verify.exact.arrays import Floats, Indices
 from verify.exact.floats import TINY, dots, error, magnitude
+
+_MOST_CLIPPED_INPUTS = 128
+"""With more, sorting them for each neuron costs more than the narrower bounds save."""
 
 
 class Assessment(NamedTuple):
@@ -32,6 +36,8 @@ class Method(ABC):
     name: str
     clips = False
     """Whether the dual's slopes are rigorous, so that boxes may shrink by them."""
+    clips_neurons = False
+    """Whether the first layer is narrowed by them too."""
     separates = False
     """Whether each conjunction gets a tree of its own."""
 
@@ -112,6 +118,10 @@ class NeuronSplitting(LinearBounds):
     name = "neurons"
     separates = True
 
+    def __init__(self, network: FloatNetwork, goal: Goal) -> None:
+        super().__init__(network, goal)
+        self.clips_neurons = network.inputs <= _MOST_CLIPPED_INPUTS and len(network.layers) > 1
+
     def assess(self, nodes: Nodes) -> Assessment:
         if nodes.is_root:
             rough = propagate(self.network, nodes.low.copy(), nodes.high.copy(), substitute=True)
@@ -122,6 +132,8 @@ class NeuronSplitting(LinearBounds):
             relaxed = propagate(self.network, nodes.low, nodes.high, substitute=False)
         found = self._bound(relaxed, nodes, steps=40)
         owners = np.nonzero(nodes.open)[0]
+        if self.clips_neurons:
+            self._clip_neurons(nodes, owners, found)
         _credit_earlier_layers(relaxed, owners, found.merits)
         # Once every neuron is stable, only the inputs are left to split.
         linear, (low, high) = ~found.merits.any(axis=1), relaxed.box
@@ -129,6 +141,30 @@ class NeuronSplitting(LinearBounds):
             abs(found.dual.slopes[linear]) * (high - low)[owners[linear]]
         )
         return found
+
+    def _clip_neurons(self, nodes: Nodes, owners: Indices, found: Assessment) -> None:
+        """Where one conjunction stays open, narrow the first layer to where its bound can still be zero."""
+        layer, inputs, is_open = self.network.layers[0], self.network.inputs, ~(found.bounds > 0)
+        rows = np.flatnonzero(is_open & (np.bincount(owners, is_open)[owners] == 1))
+        low, high = nodes.low[:, layer.columns], nodes.high[:, layer.columns]
+        places, neurons = np.nonzero(layer.operator.is_unstable(low, high)[owners[rows]])
+        rows, gaps = rows[places], layer.operator.gap(low, high)
+        own, slopes, offsets = (owners[rows], neurons), found.dual.slopes[rows], found.dual.offsets[rows]
+        box = nodes.low[own[0], :inputs], nodes.high[own[0], :inputs]
+        weights, bias, sizes = layer.weights[neurons], layer.bias[neurons], magnitude(*box)
+        reach, swing = dots(abs(weights), sizes) + abs(bias), dots(abs(slopes), sizes) + abs(offsets)
+        prices = clipping_multipliers(weights, slopes, box[1] - box[0], -found.bounds[rows])
+        least, negated_most = (
+            self.kinds.least(
+                sign * weights + price[:, None] * slopes,
+                sign * bias + price * offsets - error(self.network.terms, reach + price * swing),
+                *box,
+            )
+            for sign, price in zip((1, -1), prices)
+        )
+        low[own], high[own] = np.fmax(low[own], least), np.fmin(high[own], -negated_most)
+        left = np.where(low < high, layer.operator.gap(low, high), 0) / (gaps + TINY)
+        found.merits[rows, layer.columns.start + neurons] *= left[own]
 
 
 def _credit_earlier_layers(relaxed: Relaxed, owners: Indices, merits: Floats) -> None:
