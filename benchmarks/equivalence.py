@@ -1,7 +1,8 @@
-"""Time translation and equivalence against their baselines: `python benchmarks/equivalence.py`."""
+"""Time translation and equivalence against their baselines, in CPU seconds: `python benchmarks/equivalence.py`."""
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -23,12 +24,17 @@ Row = tuple[str, float, str, float, str]
 """A job and its seconds, a baseline and its seconds, and a remark."""
 
 
+def cpu_seconds() -> float:
+    """Finished subprocesses included."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def fastest(job: Callable[[], object], repeats: int = 3) -> float:
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = cpu_seconds()
         job()
-        times.append(time.perf_counter() - start)
+        times.append(cpu_seconds() - start)
     return min(times)
 
 

@@ -68,13 +68,14 @@ def flatten(value: Value) -> Form:
     stack = [(ONE, [value])]
     while stack:
         outer, parts = stack.pop()
-        for factor, part in parts:
+        for own, part in parts:
+            factor = own if outer is ONE else outer * own
             if (unit := part.unit) is None:
-                stack.append((outer * factor, part.parts))
+                stack.append((factor, part.parts))
             elif unit in form:
-                form[unit] += outer * factor
+                form[unit] += factor
             else:
-                form[unit] = outer * factor
+                form[unit] = factor
     return form if all(form.values()) else {unit: factor for unit, factor in form.items() if factor}
 
 

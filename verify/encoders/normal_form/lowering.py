@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
-from itertools import chain
+from itertools import chain, compress
+from operator import mul
 from typing import Any, NamedTuple
 
 from verify.core import deadline
@@ -56,11 +57,13 @@ class Lowering:
             scaled = zip(scaler.factor, values, scaler.offset)
             values = [add([times(factor, x), (offset, UNITY)]) for factor, x, offset in scaled]
         for depth, (layer, readers) in enumerate(zip(network.layers, (*network.shape[2:], 1))):
-            parents, values = values, []
+            factors, sums = zip(*values)
+            is_scaled, values = set(factors) != {ONE}, []
             neurons = zip(layer.weights.tolist(), layer.bias, layer.operators)
             for index, (row, bias, operator) in enumerate(neurons):
                 deadline.check()
-                parts = [(weight * factor, part) for weight, (factor, part) in zip(row, parents) if weight]
+                weights = map(mul, row, factors) if is_scaled else row
+                parts = compress(zip(weights, sums), row)
                 value = self._activate(operator, add([*parts, (bias, UNITY)]))
                 is_cut = readers > 1 or self._graph.fetched
                 values.append(self._cut((depth, index), value) if is_cut else value)
@@ -97,9 +100,10 @@ class Lowering:
                 values[node] = _named(named, node.payload) if is_name else (node.payload, UNITY)
                 continue
             deadline.check()
+            bare = operands[node]
             arguments = [
-                values[operand] if operand is argument else times(argument.args[0].payload, values[operand])
-                for argument, operand in zip(node.args, operands[node])
+                (factor if operand is argument else factor * argument.args[0].payload, part)
+                for argument, operand, (factor, part) in zip(node.args, bare, map(values.__getitem__, bare))
             ]
             value = _RULES[node.op](graph, *arguments)
             is_cut = uses[node] > 1 or graph.fetched

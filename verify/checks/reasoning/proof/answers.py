@@ -10,7 +10,7 @@ from verify.checks.reasoning.proof.consistency import STALE, BaseEvidence, Store
 from verify.checks.reasoning.proof.grounds import Grounds, System
 from verify.checks.reasoning.proof.worlds import check_witnesses, check_worlds, tabulate
 from verify.core.evidence import Stated, StoredObligations, require
-from verify.core.graph import postorder
+from verify.core.graph import building, postorder
 from verify.core.stored import INLINE, Form
 from verify.core.verdict import Json
 from verify.formats.cl import parse_conditional
@@ -95,6 +95,7 @@ class Answers(BaseEvidence):
     def lines(self) -> list[str]:
         return []
 
+    @building()
     def _obligations(self) -> tuple[Proposition, list[str]]:
         """What no world may satisfy; and that as a script, followed by the scripts on impacts."""
         from verify.checks.reasoning.proof.obligations import Obligations

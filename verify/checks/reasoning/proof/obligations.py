@@ -1,6 +1,7 @@
 """The part of the evidence on belief bases that needs a solver: propositions that must have no world."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from verify.beliefs.base import BeliefBase, Conditional
 from verify.beliefs.evaluate import World
@@ -94,6 +95,7 @@ class Obligations:
 
     def _costing(self, impacts: dict[int, int], least: int) -> Proposition:
         """The worlds whose falsified conditionals have impacts of at least this much together."""
-        positive = {index: Rational(impact) for index, impact in impacts.items() if impact}
+        shared = cache(Rational)  # so that each is hashed once
+        positive = {index: shared(impact) for index, impact in impacts.items() if impact}
         threshold = Threshold(tuple(positive.values()), Rational(least), ONE)
         return at_least((self._falsified[index] for index in positive), threshold)
