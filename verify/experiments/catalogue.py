@@ -10,7 +10,7 @@ from verify.checks.soundness.commands.soundness import soundness
 from verify.core.command import declaration_of
 from verify.core.verdict import Status
 from verify.errors import unknown_name
-from verify.experiments import questions
+from verify.experiments import questions, rule_sets
 from verify.experiments.claim import Claim
 from verify.experiments.families import case_split_network, local_classifier, relu_classifier, sigmoid_network
 from verify.translations.commands import translate
@@ -53,6 +53,9 @@ CLAIMS = {
         Claim("robustness", questions.robustness, local_classifier, expected=None, options=_PROPERTY_ENGINES),
         Claim("simplification", questions.simplification),
         Claim("explanation", questions.explanation, relu_classifier),
+        Claim("counterfactual", questions.nearest_change, relu_classifier, expected=None),
+        Claim("radius", questions.radius, relu_classifier),
+        rule_sets.RULES,
     )
 }
 

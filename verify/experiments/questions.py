@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from verify.checks.equivalence.commands import equiv
+from verify.checks.nearby.commands import counterfactual, robust
 from verify.checks.properties.commands.check import check
 from verify.checks.prover.commands import prove
 from verify.checks.reasoning.commands import query
@@ -114,6 +115,18 @@ def explanation(network: Network, *, box: BoxSource = None) -> Verdict:
     """The conditions that `explain` finds for the centre of the box guarantee its class."""
     region = resolve_box(box, network)
     return explain(network, [_centre(region)], row=0, box=region)
+
+
+def nearest_change(network: Network, *, box: BoxSource = None) -> Verdict:
+    """Some input has another class than the centre of the box, and `counterfactual` finds the nearest."""
+    region = resolve_box(box, network)
+    return counterfactual(network, [_centre(region)], row=0, box=region)
+
+
+def radius(network: Network, *, box: BoxSource = None) -> Verdict:
+    """`robust` finds how far the class at the centre of the box holds."""
+    region = resolve_box(box, network)
+    return robust(network, [_centre(region)], box=region)
 
 
 def _centre(box: Box) -> list[Rational]:
