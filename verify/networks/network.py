@@ -240,10 +240,35 @@ class Network:
         merged = self.layers[0].after(self.scaler.factor, self.scaler.offset)
         return replace(self, layers=(merged, *self.layers[1:]), scaler=None)
 
+    @cached_property
+    def shared(self) -> "Network":
+        """The same function, with each set of equal hidden neurons as one."""
+        layers = list(self.layers)
+        for depth in range(len(layers) - 1):
+            layers[depth : depth + 2] = _sharing(*layers[depth : depth + 2])
+        return self if layers == list(self.layers) else replace(self, layers=tuple(layers))
+
     def __repr__(self) -> str:
         activations = dict.fromkeys(each.name for layer in self.layers[:-1] for each in layer.operators)
         parts = ["-".join(map(str, self.shape)), *activations, *([f"{self.head} head"] if self.head else [])]
         return f"<Network {', '.join(parts)}>"
+
+
+def _sharing(layer: Layer, after: Layer) -> tuple[Layer, Layer]:
+    first: dict[tuple[object, ...], int] = {}
+    rows = (row.tobytes() for row in layer.float_weights + 0.0)  # which turns −0 into 0
+    twins = [first.setdefault(key, at) for at, key in enumerate(zip(rows, layer.bias, layer.operators))]
+    if len(first) == len(twins):
+        return layer, after
+    stored = layer._stored
+    kept, places = np.unique(
+        np.where((stored == stored[twins]).all(axis=1), twins, range(len(twins))), return_inverse=True
+    )
+    merged = np.full((after.shape[0], len(kept)), ZERO, object)
+    rows_at, columns = np.nonzero(after._stored)
+    np.add.at(merged, (rows_at, places[columns]), exact_array(after._stored[rows_at, columns]))
+    fewer = layer.but(weights=stored[kept], bias=layer.bias[kept], activation=layer.activation.take(kept))
+    return fewer, after.but(weights=merged)
 
 
 def _check_names(names: tuple[str, ...] | None, count: int, what: str) -> None:

@@ -16,7 +16,9 @@ from verify.core import deadline
 from verify.core.verdict import Verdict
 from verify.errors import InputError, Undecided
 from verify.exact import Box, Interval, Rational
+from verify.experiments.families import relu_network
 from verify.networks.condition import AllOf, AnyOf, Case
+from verify.networks.evaluate import exact_scores
 from verify.networks.network import Layer, Network
 from verify.networks.operators import SIGMOID
 
@@ -148,3 +150,29 @@ def test_an_unknown_engine_is_an_input_error():
 def test_the_instance_in_encodings_is_current():
     script = encode_cases(ABSOLUTE, [Case(SYMMETRIC, at_most(0, strict=True))])
     assert (ROOT / "encodings" / "branch-and-bound.smt2").read_text() == script
+
+
+def two_copies(nudge=0):
+    first, second, last = relu_network((4, 10, 10, 1), 3).layers
+    copy = first.weights.copy()
+    copy[0, 0] += nudge
+    doubled = [
+        Layer.of(np.kron(np.eye(2, dtype=int), each.weights), [*each.bias] * 2, each.activation)
+        for each in (second, last)
+    ]
+    return Network((Layer.of(np.vstack([first.weights, copy]), [*first.bias] * 2, "relu"), *doubled))
+
+
+@pytest.mark.parametrize("bound", ["0", "-1e-9"])
+def test_two_copies_of_a_network_cancel(bound):
+    with deadline.limit(60):
+        verdict = check_unreachable(two_copies(), Box.unit(4), at_most(bound, [1, -1], strict=True))
+    assert verdict.proved and "1 node" in verdict.method
+    verdict.certify().check()
+
+
+def test_neurons_that_only_round_to_the_same_floats_are_not_shared():
+    network = two_copies(Rational("1e-40"))
+    assert two_copies().shared.shape == (4, 10, 10, 2) and network.shared.shape == (4, 11, 20, 2)
+    point = np.array([Rational(1), Rational(1, 3), Rational(1), Rational(1, 7)])
+    assert list(exact_scores(network.shared, point)) == list(exact_scores(network, point))

@@ -27,6 +27,7 @@ def check_tree(network: Network, case: Case, tree: SplitTree | None) -> None:
     if tree is None:
         return _require_unsatisfiable(encode_cases(network, [case]))
     with suppress(LookupError, ValueError, OverflowError), np.errstate(all="ignore"):
+        network = network.shared if tree.shares_neurons else network
         if tree.fits(network.shape):
             return TreeChecker(network, case, tree).run()
     raise Rejected("the split tree doesn't fit the network and the property")
@@ -153,8 +154,8 @@ class TreeChecker:
         bounds = self._least(Ball(slopes.middle), offsets, first, last)
         is_open[owners[bounds > 0], step.conjunctions[bounds > 0]] = False
         if self.tree.clips_neurons:
-            rows = np.flatnonzero(is_open[places] & (is_open.sum(axis=1) == 1)[owners])
-            self._clip_neurons(low, high, owners[rows], slopes.middle[rows], offsets[rows], bounds[rows])
+            alone = np.flatnonzero(is_open[places] & (is_open.sum(axis=1) == 1)[owners])
+            self._clip_neurons(low, high, owners[alone], slopes.middle[alone], offsets[alone], bounds[alone])
 
         margins = self.kinds.margins(slopes.middle, first, last)
         reach = Ball.rounded(-bounds[:, None] / np.abs(margins))

@@ -128,6 +128,8 @@ class SplitTree(NamedTuple):
     brackets: Sequence[Bracket] = ()
     clips_neurons: bool = False
     """Whether a node's last open bound also narrows the first layer."""
+    shares_neurons: bool = False
+    """Whether it is about `Network.shared`."""
 
     @property
     def nodes(self) -> int:

@@ -69,6 +69,8 @@ class Search:
     def __init__(
         self, subject: Network | Subject, case: Case, engine: str = "auto", earlier: "Search | None" = None
     ) -> None:
+        self._shares = isinstance(subject, Network) and engine != "z3" and subject.shared is not subject
+        subject = subject.shared if isinstance(subject, Network) and self._shares else subject
         self._subject, self._case, self._engine = subject, case, engine
         self._exact = subject if isinstance(subject, Network) and subject.is_piecewise_linear else None
         self._earlier: _Round | None = earlier._round if earlier else None
@@ -128,6 +130,8 @@ class Search:
             del self._pauses[0]
             if tighter := self._round.tighter_brackets():
                 self._round = start([*self._round.brackets, *tighter])
+        if outcome and outcome.tree:
+            return outcome._replace(tree=outcome.tree._replace(shares_neurons=self._shares))
         return outcome
 
 
