@@ -32,9 +32,13 @@ def tree_beside(found: RuleSet, seconds: float) -> str:
 
     def table(rows):
         labels, classes = classes_on(network, rows)
-        return pd.DataFrame(rows.floats, columns=network.inputs), np.array([each.name for each in labels])[classes]
+        return pd.DataFrame(rows.floats, columns=network.inputs), np.array([each.name for each in labels])[
+            classes
+        ]
 
-    tree = DecisionTreeClassifier(max_leaf_nodes=max(2, len(found.rules)), random_state=0).fit(*table(found.rows))
+    tree = DecisionTreeClassifier(max_leaf_nodes=max(2, len(found.rules)), random_state=0).fit(
+        *table(found.rows)
+    )
     inputs, classes = table(tested)
     leaves = verify.check(network, rules=tree, domain=found.domain, timeout=seconds).answers
     true, unknown = (sum(getattr(leaf, status) for leaf in leaves) for status in ("proved", "unknown"))
@@ -49,7 +53,9 @@ def rules_of(found: RuleSet) -> str:
     length = statistics.mean([len(each.conditions) for each in found.rules] or [0])
     rows = found.test_rows or found.rows
     labels, classes = classes_on(found.network, rows)
-    wrong = sum(found.rules[rule].label != labels[own] for rule, own in zip(tally.deciders, classes) if rule >= 0)
+    wrong = sum(
+        found.rules[rule].label != labels[own] for rule, own in zip(tally.deciders, classes) if rule >= 0
+    )
     return f"{len(found.rules)} | {tally.share:.1%}: {shares} | {length:.1f} | {wrong} | {len(found.rules)}"
 
 
@@ -57,7 +63,9 @@ def explanations(model: Path, rows: Path) -> str:
     found = [verify.explain(model, rows, row=row, timeout=20) for row in range(20)]
     proved, covered = sum(each.proved for each in found), statistics.median(each.covered for each in found)
     slowest = max(each.seconds for each in found)
-    return f"{model.stem}: {proved} of 20 proved, in at most {slowest:.1f} s; the median covers {covered:,} rows"
+    return (
+        f"{model.stem}: {proved} of 20 proved, in at most {slowest:.1f} s; the median covers {covered:,} rows"
+    )
 
 
 def main(tables: str, seconds: str = "120", *models: str) -> None:

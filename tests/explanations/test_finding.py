@@ -44,7 +44,9 @@ def meets(conditions, table):
             return row[condition["feature"]] in condition["values"]
         if "weights" in condition:
             parts = {key.partition("=")[::2]: int(weight) for key, weight in condition["weights"].items()}
-            value = sum(w * (row[name] == level if level else row[name]) for (name, level), w in parts.items())
+            value = sum(
+                w * (row[name] == level if level else row[name]) for (name, level), w in parts.items()
+            )
         elif (value := row[condition["feature"]]) == MISSING:
             return False
         return Fraction(condition.get("min", value)) <= value <= Fraction(condition.get("max", value))
@@ -117,7 +119,9 @@ def test_a_scorecard_takes_over_where_boxes_fail():
     """The class is the sign of a sum, whose terms are in units far apart."""
     rng, units = np.random.default_rng(0), np.array([1, 100, 1, 10, 1, 1])
     table = pd.DataFrame(rng.integers(0, 30, (300, 6)) * units, columns=list("abcdef"))
-    network = Network((Layer.of([[2, "0.01", -3, "0.1", -1, 0]], ["-0.5"], "sigmoid"),), classes=("no", "yes"))
+    network = Network(
+        (Layer.of([[2, "0.01", -3, "0.1", -1, 0]], ["-0.5"], "sigmoid"),), classes=("no", "yes")
+    )
     shown = verify.rules(network, data=table).to_json()
     assert (len(shown["rules"]), shown["coverage"]) == (2, 1)
     for rule in shown["rules"]:
@@ -127,7 +131,9 @@ def test_a_scorecard_takes_over_where_boxes_fail():
 
 
 def test_shared_conditions_are_stated_once():
-    network = Network((Layer.of([[1, 1, 0], [1, 0, 1]], [-9, -9], "relu"), Layer.of([[1, 1]], ["-0.5"], "sigmoid")))
+    network = Network(
+        (Layer.of([[1, 1, 0], [1, 0, 1]], [-9, -9], "relu"), Layer.of([[1, 1]], ["-0.5"], "sigmoid"))
+    )
     table = pd.DataFrame([(9, b, c) for b in range(2) for c in range(2)], columns=list("abc"))
     listed = ["(y0 | a >= 9, b >= 1)", "(y0 | a >= 9, c >= 1)"]
     found = verify.rules(network, data=table, box=(0, 9), from_=listed)
@@ -199,6 +205,8 @@ def test_without_time_there_is_no_rule(cli):
     assert (run.status, run.json["rules"]) == (3, [])
 
 
-@pytest.mark.parametrize(("low", "high", "round"), [("-3", "7", "0"), ("0.41", "0.58", "0.5"), ("3104", "3490", "3300")])
+@pytest.mark.parametrize(
+    ("low", "high", "round"), [("-3", "7", "0"), ("0.41", "0.58", "0.5"), ("3104", "3490", "3300")]
+)
 def test_round_numbers(low, high, round):
     assert roundest(Rational(low), Rational(high)) == Rational(round)

@@ -77,7 +77,7 @@ class _Share:
         length = sum(
             len(each.points) if isinstance(each, Scorecard) else 1 for each in rule.theorem.conditions
         )
-        added, least = self.added_by(rule), min(length / 2, 0.02 * len(self._rows))
+        added, least = self.added_by(rule), min(length / 3, 0.02 * len(self._rows))
         return 0 if added < least and len(self.chosen) > 1 else added * self.weight
 
     @property

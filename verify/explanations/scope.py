@@ -12,6 +12,9 @@ from verify.explanations.levels import Levels
 from verify.explanations.margins import Margins
 
 _TRIALS, _PATIENCE, _SAMPLE = 4, 6, 2000
+_LEAST_GAIN = 0.01
+_LATER = 0.25
+"""The share of the rows outside a scope that later rules might have covered."""
 _LONG = 6
 """Rules with fewer conditions than this need no help."""
 
@@ -26,13 +29,13 @@ def choose_scope(
     trials = [trial for each in classes for trial in _trials(*each, seconds / len(classes), random)]
     if len(trials) < _TRIALS or np.mean([levels.narrowed(own).sum() for own, _ in trials]) < _LONG:
         return ()
-    scope = levels.whole.copy()
+    scope, rows = levels.whole.copy(), np.vstack([own[:_SAMPLE] for _, own in classes])
     for feature in range(len(scope)):
         deadline.check()
         options = [levels.whole[feature], *(own[feature] for own, _ in trials)]
         options += [first & second for first in options[1:] for second in options[1:]]
         options = [each for each in np.unique(options, axis=0)[::-1] if each.any()]
-        scope[feature] = max(options, key=lambda allowed: _gain(levels, feature, allowed, trials))
+        scope[feature] = max(options, key=lambda allowed: _gain(levels, feature, allowed, trials, rows))
     return tuple(levels.conditions(scope).values())
 
 
@@ -50,11 +53,14 @@ def _trials(
     return trials
 
 
-def _gain(levels: Levels, feature: int, allowed: Flags, trials: list[tuple[Flags, Indices]]) -> float:
-    """The reading that a shared condition saves, less the shares of rows that it loses."""
-    gain = 0.0
-    for own, rows in trials:
-        if (own[feature] >= allowed).all() and (condition := levels.conditions(own).get(feature)):
-            gain += reading_cost([condition])
-        gain -= 1 - allowed[rows[:, :, feature]].all(axis=1).mean()
-    return gain - 0.1 * (allowed != levels.whole[feature]).any()
+def _gain(
+    levels: Levels, feature: int, allowed: Flags, trials: list[tuple[Flags, Indices]], rows: Indices
+) -> float:
+    """The reading that a shared condition saves a rule, less the share of rows that it costs."""
+
+    def lost(some: Indices) -> float:
+        return 1 - allowed[some[:, :, feature]].all(axis=1).mean()
+
+    spared = [levels.conditions(own).get(feature) for own, _ in trials if (own[feature] >= allowed).all()]
+    gain = (reading_cost(filter(None, spared)) - sum(lost(added) for _, added in trials)) / len(trials)
+    return gain - _LATER * lost(rows) - _LEAST_GAIN * (allowed != levels.whole[feature]).any()
