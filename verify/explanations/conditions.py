@@ -132,6 +132,10 @@ class Scorecard:
                 met &= excess > 0
         return met
 
+    def allows(self, point: Sequence[Rational]) -> bool:
+        total = self._total(point)
+        return (self.low is None or self.low <= total) and (self.high is None or total <= self.high)
+
     def _total(self, point: Sequence[Rational]) -> Rational:
         return sum((each.weight * point[each.place] for each in self.points), ZERO)
 

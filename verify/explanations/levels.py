@@ -80,10 +80,13 @@ class Levels:
         """The widest selection."""
         self.is_number = np.array([not each.categories for each in domain.features])
         self.has_missing = self.is_number & np.array([own[0] == MISSING for own in self.values])
+        self.can_score = np.array([not each.missing for each in domain.features])
+        self.feature_of = np.zeros(len(domain), np.intp)
         self.inputs = np.zeros(self.whole.shape, np.intp)
         self.amounts = np.zeros(self.whole.shape)
         """With `inputs`: the one input of the network that a level sets, and to what."""
         for index, (feature, places) in enumerate(zip(domain.features, domain.places)):
+            self.feature_of[[each for each in places if each is not None]] = index
             for position, value in enumerate(self.values[index]):
                 place: int | None = places[0]
                 if isinstance(value, str):
@@ -155,6 +158,17 @@ class Levels:
             low[:, places] = np.where(allowed, amounts, np.inf).min(axis=1)
             high[:, places] = np.where(allowed, amounts, -np.inf).max(axis=1)
         return low, high
+
+    def rows(self, points: Indices) -> Floats:
+        """The inputs that have these levels."""
+        rows, chosen = np.zeros((len(points), len(self.domain))), (np.arange(len(self.counts)), points)
+        np.add.at(rows, (np.arange(len(points))[:, None], self.inputs[chosen]), self.amounts[chosen])
+        return rows
+
+    def totals(self, weights: Floats, located: Indices) -> Floats:
+        """Roughly, each located row's weighted sum of inputs."""
+        scored = np.unique(self.feature_of[weights != 0])
+        return (weights[self.inputs] * self.amounts)[scored, located[:, :, scored]].sum(axis=(1, 2)) / 2
 
     def point(self, positions: Indices) -> tuple[Rational, ...]:
         """The exact input that has these levels."""

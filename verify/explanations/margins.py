@@ -1,5 +1,6 @@
 """Estimate a class's least margin on a selection, by coordinate descent over the levels. No proof."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from verify.networks.condition import comparisons, negate
 
 _BLOCK = 2**17
 _REMEMBERED = 4096
+_BONUS = 2.0
 _TIE = 1e-6
 """A tie that the class loses counts as this much of a loss."""
 
@@ -51,6 +53,24 @@ class Margins:
 
     def of_rows(self, rows: Floats) -> Floats:
         return (self.network.scores(rows) @ self.goal.scores.T).min(axis=1)
+
+    def slopes(self, points: Indices) -> Floats:
+        """The margin's mean gradient."""
+        rows = self.levels.rows(points)
+        nearest = (self.network.scores(rows) @ self.goal.scores.T).argmin(axis=1)
+        return self.network.gradient(rows, self.goal.scores[nearest]).mean(axis=0)
+
+    def excusing(self, weights: Floats, threshold: float, slopes: Floats) -> "Margins":
+        """The margin plus a bonus for falling short of a scorecard, which grows faster than these slopes."""
+        scored, excused = (
+            (weights != 0) * np.ptp(self.levels.boxes(self.levels.whole[None]), axis=0)[0],
+            copy(self),
+        )
+        factor = _BONUS * (np.abs(slopes) @ scored) / (np.abs(weights) @ scored)
+        parts = -factor * weights[self.levels.inputs] * self.levels.amounts
+        excused._parts = np.dstack([self._parts, (parts - parts[:, :1]).astype(np.float32)])
+        excused._bias = np.append(self._bias, np.float32(factor * threshold + parts[:, 0].sum()))
+        return excused
 
     def alone(self, point: Indices) -> Floats:
         """For each feature, the least margin if it alone moves from these levels."""
@@ -101,10 +121,12 @@ class Margins:
         return sums
 
     def _at(self, sums: Floats) -> Floats:
-        values = self.network.layers[0].operator.value(sums)
+        first = self.network.layers[0]
+        values, bonus = first.operator.value(sums[:, : len(first.bias)]), sums[:, len(first.bias) :]
         for weights, bias, operator in self._later:
             values = operator.value(values @ weights + bias)
-        return (values @ self._sides - self._ties).min(axis=-1)
+        margins = (values @ self._sides - self._ties).min(axis=1)
+        return margins + np.maximum(bonus[:, 0], 0) if bonus.size else margins
 
     def _descend(self, selection: Flags, points: Indices) -> Worst:
         """Each step moves the most promising feature to its best level, or several if that is better."""

@@ -13,7 +13,7 @@ from verify.explanations.margins import Margins
 
 _TRIALS, _PATIENCE, _SAMPLE = 4, 6, 2000
 _LEAST_GAIN = 0.01
-_LATER = 0.25
+_LATER = 0.3
 """The share of the rows outside a scope that later rules might have covered."""
 _LONG = 6
 """Rules with fewer conditions than this need no help."""

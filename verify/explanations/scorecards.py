@@ -17,19 +17,16 @@ from verify.checks.properties.search.dual import evaluate
 from verify.checks.properties.search.propagation import propagate, unbounded
 from verify.core import deadline
 from verify.errors import Undecided
-from verify.exact import Rational
 from verify.exact.arrays import Flags, Floats, Indices
 from verify.explanations.carving import WEIGHT_COST, reading_cost
 from verify.explanations.conditions import Points, RuleCondition, Scorecard
 from verify.explanations.levels import roundest_up_to
 from verify.explanations.margins import Margins
 from verify.explanations.proving import RuleProver, Theorem
+from verify.explanations.weights import at_least, whole_points
 
 _SAMPLE, _MOVES, _PATIENCE = 600, 96, 4
 _MOST_WEIGHTS = 32
-_ROUND_WEIGHTS = [
-    np.unique(np.outer(digits, 10.0 ** np.arange(13))) for digits in ([*range(10), 12, 15, 25], range(100))
-]
 
 
 class _Layouts(NamedTuple):
@@ -44,10 +41,6 @@ class ScorecardFinder:
         self.prover, self.margins, self.levels, self._random = prover, margins, margins.levels, random
         self._network, self._hope = margins.network, 0.5
         """The share of the bound's slack that splitting is expected to win back."""
-        self._feature_of = np.zeros(self._network.inputs, np.intp)
-        for feature, places in enumerate(self.levels.domain.places):
-            self._feature_of[[place for place in places if place is not None]] = feature
-        self._can_score = np.array([not each.missing for each in self.levels.domain.features])
 
     def find(self, targets: Floats, seconds: float, bar: float) -> Theorem | None:
         """A rule that is worth more than `bar` for these rows, in about that time."""
@@ -58,7 +51,7 @@ class ScorecardFinder:
         with suppress(Undecided), deadline.limit(2 * seconds):
             layout = self._climb(time.monotonic() + 0.4 * seconds)
             (slopes,), (least,), (slack,) = self._bounds(layout)
-            points = self._points(slopes, layout.selections[0])
+            points = whole_points(self.levels, slopes, layout.selections[0], 5 * self._blur)
             if not 1 < len(points) <= _MOST_WEIGHTS:
                 return None
             beside = tuple(self.levels.conditions(layout.selections[0]).values())
@@ -75,7 +68,7 @@ class ScorecardFinder:
 
     def _climb(self, end: float) -> _Layouts:
         """Try many moves of one feature each, and then the best of them together."""
-        best = _Layouts(self.levels.whole[None], self._can_score[None])
+        best = _Layouts(self.levels.whole[None], self.levels.can_score[None])
         (worth,), waited = self._worths(best), 0
         while waited < _PATIENCE and time.monotonic() < end:
             deadline.check()
@@ -99,7 +92,7 @@ class ScorecardFinder:
         moves = _Layouts(*(part.repeat(_MOVES, axis=0) for part in layout))
         for feature, selection, scored in zip(features.tolist(), *moves):
             own, count, kind = selection[feature], levels.counts[feature], random.random()
-            if self._can_score[feature] and (kind < 0.1 or random.random() < 0.25):
+            if self.levels.can_score[feature] and (kind < 0.1 or random.random() < 0.25):
                 scored[feature] ^= True
             if 0.1 <= kind < 0.2:
                 own[:count] = True
@@ -153,39 +146,8 @@ class ScorecardFinder:
         )
         dual = evaluate(relaxed, np.arange(count), goal, Choice(alphas, 0 * alphas, np.tile(mix, (count, 1))))
         slack = np.maximum(self._true.mean() - dual.slopes @ self._centre - dual.offsets, 0)
-        scored = dual.slopes * layouts.scored[:, self._feature_of]
+        scored = dual.slopes * layouts.scored[:, self.levels.feature_of]
         return scored, network.kinds.least(dual.slopes - scored, dual.offsets, low, high), slack
-
-    def _points(self, slopes: Floats, selection: Flags) -> tuple[Points, ...]:
-        """The roundest whole weights that are nearly in proportion to the slopes."""
-        levels, lines = self.levels, list[tuple[str, int, float, float]]()
-        for index, feature in enumerate(levels.domain.features):
-            positions = np.flatnonzero(selection[index])
-            places, amounts = levels.inputs[index, positions], levels.amounts[index, positions]
-            if levels.is_number[index]:
-                lines.append((levels.names[index], places[-1], slopes[places[-1]], np.ptp(amounts)))
-                continue
-            own = slopes[places] * amounts
-            own -= own.min() * amounts.all()
-            names = (f"{feature.name}={levels.values[index][position]}" for position in positions)
-            lines += zip(names, places, own, [0.5] * len(own))
-        if not (lines := [line for line in lines if line[2] * line[3]]):
-            return ()
-        wanted, widths = np.array([line[2:] for line in lines]).T
-        sizes = np.abs(wanted)
-        scales = np.geomspace(1 / sizes.max(), min(30 / sizes.min(), 1e12 / sizes.max()), 1000)[:, None]
-        weights = np.array(
-            [each[((each[1:] + each[:-1]) / 2).searchsorted(scales * sizes)] for each in _ROUND_WEIGHTS]
-        )
-        errors = np.abs(weights / scales - sizes) @ widths / (5 * self._blur)
-        costs = errors + 0.05 * np.log(scales[:, 0]) + [[0], [0.1]]
-        best = weights[np.unravel_index(costs.argmin(), costs.shape)].astype(np.int64)
-        best = best // max(1, math.gcd(*best.tolist())) * np.sign(wanted).astype(np.int64)
-        return tuple(
-            Points(key, weight, levels.spellings[place], int(place))
-            for (key, place, _, _), weight in zip(lines, best.tolist())
-            if weight
-        )
 
 
 def widest(
@@ -204,7 +166,7 @@ def widest(
         reached, spare = totals[count - 1], totals[count + (failed - count) // 4 :]
         below = spare[spare < reached].max(initial=totals[-1] - 0.01 * (np.ptp(totals) or abs(reached)))
         threshold = roundest_up_to(reached, below)
-        conditions = (_scorecard(points, threshold), *beside)
+        conditions = (at_least(points, threshold), *beside)
         if (verdict := prover.ask(conditions, seconds / 4)).proved:
             best, proved = (
                 prover.theorem(conditions, verdict),
@@ -217,10 +179,3 @@ def widest(
             failed = count
         count = (proved + failed + 1) // 2
     return best, proved
-
-
-def _scorecard(points: tuple[Points, ...], threshold: Rational) -> Scorecard:
-    """With mostly positive weights."""
-    if 2 * sum(each.weight > 0 for each in points) >= len(points):
-        return Scorecard(points, threshold, None)
-    return Scorecard(tuple(each._replace(weight=-each.weight) for each in points), None, -threshold)
