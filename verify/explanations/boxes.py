@@ -1,6 +1,5 @@
 """Find a box that is proved to have one class: attack first, and prove last."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -41,7 +40,7 @@ class BoxFinder:
     ) -> None:
         """`usual` is a margin that the rows to be covered have."""
         self.prover, self.margins, self.levels = prover, margins, margins.levels
-        self._usual, self._random, self._floor = usual, random, 0.0
+        self._usual, self._random, self._floors = usual, random, np.zeros(2)
         self._slants, self._witnesses = slants, np.zeros((0, 2, len(self.levels.counts)), np.intp)
 
     def find(
@@ -55,24 +54,19 @@ class BoxFinder:
     ) -> Theorem | None:
         """A rule that is worth more than `bar` for these located rows, in about that time."""
         sample = targets[self._random.permutation(len(targets))[:_SAMPLE]]
-        carver = Carver(self.margins, sample, self._random, self._floor, anchor, self._slants)
+        carver = Carver(self.margins, sample, self._random, self._floors.copy(), anchor, self._slants)
         carver.witnesses = self._witnesses
         box = start and self._box_of(start.conditions)
-        bar, share, rise = bar + np.log(len(sample) / len(targets)), 0.6, _FIRST_RISE
+        bar, share, rise = bar + np.log(len(sample) / len(targets)), 1.0, _FIRST_RISE
         patience = min(_PATIENCE, 2 + len(self.levels.counts) ** 2 // 2)
         with suppress(Undecided), deadline.limit(3 * seconds):
-            while best := carver.search(box, round(share / 0.6 * patience), share * seconds):
-                best = carver.widened(best)
+            while best := carver.search(box, round(share * patience), 0.6 * share * seconds):
+                best, kind = carver.widened(best), int(bool(best.card))
                 if best.worth <= bar:
-                    self._floor *= 0.9
                     break
-                conditions, begun = (
-                    (*filter(None, [best.card]), *self.levels.conditions(best.selection).values()),
-                    time.monotonic(),
-                )
-                verdict = self.prover.ask(conditions, 0.5 * seconds)
-                if verdict.proved:
-                    self._floor = carver.floor * (0.75 if time.monotonic() - begun < 0.12 * seconds else 1)
+                conditions = (*filter(None, [best.card]), *self.levels.conditions(best.selection).values())
+                if (verdict := self.prover.ask(conditions, 0.5 * seconds)).proved:
+                    self._floors[kind] *= 0.7 if verdict.seconds < 0.15 * seconds else 1
                     return self.trimmed(self.prover.theorem(conditions, verdict), seconds / 4)
                 deadline.check()
                 if isinstance(verdict.counterexample, QuestionWitness):
@@ -81,13 +75,14 @@ class BoxFinder:
                     self.margins.remember(witness[0])
                 # A scorecard passes between the levels, so its counterexamples call for more room too.
                 if best.card or not verdict.refuted:
-                    least = carver.thorough(best).margins[0]
-                    step = rise * max(self._usual - least, 0) / (3 if verdict.refuted else 1)
-                    self._floor = carver.floor = min(least, max(carver.floor, 0.9 * self._usual)) + step
+                    least, scale = carver.thorough(best).margins[0], 1 / 3 if verdict.refuted else 1
+                    carver.floors[kind] = least + scale * rise * max(self._usual - least, 0)
+                    self._floors[kind] += scale * _FIRST_RISE * max(self._usual - self._floors[kind], 0) / 2
                     rise = min(2 * rise, 0.5)
-                box, share = best, 0.08
-            else:
-                self._floor /= 2
+                for floors in (carver.floors, self._floors):
+                    floors[1] = floors.max()
+                box, share = best, 0.2
+            self._floors *= 0.8
         return None
 
     def trimmed(self, theorem: Theorem, seconds: float) -> Theorem:

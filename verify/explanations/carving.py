@@ -7,7 +7,7 @@ cuts again.
 import math
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from verify.explanations.levels import roundest_up_to
 from verify.explanations.margins import Margins, Worst
 from verify.explanations.weights import at_least, rising, whole_points
 
-CONDITION_COST = 0.05
+CONDITION_COST = 0.07
 """The share of its rows that a rule should give up to save one condition."""
 _NAME_COST = 0.005
 """The same for one name in a set of categories."""
@@ -59,7 +59,8 @@ class Carver:
     targets: Indices
     """Located rows."""
     random: np.random.Generator
-    floor: float = 0.0
+    floors: Floats = field(default_factory=lambda: np.zeros(2))
+    """The least margin of a plain box, and of one with a scorecard, which is harder to prove."""
     anchor: Indices | None = None
     """A located row that every box must hold."""
     slants: bool = False
@@ -103,20 +104,20 @@ class Carver:
         """Cut until the floor holds. None if that can't be done, or not so as to beat the rival."""
         (selection, card, known, _), margins = start, self._margins(start)
         held, witnesses = self._inside(start, self.targets), self._inside(start, self.witnesses)
-        overhead = reading_cost([card] if card else [])
+        overhead, floor = reading_cost([card] if card else []), self.floors[int(bool(card))]
         bar = rival.worth + overhead if rival else -np.inf
         tastes = self.random.lognormal(0, 0.3 * (rival is not None), len(selection))
         tastes *= (self._features == only) | (only < 0)
         while len(held) and self._worth(selection, len(held)) + _SLACK > bar:
             worst = margins.worst(selection, known, _POINTS, _FRESH, self.random)
             witnesses = witnesses[self.levels.holding(selection, witnesses)]
-            if worst.margins[0] >= self.floor and not len(witnesses):
+            if worst.margins[0] >= floor and not len(witnesses):
                 if (worth := self._worth(selection, len(held))) <= bar:
                     break
                 worst = self.thorough(Carved(selection, card, worst.points))
-                if worst.margins[0] >= self.floor:
+                if worst.margins[0] >= floor:
                     return Carved(selection, card, worst.points, worth - overhead)
-            if (cut := self._cut(selection, worst, witnesses, held, keep, tastes)) is None:
+            if (cut := self._cut(selection, floor, worst, witnesses, held, keep, tastes)) is None:
                 break
             feature, allowed = cut
             selection, known = selection.copy(), worst.points
@@ -184,7 +185,9 @@ class Carver:
             return None
         totals = np.sort(levels.totals(rising(Scorecard(points, ZERO, None), len(slopes))[0], near))[::-1]
         reached = totals[min(count, int(0.98 * len(totals)))]
-        card = at_least(points, roundest_up_to(reached, reached - 0.05 * totals.std()))
+        card = at_least(
+            points, roundest_up_to(reached, reached - 0.05 * totals.std()), self.margins.network.kinds
+        )
         return self.carve(Carved(wider, card, best.worst), None, best)
 
     def _some_target(self, among: Indices) -> Indices:
@@ -201,6 +204,7 @@ class Carver:
     def _cut(
         self,
         selection: Flags,
+        floor: float,
         worst: Worst,
         witnesses: Indices,
         held: Indices,
@@ -215,8 +219,8 @@ class Carver:
         features, positions = self._features[:, None], np.arange(self._width)
         cells = (held + (np.arange(2)[:, None] * len(selection) + self._features) * self._width).ravel()
         rows = np.bincount(cells, minlength=2 * selection.size).reshape(2, *selection.shape)
-        deficit = max(self.floor - worst.margins[0], 0)
-        shortfalls = np.maximum(self.floor + 0.05 * deficit - worst.nearby, 0) ** 2
+        deficit = max(floor - worst.margins[0], 0)
+        shortfalls = np.maximum(floor + 0.05 * deficit - worst.nearby, 0) ** 2
         blame = shortfalls.sum(axis=0)
         keys = np.where(
             self.levels.is_number[:, None],

@@ -3,6 +3,7 @@
 `str` of each is its text in the language of rules, which is the text that is proved.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -116,7 +117,7 @@ class Scorecard:
             f"{'-' if weight < 0 else '+'} {f'{abs(weight)}*' * (abs(weight) != 1)}{rule_name(name)}"
             for _, weight, name, _ in self.points
         ]
-        return _between(" ".join(terms).removeprefix("+ "), self.low, self.high)
+        return _between(re.sub(r"^\+ |(?<=^-) ", "", " ".join(terms)), self.low, self.high)
 
     def to_json(self) -> Json:
         return {"weights": {each.key: str(each.weight) for each in self.points}} | _ends(self.low, self.high)

@@ -31,7 +31,7 @@ from verify.networks.network import Network
 
 _SECONDS = (1.0, 20.0)
 """For one rule."""
-_FAIRNESS = 0.3
+_FAIRNESS = 0.35
 """A row's weight falls by this power of its class's covered rows, which gives a rare class its share."""
 _BOX_IS_ENOUGH = 0.6
 """If a box covers this share of the rows that are left, no long scorecard is tried."""
@@ -67,7 +67,7 @@ class _Task(NamedTuple):
 
 
 class _Share:
-    """One class's part of the rule set. Each lane has its own finders, so that no result depends on a race."""
+    """One class's part of the rule set. Each lane has its own finders, so no result depends on a race."""
 
     def __init__(
         self, rows: Rows, own: Flags, prover: RuleProver, margins: Margins, lanes: list[np.random.Generator]
@@ -124,7 +124,8 @@ class _Share:
         )
         if old and old.weights > MOST_WEIGHTS:
             return self._counted(scorecards.find(self._floats[left], seconds, task.bar))
-        box = self._counted(boxes.find(self._located[left], seconds, start=old and old.theorem, bar=task.bar))
+        start = old.theorem if old else None
+        box = self._counted(boxes.find(self._located[left], seconds, start=start, bar=task.bar))
         if old or (box and box.covers[left].mean() >= _BOX_IS_ENOUGH):
             return box
         # Each time that a long scorecard loses to a box, it rests for longer.

@@ -64,7 +64,8 @@ def explain_point(network: Network, domain: Domain, rows: Rows, row: int, seed: 
         seconds = max(min(_SECONDS, deadline.remaining() / 5), 1e-3)
         found = finder.find(targets, seconds, anchor=anchor)
         if found and found.doubtful:
-            best = found = finder.trimmed(found, seconds)
+            with deadline.limit(seconds):
+                best = found = finder.trimmed(found, seconds / 2)
         if not found or found.doubtful:
             # Features that are freed from the row's own values leave easier proofs.
             narrow, limit = _point_rule(prover, point), _FIRST_SECONDS

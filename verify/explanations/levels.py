@@ -46,15 +46,18 @@ def _thresholds(feature: Feature, values: Floats, steps: int) -> set[Rational]:
     low, high = feature.range
     if feature.integer and high - low <= steps + 4:
         return {low + step for step in range(int(high - low) + 1)}
-    found, even = {low, high}, np.array([float(low), float(high)])
-    for spread, count in ((values, steps), (np.unique(values), steps // 2), (even, steps // 4)):
+    found, distinct, even = {low, high}, np.unique(values), np.array([float(low), float(high)])
+    for spread, count in ((values, steps), (distinct, steps // 2), (even, steps // 4)):
         shares = (np.arange(count)[:, None] + [0.1, 0.9]) / max(count, 1)
         for ends in np.quantile(spread, shares).tolist() if len(spread) else ():
+            if spread is not even and float(f"{ends[0]:.3g}") != ends[1]:
+                # Unless it is one short number, the threshold may lie halfway to the next values.
+                beyond = distinct.searchsorted(ends[0]) - 1, distinct.searchsorted(ends[1], "right")
+                ends = (ends + distinct.take(beyond, mode="clip")) / 2
             first, last = (Rational(f"{end:.12g}") for end in ends)
             if not any(first <= known <= last for known in found):
-                found.add(
-                    Rational(round(roundest(first, last))) if feature.integer else roundest(first, last)
-                )
+                number = roundest(first, last)
+                found.add(Rational(round(number)) if feature.integer else number)
     return found
 
 

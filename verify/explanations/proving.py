@@ -9,7 +9,7 @@ from verify.checks.properties.problem.statements import Rule, Statement
 from verify.checks.properties.search.answer import answer
 from verify.core import deadline
 from verify.core.text import counted
-from verify.core.verdict import Status, Verdict
+from verify.core.verdict import Verdict
 from verify.domains.domain import Domain
 from verify.errors import Undecided
 from verify.explanations.conditions import RuleCondition, rule_text
@@ -52,11 +52,8 @@ class RuleProver:
 
     def ask(self, conditions: Sequence[RuleCondition], seconds: float) -> Verdict:
         """Unknown if it takes longer."""
-        try:
-            with deadline.limit(seconds), deadline.listening(None):
-                return answer(self.statement(conditions))
-        except Undecided as stop:
-            return Verdict(Status.UNKNOWN, "unfinished search", reason=str(stop))
+        with deadline.listening(None):
+            return Verdict.decide(lambda: answer(self.statement(conditions)), seconds)
 
     def trimmed(
         self, theorem: Theorem, seconds: float, is_false: Callable[[Sequence[RuleCondition]], bool]

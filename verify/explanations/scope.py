@@ -13,7 +13,7 @@ from verify.explanations.margins import Margins
 
 _TRIALS, _PATIENCE, _SAMPLE = 4, 6, 2000
 _LEAST_GAIN = 0.01
-_LATER = 0.3
+_LATER = 0.35
 """The share of the rows outside a scope that later rules might have covered."""
 _LONG = 6
 """Rules with fewer conditions than this need no help."""
@@ -29,7 +29,7 @@ def choose_scope(
     trials = [trial for each in classes for trial in _trials(*each, seconds / len(classes), random)]
     if len(trials) < _TRIALS or np.mean([levels.narrowed(own).sum() for own, _ in trials]) < _LONG:
         return ()
-    scope, rows = levels.whole.copy(), np.vstack([own[:_SAMPLE] for _, own in classes])
+    scope, rows = levels.whole.copy(), random.permutation(np.vstack([own for _, own in classes]))[:_SAMPLE]
     for feature in range(len(scope)):
         deadline.check()
         options = [levels.whole[feature], *(own[feature] for own, _ in trials)]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.witness import QuestionWitness
 from verify.checks.properties.search.ascent import Choice
 from verify.checks.properties.search.dual import evaluate
@@ -166,7 +167,7 @@ def widest(
         reached, spare = totals[count - 1], totals[count + (failed - count) // 4 :]
         below = spare[spare < reached].max(initial=totals[-1] - 0.01 * (np.ptp(totals) or abs(reached)))
         threshold = roundest_up_to(reached, below)
-        conditions = (at_least(points, threshold), *beside)
+        conditions = (at_least(points, threshold, Kinds(prover.domain)), *beside)
         if (verdict := prover.ask(conditions, seconds / 4)).proved:
             best, proved = (
                 prover.theorem(conditions, verdict),

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from verify.checks.properties.proof.kinds import Kinds
 from verify.exact import Rational
 from verify.exact.arrays import Flags, Floats
 from verify.explanations.conditions import Points, Scorecard
@@ -43,8 +44,10 @@ def whole_points(levels: Levels, slopes: Floats, selection: Flags, tolerance: fl
     )
 
 
-def at_least(points: tuple[Points, ...], threshold: Rational) -> Scorecard:
-    """Written with mostly positive weights."""
+def at_least(points: tuple[Points, ...], threshold: Rational, kinds: Kinds) -> Scorecard:
+    """Written with mostly positive weights, and a whole threshold if the sum is whole."""
+    if all(kinds.whole[each.place] for each in points):
+        threshold = Rational(math.ceil(threshold))
     if 2 * sum(each.weight > 0 for each in points) >= len(points):
         return Scorecard(points, threshold, None)
     return Scorecard(tuple(each._replace(weight=-each.weight) for each in points), None, -threshold)
