@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from contextvars import Context
 from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -155,7 +156,8 @@ class _Share:
             self._expected, self._failures = self._expected / 2, self._failures + 1
 
     def _counted(self, found: Theorem | None) -> _Chosen | None:
-        return _Chosen(found, meeting(found.conditions, self._rows)[self._own]) if found else None
+        """Even if the time is up."""
+        return found and _Chosen(found, Context().run(meeting, found.conditions, self._rows)[self._own])
 
 
 def find_rules(network: Network, domain: Domain, rows: Rows, most: int, seed: int) -> list[Theorem]:

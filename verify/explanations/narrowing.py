@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import replace
 
 import numpy as np
@@ -75,7 +76,7 @@ def narrow_rules(
             if theorem := _narrowed(
                 prover, rows.floats[own], task[1], np.random.default_rng([seed, task[0]])
             ):
-                return theorem, int((own & meeting(theorem.conditions, rows)).sum())
+                return theorem, int((own & Context().run(meeting, theorem.conditions, rows)).sum())
         return None
 
     with suppress(Undecided), side_by_side(narrow, lanes) as run:

@@ -46,7 +46,7 @@ class FeatureSplitting(LinearBounds):
         )
 
     def _balance(self, root: Nodes) -> None:
-        """Bring each premise to the size of the scores, whatever its units. A power of two does so exactly."""
+        """Bring each premise to the size of the scores, whatever its units. A power of two is exact."""
         goal, is_premise = self._given, ~self._given.scores.any(axis=1)
         if is_premise.any() and not is_premise.all():
             low, high = (side[:, : self.network.inputs] for side in (root.low, root.high))
