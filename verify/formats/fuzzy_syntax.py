@@ -20,10 +20,10 @@ from verify.fuzzy.term import Term, number, relu, variable
 
 # The letter of →L, →P and →G belongs to the arrow only before an operand, so that Q→P can end in the atom P.
 _TOKEN = re.compile(
-    rf"""[0-9]+/[0-9]+ | (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? | \([-+*−]\)
+    rf"""(?=\S)(?: [0-9]+/[0-9]+ | (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? | \([-+*−]\)
     | Δ+(?=[0-9]+[./]) | {BARE_NAME.pattern}
     | "(?:[^"\\\n]|\\.)*+"? | <->
-    | (?:→_?[LPG]|->_?G)(?!\w)(?=\s*(?:[\w"~¬.⊤⊥]|\((?![-+*−]\)))) | [-=]> | \#.* | \S""",
+    | (?:→_?[LPG]|->_?G)(?!\w)(?=\s*(?:[\w"~¬.⊤⊥]|\((?![-+*−]\)))) | [-=]> | \#.* | \S)""",
     re.VERBOSE,
 )
 _NAMED_NUMBERS = {"½": "1/2", "⊤": "1", "⊥": "0"}

@@ -10,6 +10,7 @@ from verify.beliefs.base import BeliefBase
 from verify.beliefs.proposition import Kind
 from verify.checks.properties.problem.rules import spellings_of
 from verify.checks.properties.problem.statements import StatementEvidence
+from verify.checks.prover.proof.counterexample import ConstraintEvidence
 from verify.core import files
 from verify.core.evidence import Evidence, require
 from verify.core.graph import postorder
@@ -85,7 +86,7 @@ def _tied(evidence: Evidence, given: dict[int, _Given], tau: Number | None) -> d
                     own = _paired(evidence, first, own)
                 _require_function(evidence, place, held, own)
                 _require_names(held, own)
-                if isinstance(evidence, StatementEvidence) and isinstance(own, Network):
+                if isinstance(evidence, StatementEvidence | ConstraintEvidence) and isinstance(own, Network):
                     _require_spellings(held, own)
         except (Rejected, InputError) as fault:
             raise Rejected(f"it is not about {each.label}: {fault}") from None
