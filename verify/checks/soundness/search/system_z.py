@@ -21,7 +21,7 @@ from verify.networks.operators import Head
 
 _CASES_PER_QUESTION = 20_000
 _STATES_PER_BATCH = 2**18
-_STAKE_OF_ASSUMPTIONS = 4
+_STAKE_OF_ASSUMPTIONS = 10
 _FIXED_WORLDS = 4
 """Each tries all proposals of a row at once, for less than one case of one costs."""
 
