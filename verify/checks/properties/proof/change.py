@@ -148,7 +148,9 @@ class PairBounds:
             stages.append(self._stage(layer, sums, (low, high), slopes, reach))
             can_fall, can_rise = self._directions(depth, change, (low, high), slopes, hull[1])
             values, span = [operator.image(*each) for each in sums], _product(slopes, (low, high))
-            span = span if per_unit else _meet(span, _difference(values[0], values[1]))
+            if not per_unit:
+                span = _meet(span, _difference(values[0], values[1]))
+                span = _meet(span, _centred(operator, low, high)) if isinstance(operator, SCurve) else span
             change = _Change(*span, can_fall, can_rise)
         return stages, change
 
@@ -247,6 +249,13 @@ def _change_lines(slopes: Span, change: Span) -> Lines:
     room = error(2, magnitude(*slopes) * magnitude(*change))
     least, most = (_product((flattest - own, steepest - own), change) for own in (lower, upper))
     return Lines(lower, least[0] - room, upper, most[1] + room)
+
+
+def _centred(curve: SCurve, low: Floats, high: Floats) -> Span:
+    """A change of the argument moves an S-curve most if it lies evenly about the middle."""
+    ends = np.array([np.minimum(low, 0), np.maximum(high, 0)]) / 2
+    least, most = _difference(curve.image(-ends, -ends), curve.image(ends, ends))
+    return least[0], most[1]
 
 
 def _product(first: Span, second: Span) -> Span:

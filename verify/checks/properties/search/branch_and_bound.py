@@ -1,9 +1,11 @@
 """Branch and bound (Bunel et al., 2020): is there an input in a box at which a condition holds?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import accumulate, repeat
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +46,9 @@ _FRESH_START = 100
 _PAUSES = (3000, 6000)
 _MOST_STALLS = 2
 _KEPT_BYTES = 400_000_000
+FIRST_TURN, _GROWTH = 1500.0, 1.5
+OUTSIDER_SHARE = 0.2
+"""Of a turn, for the less promising of two methods."""
 
 
 class Outcome(NamedTuple):
@@ -133,6 +138,12 @@ class Search:
         if outcome and outcome.tree:
             return outcome._replace(tree=outcome.tree._replace(shares_neurons=self._shares))
         return outcome
+
+
+def turns() -> Iterator[float]:
+    """Growing numbers of nodes, for searches that take turns. The first is for the roots alone."""
+    yield 0
+    yield from accumulate(repeat(_GROWTH), mul, initial=FIRST_TURN)
 
 
 def solve_plainly(network: Network, case: Case) -> Outcome:

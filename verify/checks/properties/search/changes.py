@@ -13,7 +13,7 @@ from verify.checks.properties.proof.pair_witness import PairWitness
 from verify.checks.properties.proof.pairs import PairCertificate
 from verify.checks.properties.search.answer import in_floats
 from verify.checks.properties.search.attack import Attack, Found
-from verify.checks.properties.search.branch_and_bound import Outcome, Search
+from verify.checks.properties.search.branch_and_bound import OUTSIDER_SHARE, Outcome, Search, turns
 from verify.checks.properties.search.pairs import PairSubject
 from verify.checks.properties.search.reachability import method_of, polish
 from verify.checks.properties.search.vacuity import admits_no_input
@@ -25,6 +25,8 @@ from verify.domains.witness import Point
 from verify.errors import OutOfTime, Undecided
 from verify.exact import ONE, ZERO, Interval
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison, comparisons
+
+_Searches = Sequence[tuple[Pairing, Search]]
 
 _DRAWS, _STARTS = 32, 64
 _ROWS_AT_ONCE = 512
@@ -43,8 +45,11 @@ def decide_pairs(claim: PairClaim, rows: Rows | None, engine: str) -> Verdict:
                 each.network.is_piecewise_linear for each in claim.pairings
             ):
                 raise
-    searches = [(each, Search(each.joined, case, engine)) for each in claim.pairings for case in each.cases]
-    return _conclude(claim, searches, joined=True)
+    return _conclude(claim, _side_by_side(claim, engine), joined=True)
+
+
+def _side_by_side(claim: PairClaim, engine: str = "auto") -> _Searches:
+    return [(each, Search(each.joined, case, engine)) for each in claim.pairings for case in each.cases]
 
 
 def cannot_vary(problem: OutputProblem) -> bool:
@@ -82,10 +87,26 @@ def _by_changes(claim: PairClaim, rows: Rows | None) -> Verdict:
         except Found as found:
             if witness := _witness(claim, pairing, case, found.point):
                 return Verdict(Status.REFUTED, found.method, counterexample=witness)
+    # Two copies side by side can do better on a large change, but tie wherever there is none.
+    rivals: _Searches = []
+    for nodes in turns() if claim.epsilon else ():
+        if _advance(searches, nodes):
+            break
+        if nodes and _advance(rivals := rivals or _side_by_side(claim), OUTSIDER_SHARE * nodes):
+            return _conclude(claim, rivals, joined=True)
     return _conclude(claim, searches, joined=False)
 
 
-def _conclude(claim: PairClaim, searches: Sequence[tuple[Pairing, Search]], *, joined: bool) -> Verdict:
+def _advance(searches: _Searches, nodes: float) -> bool:
+    """Whether they can conclude after a turn."""
+    for _, search in searches:
+        outcome = search.run(search.nodes + nodes)
+        if outcome is None or outcome.point is not None:
+            return outcome is not None
+    return True
+
+
+def _conclude(claim: PairClaim, searches: _Searches, *, joined: bool) -> Verdict:
     proofs: list[Outcome] = []
     for pairing, search in searches:
         outcome = search.finish()

@@ -10,9 +10,8 @@ from verify.checks.properties.problem.outputs import CHANGE, SCORE, OutputRange
 from verify.checks.properties.proof.extremes import EndProof, Extreme, RangeCertificate, extremes
 from verify.checks.properties.proof.pair_witness import input_text, listed, pair_table
 from verify.checks.properties.search.changes import cannot_vary
-from verify.checks.properties.search.optimum import Minimum, Optimum, close_in, minimise
+from verify.checks.properties.search.optimum import Minimum, Optimum, close_in, race
 from verify.checks.properties.search.pairs import PairSubject
-from verify.core import deadline
 from verify.core.text import counted
 from verify.core.verdict import Json, Status, Verdict
 from verify.domains.rows import Rows
@@ -92,22 +91,20 @@ def enclose(problem: OutputRange, rows: Rows | None, gap: Rational | None, engin
 
 
 def _greatest_change(problem: OutputRange, gap: Rational | None, engine: str) -> tuple[Optimum, bool]:
-    """Also whether it was found on two copies side by side, where Z3 can close what floats can't."""
+    """Also whether it was found on two copies side by side, which can do better on a large change."""
     pairs = problem.changes
 
     def allowed(found: Rational) -> Rational:
         """An input and itself make a change of zero, so no higher level need be tried."""
         return max(_SHARE * abs(found) if gap is None else gap, found)
 
-    search = partial(minimise, cases=pairs.cases, objective=CHANGE, gap=allowed)
+    search = partial(Minimum, cases=pairs.cases, objective=CHANGE, gap=allowed, engine=engine)
     if engine != "auto":
-        return search(pairs.joined, engine=engine), True
-    optimum = search(partial(PairSubject, pairs))
-    if optimum.reason and deadline.remaining() and pairs.network.is_piecewise_linear:
-        exact = search(pairs.joined, starts=[optimum.point] if optimum.point else [])
-        if not exact.reason:
-            return exact, True
-    return optimum, False
+        close_in([plain := search(pairs.joined)])
+        return plain.optimum(), True
+    own = search(partial(PairSubject, pairs))
+    winner = race(own, lambda: search(pairs.joined))
+    return winner.optimum(), winner is not own
 
 
 def _minimum(

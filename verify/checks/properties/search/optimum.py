@@ -15,7 +15,13 @@ import numpy as np
 from verify.checks.properties.problem.objective import Objective, below, value_of
 from verify.checks.properties.proof.tree import SplitTree
 from verify.checks.properties.search.attack import Attack, Point
-from verify.checks.properties.search.branch_and_bound import Outcome, Search
+from verify.checks.properties.search.branch_and_bound import (
+    FIRST_TURN,
+    OUTSIDER_SHARE,
+    Outcome,
+    Search,
+    turns,
+)
 from verify.checks.properties.search.subject import FloatNetwork, Function, Subject
 from verify.core import deadline
 from verify.errors import OutOfTime, Undecided
@@ -28,8 +34,6 @@ Subjects = Network | Callable[[Case], Subject]
 Gap = Rational | Callable[[Rational], Rational]
 """How far below an attained value a bound may be. It may depend on that value."""
 
-_FIRST_NODES = 1500
-_GROWTH = 1.5
 _NEAR_SHARE, _FAR_SHARE = 0.9, 0.2
 """Of a turn, for the search that aims at the gap."""
 _CLOSER = 0.7
@@ -69,12 +73,35 @@ def minimise(
 
 
 def close_in(minima: Sequence["Minimum"]) -> None:
-    """Give several searches turns of growing length, until each has ended."""
-    nodes = 0.0
-    while unfinished := [each for each in minima if not each.has_ended]:
-        for each in unfinished:
+    """Give the searches for several objectives turns, until each has ended."""
+    for nodes in turns():
+        if all(each.has_ended for each in minima):
+            return
+        for each in minima:
             each.advance(nodes)
-        nodes = max(nodes * _GROWTH, _FIRST_NODES)
+
+
+def race(first: "Minimum", make_rival: Callable[[], "Minimum"]) -> "Minimum":
+    """Of two methods for one objective, the one that gets further. The rival starts only if it is needed.
+
+    They share their finds, and the one with the better bound gets most of each turn.
+    """
+    runners = [first]
+    for nodes in turns():
+        running = sorted((each for each in runners if not each.has_ended), key=Minimum.rank)
+        for place, each in enumerate(running):
+            each.advance(nodes * OUTSIDER_SHARE**place)
+            for other in runners:
+                other.learn_from(each)
+            if closed := [each for each in runners if each.is_closed]:
+                return closed[0]
+        if len(runners) == 1 and nodes and deadline.remaining():
+            with suppress(Undecided):
+                runners.append(make_rival())
+                runners[1].learn_from(first)
+        elif not running and nodes:
+            break
+    return min(runners, key=Minimum.rank)
 
 
 class Minimum:
@@ -95,32 +122,45 @@ class Minimum:
         self._aim: _Level | None = None
         self._easier: _Level | None = None
         self._proved: _Level | None = None
-        self._reason, self._start = "", time.monotonic()
+        self._reason, self._start, self._nodes_given = "", time.monotonic(), 0.0
 
     @property
-    def has_ended(self) -> bool:
-        if self._reason or not (self._proved and self._aim):
-            return bool(self._reason)
+    def is_closed(self) -> bool:
+        if not (self._proved and self._aim):
+            return False
         proved, aim = self._proved.level, self._aim.level
         return proved is None or (aim is not None and proved >= aim)
 
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._reason) or self.is_closed
+
+    def rank(self) -> Rational | float:
+        """The better the bound, the less."""
+        return math.inf if self._proved is None or self._proved.level is None else -self._proved.level
+
+    def learn_from(self, other: "Minimum") -> None:
+        if other._best and (self._best is None or other._best < self._best):
+            self._best = other._best
+            self._aim = self._at(self._target(), self._aim)
+
     def advance(self, nodes: float) -> None:
         """Without nodes to spend, only find both ends."""
+        if self.has_ended:
+            return
         try:
             with np.errstate(all="ignore"), deadline.listening(None):
                 self._take_turn(nodes)
             deadline.report(self._progress())
         except Undecided as stop:
-            if not self.has_ended:
-                self._reason = "the time limit ran out" if isinstance(stop, OutOfTime) else str(stop)
+            self._reason = "the time limit ran out" if isinstance(stop, OutOfTime) else str(stop)
 
     def optimum(self) -> Optimum:
         proved, (value, point) = self._proved, self._best or (None, None)
         if proved is None:
             return Optimum(None, value, point, None, "unfinished search", self._reason)
-        return Optimum(
-            proved.level, value, point, proved.trees, proved.method, self._reason, max(proved.nodes, 1)
-        )
+        reason = "" if self.is_closed else self._reason
+        return Optimum(proved.level, value, point, proved.trees, proved.method, reason, max(proved.nodes, 1))
 
     def _progress(self) -> str:
         if not (self._best and self._proved and self._proved.level is not None):
@@ -136,7 +176,8 @@ class Minimum:
         # If the aim seems out of reach in the time that is left, the easier levels get most of the turn.
         spent, done = time.monotonic() - self._start, self._aim.share_done
         is_far = spent * (1 - done) > done * deadline.remaining()
-        share = _FAR_SHARE if is_far and self._aim.nodes > _FIRST_NODES else _NEAR_SHARE
+        share = _FAR_SHARE if is_far and self._nodes_given > FIRST_TURN else _NEAR_SHARE
+        self._nodes_given += nodes
         while found := self._aim.run(share * nodes):
             self._improve(*found)
         if self._aim.is_proved:
@@ -243,7 +284,7 @@ class _Level:
 
     @property
     def share_done(self) -> float:
-        return min((search.share_done for search in self._searches.values()), default=0.0)
+        return min((each.share_done for each in (self._earlier | self._searches).values()), default=0.0)
 
     @property
     def method(self) -> str:
