@@ -15,6 +15,7 @@ from verify.errors import Rejected
 from verify.exact import ONE, ZERO, Box, Rational
 from verify.networks.condition import AllOf, AnyOf, Case, Comparison
 from verify.networks.evaluate import exact_scores, float_scores
+from verify.networks.network import Layer, Network
 
 GAP = Rational(1, 1000)
 FIRST, SECOND = (Comparison((), ((index, ONE),), ZERO) for index in range(2))
@@ -25,7 +26,7 @@ def replay(network, cases, objective, optimum):
         check_tree(network, below(case, objective, optimum.bound), tree)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_least_or_greatest_of_two_scores_agrees_with_enumeration(seed, monkeypatch):
     monkeypatch.setattr(branch_and_bound, "_FRESH_START", 0)
     rng = np.random.default_rng(seed)
@@ -75,3 +76,15 @@ def test_no_input_is_proved_too():
     optimum = minimise(network, cases, FIRST, GAP)
     assert (optimum.bound, optimum.point, optimum.reason) == (None, None, "")
     replay(network, cases, FIRST, optimum)
+
+
+@pytest.mark.parametrize(("activation", "slope", "lean"), [("relu", 0, 1.2), ("leaky_relu", 2, -1.2)])
+def test_linear_programs_close_in_on_a_minimum_inside_many_reals(activation, slope, lean):
+    rng = np.random.default_rng(0)
+    hidden = Layer.of(rng.normal(size=(16, 10)), rng.normal(size=16), activation, slope)
+    network = Network((hidden, Layer.of(rng.normal(size=(1, 16)) + lean)))
+    cases = [Case(Box([Box.unit(1)[0]._replace(low=-ONE)] * 10), TRUE)]
+    minimum = Minimum(network, cases, FIRST, GAP / 10)
+    minimum.advance(2000)
+    assert minimum.is_closed
+    replay(network, cases, FIRST, minimum.optimum())

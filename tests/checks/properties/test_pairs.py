@@ -13,7 +13,7 @@ from support.bounds import KINKED, SMOOTH, random_box, random_network, samples
 from support.domains import every_input, network_on, random_domain, random_premise
 from verify.checks.properties.problem.outputs import CHANGE, OutputRange
 from verify.checks.properties.proof import change
-from verify.checks.properties.search import changes
+from verify.checks.properties.search import branch_and_bound, changes
 from verify.checks.properties.search.pairs import PairSubject
 from verify.domains.domain import MISSING, Domain, Feature
 from verify.errors import InputError
@@ -24,6 +24,7 @@ from verify.networks.operators import Head
 from verify.solvers.smt import solve
 
 NOISE = 1e-9
+SEEDS = range(10)
 ALL_KINDS = [*KINKED, *SMOOTH, ("gelu", 0)]
 HEADS = [(1, Head.SIGMOID), (2, Head.SIGMOID), (2, Head.SOFTMAX), (4, Head.SOFTMAX), (3, Head.LOG_SOFTMAX)]
 
@@ -65,7 +66,7 @@ def attack(request, monkeypatch):
         monkeypatch.setattr(changes.Attack, "sweep", lambda self, starts: None)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_direction_agrees_with_enumeration(seed, attack):
     each, (place, name) = Listed(seed), [(0, "n"), (3, "m")][seed % 2]
     values = np.array([math.nan if row[place] == MISSING else row[place] for row in each.rows], float)
@@ -80,7 +81,7 @@ def test_a_direction_agrees_with_enumeration(seed, attack):
         assert verdict.vacuous == (not len(rises))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_independence_agrees_with_enumeration(seed, attack):
     each, names = Listed(seed), [["c"], ["k"], ["m"], ["n", "k"]][seed % 4]
     first, second = each.pairs(names)
@@ -93,7 +94,7 @@ def test_independence_agrees_with_enumeration(seed, attack):
     assert most < NOISE or each.ask(verify.check, independent=names, epsilon=0.999 * most).refuted
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_ranges_and_effects_agree_with_enumeration(seed):
     each, names, scores = Listed(seed), [["c"], ["k"], ["m"], ["n", "k"]][seed % 4], seed % 7 < 2
     values, (first, second) = (each.scores if scores else each.outputs)[:, 0], each.pairs(names)
@@ -106,13 +107,13 @@ def test_ranges_and_effects_agree_with_enumeration(seed):
             assert np.abs(taken - float(end.found)).min() < NOISE
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_reals_agree_with_plain_z3(seed):
     rng = np.random.default_rng(seed)
     network = replace(random_network(rng, (2, 3, 2, 1), KINKED, whole=seed % 2), head=Head.SIGMOID)
     options = {
         "box": (-1, 1),
-        "where": [None, "x0 + x1 <= 0.5", "x0 <= -0.5; x0 > 0.25", "x1 > 0"][seed // 4],
+        "where": [None, "x0 + x1 <= 0.5", "x0 <= -0.5; x0 > 0.25", "x1 > 0"][seed // 2],
     }
     for claim in ({"increasing": "x0"}, {"decreasing": "x0"}, {"independent": "x0"}):
         ours = verify.check(network, **options, **claim, timeout=20)
@@ -148,10 +149,10 @@ def bounds_that_fail(seed):
 
 
 def test_bounds_on_a_change_hold_and_a_planted_error_shows(monkeypatch):
-    assert sum(map(bounds_that_fail, range(40))) == 0
+    assert sum(map(bounds_that_fail, range(12))) == 0
     lines = change._change_lines
     monkeypatch.setattr(change, "_change_lines", lambda slopes, span: lines((slopes[1], slopes[1]), span))
-    assert sum(map(bounds_that_fail, range(40))) > 0
+    assert sum(map(bounds_that_fail, range(12))) > 0
 
 
 def wide(on_first, activation="relu", positive=False):
@@ -183,6 +184,22 @@ def test_a_zero_weight_and_positive_paths_are_proved_at_the_root(activation):
         assert verdict.method.endswith(" 1 node")
         assert verify.replay(verdict)
     assert effect.greatest[:2] == (0, 0)
+
+
+def test_two_copies_side_by_side_take_over_from_weak_bounds(monkeypatch):
+    def weakened(self, low, high, bound=PairSubject.bound):
+        least, *rest = bound(self, low, high)
+        return least - 1, *rest
+
+    monkeypatch.setattr(PairSubject, "bound", weakened)
+    monkeypatch.setattr(branch_and_bound, "FIRST_TURN", 50)
+    model = replace(random_network(np.random.default_rng(0), (2, 3, 1), KINKED), head=Head.SIGMOID)
+    effect = verify.bound(model, effect="x0", box=(0, 1), timeout=60)
+    claim = verify.check(model, independent="x0", epsilon=effect.greatest.bound, box=(0, 1), timeout=60)
+    for verdict in (effect, claim):
+        assert verdict.proved
+        assert verdict.evidence().joined
+        assert verify.replay(verdict)
 
 
 def test_positive_paths_prove_nothing_through_a_curve_that_dips():

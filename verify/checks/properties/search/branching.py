@@ -38,7 +38,10 @@ class Branching:
     def corners(self) -> Floats:
         """For each open conjunction, the input at which its bound is weakest."""
         slopes = self._found.dual.slopes[self._rows]
-        return self._method.kinds.corner(slopes, self._low[self._owners], self._high[self._owners])
+        corners = self._method.kinds.corner(slopes, self._low[self._owners], self._high[self._owners])
+        if self._found.points is None or self._method.kinds.is_typed:
+            return corners
+        return np.where(np.isnan(points := self._found.points[self._rows]), corners, points)
 
     def least_by_node(self, values: Floats) -> Floats:
         return np.minimum.reduceat(values, self._starts)

@@ -17,6 +17,8 @@ from verify.checks.properties.search.subject import FloatNetwork, Subject
 from verify.exact.arrays import Floats, Indices
 from verify.exact.floats import TINY, dots, error, magnitude
 
+_EASY_NODES, _FEW_UNSTABLE = 30, 50
+"""Later nodes with no more unstable neurons than this are worth a linear program."""
 _MOST_CLIPPED_INPUTS = 128
 """With more, sorting them for each neuron costs more than the narrower bounds save."""
 
@@ -30,6 +32,8 @@ class Assessment(NamedTuple):
     choice: Choice
     merits: Floats
     """By row and variable: how much of the bound's weakness splitting it should remove."""
+    points: Floats | None = None
+    """By row: an input that comes closer to the conjunction than a corner does, or NaN."""
 
 
 class Method(ABC):
@@ -84,12 +88,15 @@ class LinearBounds(Method):
         loads = np.zeros_like(choice.alphas)
         if steps:
             choice, loads = ascend(relaxed, owners, self.goal, choice, nodes.split, steps)
-        dual = evaluate(relaxed, owners, self.goal, choice)
-        bounds = self.kinds.least(dual.slopes, dual.offsets, *(side[owners] for side in relaxed.box))
+        bounds, dual = self._evaluate(relaxed, owners, choice)
         merits = np.zeros(loads.shape)
         for stage in relaxed.stages if not (bounds > 0).all() else ():
             merits[:, stage.columns] = stage.gaps[owners] * (loads[:, stage.columns] + 1e-12)
         return Assessment(bounds, dual, choice, merits)
+
+    def _evaluate(self, relaxed: Relaxed, owners: Indices, choice: Choice) -> tuple[Floats, Dual]:
+        dual = evaluate(relaxed, owners, self.goal, choice)
+        return self.kinds.least(dual.slopes, dual.offsets, *(side[owners] for side in relaxed.box)), dual
 
 
 class InputSplitting(LinearBounds):
@@ -132,6 +139,16 @@ class NeuronSplitting(LinearBounds):
             relaxed = propagate(self.network, nodes.low, nodes.high, substitute=False)
         found = self._bound(relaxed, nodes, steps=40)
         owners = np.nonzero(nodes.open)[0]
+        is_small = np.count_nonzero(found.merits, axis=1) <= _FEW_UNSTABLE
+        stubborn = np.flatnonzero(is_small & (found.bounds <= 0) & (nodes.numbers[owners] > _EASY_NODES))
+        if len(stubborn) and self.network.exact.is_piecewise_linear:
+            from verify.checks.properties.search.simplex import Triangles
+
+            points = Triangles(relaxed, nodes, self.goal).improve(
+                found.choice, found.merits, stubborn, owners
+            )
+            bounds, dual = self._evaluate(relaxed, owners, found.choice)
+            found = found._replace(bounds=bounds, dual=dual, points=points)
         if self.clips_neurons:
             self._clip_neurons(nodes, owners, found)
         _credit_earlier_layers(relaxed, owners, found.merits)
