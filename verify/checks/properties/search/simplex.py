@@ -14,19 +14,19 @@ from verify.checks.properties.search.propagation import Relaxed
 from verify.core import deadline
 from verify.errors import Undecided
 from verify.exact.arrays import Floats, Indices
-from verify.exact.floats import TINY
+from verify.exact.floats import TINY, affine_image
 from verify.solvers.lp import Program, Solver
 
 _USUAL_MERIT = 0.001
 _PENALTY = 1e5
-"""For leaving a split's side. It keeps the program feasible, and so the multipliers finite."""
+"""For leaving the node. It keeps the program feasible, and so the multipliers finite."""
 
 
 class Triangles:
     """A batch of nodes of a piecewise-linear network. Arrays are by node and variable."""
 
     def __init__(self, relaxed: Relaxed, nodes: Nodes, goal: Goal) -> None:
-        self._relaxed, self._split, self._goal, self._solver = relaxed, nodes.split, goal, Solver()
+        self._relaxed, self._split, self._goal, self._solver = relaxed, nodes.split.copy(), goal, Solver()
         self._left, self._right, self._chord = np.zeros((3, *relaxed.low.shape))
         for stage in relaxed.stages:
             operator, ends = stage.operator, (stage.low, stage.high)
@@ -35,6 +35,11 @@ class Triangles:
                 slopes[:, stage.columns] = np.where(
                     operator.is_unstable(*ends), operator.derivative(end), chord
                 )
+        # A neuron that only clipping has made stable needs its wall too.
+        first = relaxed.stages[0]
+        least, most, _ = affine_image(first.weights, first.bias, *relaxed.box, first.terms)
+        was_unstable = first.operator.is_unstable(least, most)
+        self._split[:, first.columns] |= was_unstable & ~first.operator.is_unstable(first.low, first.high)
 
     def improve(self, choice: Choice, merits: Floats, rows: Indices, owners: Indices) -> Floats:
         """Rewrite these rows of the choice and the merits. Gives the inputs at the programs' optima."""
@@ -100,9 +105,9 @@ class Triangles:
 
 
 def _program(excesses: Floats, walls: Floats, triangles: Floats, low: Floats, high: Floats) -> Program:
-    """Minimise the greatest excess, and with a penalty the greatest step beyond a wall."""
+    """Minimise the greatest excess, and with a penalty the greatest step beyond a wall or a triangle."""
     functions = np.vstack([excesses, walls, triangles])
-    slacks = np.repeat([[-1, 0], [0, -1], [0, 0]], [len(excesses), len(walls), len(triangles)], axis=0)
+    slacks = np.repeat([[-1, 0], [0, -1]], [len(excesses), len(walls) + len(triangles)], axis=0)
     matrix, free = np.hstack([functions[:, :-1], slacks]), np.full(len(triangles) // 3 + 1, np.inf)
     rows, columns = np.nonzero(matrix)
     return Program(
