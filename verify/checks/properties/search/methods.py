@@ -17,8 +17,8 @@ from verify.checks.properties.search.subject import FloatNetwork, Subject
 from verify.exact.arrays import Floats, Indices
 from verify.exact.floats import TINY, dots, error, magnitude
 
-_EASY_NODES, _FEW_UNSTABLE = 30, 50
-"""Later nodes with no more unstable neurons than this are worth a linear program."""
+_EASY_NODES, _FEW_UNSTABLE, _FEW_VARIABLES = 30, 50, 400
+"""Later nodes of a small network, with few unstable neurons, are worth a linear program."""
 _MOST_CLIPPED_INPUTS = 128
 """With more, sorting them for each neuron costs more than the narrower bounds save."""
 
@@ -141,7 +141,11 @@ class NeuronSplitting(LinearBounds):
         owners = np.nonzero(nodes.open)[0]
         is_small = np.count_nonzero(found.merits, axis=1) <= _FEW_UNSTABLE
         stubborn = np.flatnonzero(is_small & (found.bounds <= 0) & (nodes.numbers[owners] > _EASY_NODES))
-        if len(stubborn) and self.network.exact.is_piecewise_linear:
+        if (
+            len(stubborn)
+            and self.network.variables <= _FEW_VARIABLES
+            and self.network.exact.is_piecewise_linear
+        ):
             from verify.checks.properties.search.simplex import Triangles
 
             points = Triangles(relaxed, nodes, self.goal).improve(
