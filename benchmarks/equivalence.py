@@ -1,4 +1,4 @@
-"""Time translation and equivalence against their baselines, in CPU seconds: `python benchmarks/equivalence.py`."""
+"""Time translation and equivalence against their baselines, in CPU seconds."""
 
 import argparse
 import os

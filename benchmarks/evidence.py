@@ -62,13 +62,14 @@ JOBS = {
     "queries by System Z": "query penguins.cl queries.cl",
     "queries by System W": "query penguins.cl queries.cl --system w",
     "queries by lex": "query penguins.cl queries.cl --system lex",
-    "queries by c-inference": "query penguins.cl queries.cl --system c",
+    "queries by c-inference": "query few.cl '(a3|a1),(a7|a5),(a2|a1)' --system c",
     "soundness": "soundness curved-wine.onnx --tau 0.3",
     "soundness on rows": "soundness curved-wine.onnx --tau 0.3 --rows wine.csv",
-    "soundness of System W": "soundness curved-iris.onnx --tau 0.3 --system w",
+    "soundness of System P": "soundness curved-iris.onnx --tau 0.3 --system p",
     "unsoundness": "soundness misled.json --tau 0.3",
-    "unsoundness of System W": "soundness misled.json --tau 0.3 --system w",
+    "unsoundness of System P": "soundness misled.json --tau 0.3 --system p",
     "an audit": "audit curved-wine.onnx --tau 0.3",
+    "a base for another τ": "audit curved-wine.onnx --tau 0.1 --beliefs loose.cl",
     "a false claim of the audit": "audit curved-wine.onnx --tau 0.3 --claim forward-faithful",
 }
 
@@ -95,11 +96,13 @@ def write_inputs(shape, seed):
     for name, bound in (("true", 1), ("false", -9)):
         Path(f"{name}.vnnlib").write_text(f"(declare-const Y_0 Real){box}(assert (>= Y_0 {bound}))")
 
+    verify.extract("curved-wine.onnx", output="loose.cl", tau=0.3)
     _, atoms, penguins = list(large_bases(4000))[1]
     circle = [*(f"(a{i + 1}|a{i})" for i in range(40)), "(a0|a40)", "(!a20|a0)"]
     signature = ",".join(f"a{i}" for i in range(atoms))
     for name, rules in (("penguins", penguins), ("circle", [*penguins[40:], *circle])):
         Path(f"{name}.cl").write_text(f"signature {signature} conditionals {name}{{{','.join(rules)}}}")
+    Path("few.cl").write_text(f"signature {signature} conditionals few{{{','.join(penguins[:200])}}}")
     firsts = random.Random(seed).sample(range(0, atoms, 4), 20)
     Path("queries.cl").write_text(",".join(f"(a{i + 3}|a{i + 1})" for i in firsts))
     return {

@@ -1,3 +1,4 @@
+import gzip
 import signal
 import subprocess
 import sys
@@ -6,7 +7,7 @@ from itertools import combinations
 import pytest
 
 import verify
-from support import EXPORTS
+from support import DATA, EXPORTS
 
 IRIS = EXPORTS / "iris_torch_sigmoid_4-4-3_dynamo.onnx"
 
@@ -116,3 +117,16 @@ def test_a_plain_query_loads_nothing_heavy(birds):
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout
     assert output.splitlines()[-1] == "loaded:"
+
+
+def test_a_packed_file_is_a_base_or_a_network_by_its_inner_ending(birds, tmp_path):
+    network = DATA / "soundness/ambiguous_input.json"
+    for source, options in ((birds, {}), (network, {"tau": 0.3})):
+        packed = tmp_path / f"{source.name}.gz"
+        packed.write_bytes(gzip.compress(source.read_bytes()))
+        assert (
+            verify.consistent(packed, **options).partition == verify.consistent(source, **options).partition
+        )
+    for ending in (".keras", ".h5", ".hdf5"):
+        with pytest.raises(verify.InputError, match="a network has only one"):
+            verify.consistent(tmp_path / f"model{ending}", base_name="birds")

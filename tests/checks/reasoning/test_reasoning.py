@@ -14,6 +14,7 @@ from support.differential import reasoner
 from support.worlds import SYSTEMS, random_base
 from verify.checks.reasoning.search.turns import in_turns
 from verify.core import deadline
+from verify.errors import OutOfTime
 from verify.experiments.families import sigmoid_network
 from verify.formats.cl import parse_bases, parse_queries
 
@@ -51,8 +52,15 @@ def test_starting_afresh_keeps_the_answers_of_c_inference(monkeypatch):
 def test_a_hard_query_of_c_inference_does_not_starve_those_after_it(corpus):
     hard_base = corpus / "beliefs/random/randomTest_80_160_33.cl"
     queries = parse_queries((corpus / "beliefs/random/randomQueries_80_160_33.clq").read_text())
-    verdict = verify.query(hard_base, queries[::-1], system="c", timeout=2)
-    assert sum(answer.status == "unknown" for answer in verdict.answers) <= 2
+
+    def stop_at_eight(settled, _):
+        if settled.startswith("8 of 10 queries"):
+            raise OutOfTime("enough")
+
+    with deadline.listening(stop_at_eight):
+        verdict = verify.query(hard_base, queries[::-1], system="c", timeout=60)
+    assert verdict.answers[0].status == "unknown"
+    assert sum(answer.status != "unknown" for answer in verdict.answers) == 8
 
 
 @pytest.mark.parametrize("stalls", [False, True])
