@@ -61,6 +61,10 @@ JOBS = {
     "audit": "audit sigmoid.onnx --tau 0.2 --claim proposition-5",
     "check a rule": "check relu.onnx --rule '(y0 <= 5 | Top)' --box 0.49:0.51",
     "explain": "explain relu.onnx centre.csv --row 0 --box 0.499:0.501",
+    "bound": "bound relu.onnx --scores --output y0 --box 0.499:0.501",
+    "check monotonicity": "check relu.onnx --increasing x0 --scores --output y0 --box 0.499:0.501",
+    "counterfactual": "counterfactual relu.onnx centre.csv --row 0 --box 0.499:0.501",
+    "robust rows": "robust fixed.onnx rows.csv --radius 0.001 --box 0:1",
 }
 
 

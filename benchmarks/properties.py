@@ -91,7 +91,7 @@ def summarise(runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmark", help="acasxu, mnist_fc, mnist_sigmoid, tll or sat_relu")
+    parser.add_argument("benchmark", help="its folder in the corpus, such as acasxu or cersyve")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the CSV file of runs")
     parser.add_argument("--nnenum", metavar="PYTHON", help="an interpreter that has nnenum installed")
     parser.add_argument("--marabou", metavar="COMMAND", help="the Marabou command")
@@ -101,7 +101,7 @@ def main():
     parser.add_argument("--give-up", type=int, metavar="N", help="drop a peer once it has left N unsolved")
     options = parser.parse_args()
 
-    folder = Path(os.environ["NESY_VERIFY_CORPUS"], "networks", options.benchmark)
+    [folder] = Path(os.environ["NESY_VERIFY_CORPUS"]).glob(f"*/{options.benchmark}")
     tools = {
         "nesy-verify": None if options.peers_only else sys.executable,
         "nnenum": options.nnenum,

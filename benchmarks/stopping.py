@@ -34,6 +34,12 @@ JOBS = [
     "check relu.onnx --rule '(y0 <= 12 | Top)'",
     "check relu.onnx --rule '(y0 <= 12 | Top)' --engine z3",
     "explain relu.onnx rows.csv --row 0",
+    "rules relu.onnx --data rows.csv --box 0:1",
+    "bound relu.onnx --scores --output y0 --box 0:1",
+    "check relu.onnx --independent x0 --epsilon 1 --scores --box 0:1",
+    "counterfactual relu.onnx rows.csv --row 0 --box 0:1",
+    "robust relu.onnx rows.csv --box 0:1",
+    "degree 'y0 | y1' --model relu.onnx --head softmax --box 0:1",
 ]
 
 

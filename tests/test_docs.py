@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import shutil
 
@@ -56,3 +57,7 @@ def test_links_lead_somewhere(page):
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_api_reference_is_current():
+    assert (ROOT / "docs/api.md").read_text("utf-8") == runpy.run_path(ROOT / "docs/api.py")["reference"]()

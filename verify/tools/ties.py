@@ -102,14 +102,15 @@ def _extracted(
 ) -> tuple[list[BeliefBase], str]:
     """The network's base of the same kind. Its thresholds show τ, since their least odds are (1 − τ)/τ."""
     from verify.extraction.commands import KINDS, extract
+    from verify.extraction.synaptic import DIRECTIONS
 
     kind = held.name if held.name in KINDS else KINDS[0]
-    if tau is None and kind == KINDS[0]:
+    if tau is None and kind not in DIRECTIONS:
         parts = postorder([each.premise for each in held.conditionals])
         odds = [node.payload.odds for node in parts if node.op is Kind.THRESHOLD]
         tau = 1 / (1 + min(odds)) if odds else ZERO
     result = extract(network, tau=tau, kind=kind)
-    at_tau = f" at τ = {brief(result.extraction.tau)}" if kind == KINDS[0] else ""
+    at_tau = f" at τ = {brief(result.extraction.tau)}" if kind not in DIRECTIONS else ""
     return [result.base], f"the {kind} base of {label}{at_tau}"
 
 
