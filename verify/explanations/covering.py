@@ -155,6 +155,12 @@ class _Share:
         else:
             self._expected, self._failures = self._expected / 2, self._failures + 1
 
+    def trim(self, seconds: float) -> None:
+        """Give the prover longer for the conditions that it could neither drop nor show to be needed."""
+        for place, rule in enumerate(self.chosen):
+            if rule.theorem.doubtful:
+                self.chosen[place] = self._counted(self._boxes[0].trimmed(rule.theorem, seconds)) or rule
+
     def _counted(self, found: Theorem | None) -> _Chosen | None:
         """Even if the time is up."""
         return found and _Chosen(found, Context().run(meeting, found.conditions, self._rows)[self._own])
@@ -168,7 +174,7 @@ def find_rules(network: Network, domain: Domain, rows: Rows, most: int, seed: in
     def attempt(numbered: tuple[int, _Task]) -> _Chosen | None:
         lane, task = numbered
         with suppress(Undecided), in_floats(), deadline.listening(None):
-            return task.share.attempt(task, lane, seconds)
+            return task.share.attempt(task, lane, min(seconds, deadline.remaining() / 5 + 0.1))
         return None
 
     with suppress(Undecided), in_floats(), side_by_side(attempt, lanes) as run:
@@ -190,6 +196,9 @@ def find_rules(network: Network, domain: Domain, rows: Rows, most: int, seed: in
             for task, found in results:
                 if not task.old:
                     task.share.review(found)
+        for share in shares:
+            share.trim(seconds)
+    _prune(shares, most)
     return [each.theorem for share in shares for each in share.chosen]
 
 
