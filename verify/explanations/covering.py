@@ -35,7 +35,9 @@ _SECONDS = (1.0, 20.0)
 _FAIRNESS = 0.35
 """A row's weight falls by this power of its class's covered rows, which gives a rare class its share."""
 _BOX_IS_ENOUGH = 0.6
-"""If a box covers this share of the rows that are left, no long scorecard is tried."""
+"""If a plain box covers this share of the rows that are left, no long scorecard is tried."""
+_PLAIN_BONUS = 0.1
+"""How much more a scorecard must be worth than a box without one."""
 _ROOM = 0.12
 """The share of its rows that a rule may be expected to gain from another try."""
 _MOST_FAILURES, _SHORT = 3, 4
@@ -127,13 +129,14 @@ class _Share:
             return self._counted(scorecards.find(self._floats[left], seconds, task.bar))
         start = old.theorem if old else None
         box = self._counted(boxes.find(self._located[left], seconds, start=start, bar=task.bar))
-        if old or (box and box.covers[left].mean() >= _BOX_IS_ENOUGH):
+        if old or (box and not box.weights and box.covers[left].mean() >= _BOX_IS_ENOUGH):
             return box
         # Each time that a long scorecard loses to a box, it rests for longer.
         if self._rest:
             self._rest -= 1
             return box
-        found = scorecards.find(self._floats[left], seconds, box.worth(left) + 0.1 if box else task.bar)
+        bar = box.worth(left) + _PLAIN_BONUS * (not box.weights) if box else task.bar
+        found = scorecards.find(self._floats[left], seconds, bar)
         self._losses = 0 if found else self._losses + 1
         self._rest = 4**self._losses - 1
         return self._counted(found) or box

@@ -163,7 +163,9 @@ def widest(
     """The lowest threshold that is proved for more rows than `needed`, and its rows. It bisects."""
     totals = np.sort(rows[:, [each.place for each in points]] @ [float(each.weight) for each in points])[::-1]
     best, count, proved, failed, end = None, hoped, needed, len(totals) + 1, time.monotonic() + seconds
-    while 1.01 * proved + 1 < failed and (time.monotonic() < end or not best) and deadline.remaining():
+    while proved < count < failed and deadline.remaining():
+        if best and (failed <= 1.01 * proved + 1 or time.monotonic() > end):
+            break
         reached, spare = totals[count - 1], totals[count + (failed - count) // 4 :]
         below = spare[spare < reached].max(initial=totals[-1] - 0.01 * (np.ptp(totals) or abs(reached)))
         threshold = roundest_up_to(reached, below)
