@@ -101,6 +101,8 @@ def test_explanations_guarantee_the_class():
     assert_claim("explanation", "3-4-2,4-8-3", 5)
 
 
-@pytest.mark.parametrize(("claim", "count"), [("counterfactual", 3), ("radius", 3), ("rules", 1)])
-def test_questions_about_rows_are_decided(claim, count):
-    assert_claim(claim, "3-4-2", count)
+@pytest.mark.parametrize(
+    "claim", ["monotonicity", "independence", "range", "effect", "counterfactual", "radius", "rules"]
+)
+def test_questions_about_a_model_are_decided(claim):
+    assert_claim(claim, "3-4-2", 1 if claim == "rules" else 3)

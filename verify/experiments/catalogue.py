@@ -1,6 +1,8 @@
 """Every claim that pytest and `sweep` know by name."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import verify
 from verify.checks.prover.commands import degree, prove
@@ -8,7 +10,7 @@ from verify.checks.reasoning.commands import consistent
 from verify.checks.soundness.commands.audit import audit
 from verify.checks.soundness.commands.soundness import soundness
 from verify.core.command import declaration_of
-from verify.core.verdict import Status
+from verify.core.verdict import Status, Verdict
 from verify.errors import unknown_name
 from verify.experiments import questions, rule_sets
 from verify.experiments.claim import Claim
@@ -29,6 +31,14 @@ _published_soundness = partial(
     check=soundness,
     if_refuted="The published soundness claim is refuted: Z-classification can differ from the network's",
 )
+
+_FIRST_SCORE: dict[str, Any] = {"output": "y0", "scores": True}
+_ABOUT_OUTPUTS: dict[str, Callable[..., Verdict]] = {
+    "monotonicity": partial(verify.check, increasing="x0", **_FIRST_SCORE),
+    "independence": partial(verify.check, independent="x0"),
+    "range": partial(verify.bound, **_FIRST_SCORE),
+    "effect": partial(verify.bound, effect="x0", **_FIRST_SCORE),
+}
 
 CLAIMS = {
     claim.name: claim
@@ -56,6 +66,10 @@ CLAIMS = {
         Claim("counterfactual", questions.nearest_change, relu_classifier, expected=None),
         Claim("radius", questions.radius, relu_classifier),
         rule_sets.RULES,
+        *(
+            Claim(name, call, local_classifier, expected=None, options=_PROPERTY_ENGINES)
+            for name, call in _ABOUT_OUTPUTS.items()
+        ),
     )
 }
 

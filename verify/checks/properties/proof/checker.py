@@ -63,9 +63,10 @@ class TreeChecker:
             deadline.report(f"{done} of {len(self.tree.steps)} steps checked", done / len(self.tree.steps))
             low, high, is_open = map(np.array, zip(*map(self.waiting.pop, step.nodes.tolist())))
             self.kinds.tighten(low[:, : self.inputs], high[:, : self.inputs])
-            self._bound_neurons(low, high, at_root=done == 0)
+            self.bound_neurons(low, high, at_root=done == 0)
             is_open[(low > high).any(axis=1)] = False
             self._apply_rows(step, low, high, is_open)
+            is_open[(low > high).any(axis=1)] = False  # clipping may have emptied it
             halves = step.half_of(self.inputs)
             nodes = zip(step.nodes, step.variables, step.cuts, low, high, is_open, strict=True)
             for place, (number, variable, cut, *bounds) in enumerate(nodes):
@@ -73,7 +74,7 @@ class TreeChecker:
         if unproved := [number for number, (_, _, is_open) in self.waiting.items() if is_open.any()]:
             raise Rejected(f"node {unproved[0]} of the split tree has no proof")
 
-    def _bound_neurons(self, low: Floats, high: Floats, at_root: bool) -> None:
+    def bound_neurons(self, low: Floats, high: Floats, at_root: bool) -> None:
         values = Ball.between(low[:, : self.inputs], high[:, : self.inputs])
         for depth, layer in enumerate(self.layers):
             own_low, own_high = low[:, layer.columns], high[:, layer.columns]

@@ -73,5 +73,5 @@ def check_pair_tree(pairing: Pairing, case: Case, tree: SplitTree | None, *, joi
 def _neuron_bounds(checker: TreeChecker, low: Floats, high: Floats) -> Span:
     unknown = np.full((len(low), checker.variables - checker.inputs), np.inf)
     low, high = np.hstack([low, -unknown]), np.hstack([high, unknown])
-    checker._bound_neurons(low, high, at_root=False)
+    checker.bound_neurons(low, high, at_root=False)
     return low, high
