@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 import verify
-from verify.explanations.labels import classes_on
+from verify.checks.properties.search.labels import classes_on
 from verify.explanations.rule_set import RuleSet
 
 DATA = {

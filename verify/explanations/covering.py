@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.checks.properties.search.answer import in_floats
+from verify.checks.properties.search.labels import classes_on
 from verify.checks.properties.search.subject import FloatNetwork
 from verify.core import deadline
 from verify.core.text import counted
@@ -22,7 +23,6 @@ from verify.exact.arrays import Flags
 from verify.explanations.boxes import BoxFinder
 from verify.explanations.carving import MOST_WEIGHTS, reading_cost
 from verify.explanations.conditions import Scorecard, meeting
-from verify.explanations.labels import classes_on
 from verify.explanations.levels import Levels
 from verify.explanations.margins import Margins
 from verify.explanations.proving import RuleProver, Theorem

@@ -7,9 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from verify.checks.properties.problem.classes import in_class
+from verify.checks.properties.problem.classes import exact_outputs
 from verify.checks.properties.problem.statements import OneClass, Rule, Statement
 from verify.checks.properties.search.answer import answer, in_floats
+from verify.checks.properties.search.labels import ClassLabel, outputs_on
 from verify.checks.properties.search.subject import FloatNetwork
 from verify.core import deadline
 from verify.core.verdict import Status, Verdict
@@ -20,12 +21,10 @@ from verify.exact import Rational
 from verify.exact.arrays import Indices
 from verify.explanations.boxes import BoxFinder
 from verify.explanations.conditions import FeatureRange, RuleCondition, condition_on, feature_names, rule_text
-from verify.explanations.labels import ClassLabel, outputs_on
 from verify.explanations.levels import Levels, roundest
 from verify.explanations.margins import Margins
 from verify.explanations.proving import RuleProver, Theorem
-from verify.networks.condition import comparisons, holds
-from verify.networks.evaluate import enclose_scores
+from verify.networks.condition import comparisons
 from verify.networks.network import Network
 
 _SECONDS = 3.0
@@ -80,8 +79,7 @@ def explain_point(network: Network, domain: Domain, rows: Rows, row: int, seed: 
 
 
 def _class_at(network: Network, point: Sequence[Rational]) -> ClassLabel:
-    scores = enclose_scores(network, point, 256)
-    truths = [holds(in_class(network, index), point, scores) for index in range(len(scores))]
+    truths = exact_outputs(network, point)
     if None in truths:
         raise Undecided("the row lies too close to a boundary between classes to tell its class")
     return ClassLabel.of(network, tuple(map(bool, truths)))

@@ -7,10 +7,10 @@ import numpy as np
 
 from verify.checks.properties.problem.classes import in_classes
 from verify.checks.properties.problem.goal import Goal
+from verify.checks.properties.search.labels import ClassLabel
 from verify.checks.properties.search.subject import FloatNetwork
 from verify.core import deadline
 from verify.exact.arrays import Flags, Floats, Indices
-from verify.explanations.labels import ClassLabel
 from verify.explanations.levels import Levels
 from verify.networks.condition import comparisons, negate
 

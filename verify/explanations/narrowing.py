@@ -12,6 +12,7 @@ from verify.checks.properties.problem.rewriting import conjuncts
 from verify.checks.properties.problem.rules import feature_spellings
 from verify.checks.properties.problem.statements import Rule
 from verify.checks.properties.search.answer import in_floats
+from verify.checks.properties.search.labels import ClassLabel, classes_on
 from verify.checks.properties.search.subject import FloatNetwork
 from verify.core import deadline
 from verify.core.text import counted
@@ -31,7 +32,6 @@ from verify.explanations.conditions import (
     feature_names,
     meeting,
 )
-from verify.explanations.labels import ClassLabel, classes_on
 from verify.explanations.levels import Levels, roundest_up_to
 from verify.explanations.margins import Margins
 from verify.explanations.proving import RuleProver, Theorem

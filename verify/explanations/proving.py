@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from verify.checks.properties.problem.statements import Rule, Statement
 from verify.checks.properties.search.answer import answer
+from verify.checks.properties.search.labels import ClassLabel
 from verify.core import deadline
 from verify.core.text import counted
 from verify.core.verdict import Verdict
 from verify.domains.domain import Domain
 from verify.errors import Undecided
 from verify.explanations.conditions import RuleCondition, rule_text
-from verify.explanations.labels import ClassLabel
 from verify.networks.network import Network
 
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verify.checks.properties.search.labels import ClassLabel, classes_on
 from verify.core.text import aligned, counted
 from verify.core.verdict import Json, Verdict
 from verify.domains.domain import Domain
 from verify.domains.rows import Rows
 from verify.exact.arrays import Indices
 from verify.explanations.conditions import RuleCondition, meeting
-from verify.explanations.labels import ClassLabel, classes_on
 from verify.networks.network import Network
 
 

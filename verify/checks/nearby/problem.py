@@ -8,7 +8,12 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from verify.checks.properties.problem.classes import in_class, in_classes, is_multilabel
+from verify.checks.properties.problem.classes import (
+    class_name,
+    exact_outputs,
+    in_class,
+    in_classes,
+)
 from verify.core.evidence import Stated, require
 from verify.core.problem import Problem
 from verify.core.stored import Form
@@ -70,20 +75,13 @@ class Neighbourhood(Problem):
         ]
 
     def classes_at(self, point: Sequence[Rational]) -> Classes:
-        scores = enclose_scores(self.network, point, 256)
-        given = [holds(in_class(self.network, index), point, scores) for index in range(len(scores))]
+        given = exact_outputs(self.network, point)
         if None in given:
             raise Undecided("an input is too close to the border between two classes to tell its own")
         return tuple(map(bool, given))
 
     def label(self, classes: Classes) -> str:
-        network = self.network
-        if network.classes:
-            return network.classes[classes[0]]
-        pairs = zip(network.outputs, classes)
-        return ", ".join(
-            name if given else f"!{name}" for name, given in pairs if given or is_multilabel(network)
-        )
+        return class_name(self.network, classes)
 
     def leaving(self, classes: Classes) -> Condition:
         require(len(classes) == self.network.shape[-1], "the classes are not the network's")

@@ -11,7 +11,7 @@ import numpy as np
 from verify.checks.nearby.problem import Classes, Robustness
 from verify.checks.nearby.proof.robust import Forest
 from verify.checks.nearby.search.forest import grow
-from verify.checks.properties.problem.classes import is_multilabel
+from verify.checks.properties.problem.classes import float_outputs, near_ties
 from verify.checks.properties.search.branch_and_bound import search
 from verify.core import deadline
 from verify.core.text import counted
@@ -177,12 +177,8 @@ class RowSearch:
 def _classes(problem: Robustness) -> list[Classes]:
     """In floats, where those leave no doubt."""
     scores = float_scores(problem.network, problem.rows.floats)
-    if is_multilabel(problem.network):
-        given, margins = scores > 0, abs(scores).min(axis=1)
-    else:
-        given, margins = scores == scores.max(axis=1, keepdims=True), np.ptp(np.sort(scores)[:, -2:], axis=1)
-    classes = list(map(tuple, given.tolist()))
-    for row in np.flatnonzero(~(margins > 1e-6 * (1 + abs(scores).max(axis=1)))).tolist():
+    classes = list(map(tuple, float_outputs(problem.network, scores).tolist()))
+    for row in np.flatnonzero(near_ties(problem.network, scores)).tolist():
         classes[row] = problem.classes_at(problem.rows.exact(row))
     return classes
 

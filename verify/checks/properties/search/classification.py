@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verify.checks.properties.problem.classes import in_class, is_multilabel
+from verify.checks.properties.problem.classes import class_name, exact_outputs, is_multilabel, near_ties
 from verify.checks.properties.problem.statements import Rule
+from verify.checks.properties.search.labels import outputs_on
 from verify.checks.properties.search.rules import RowCounter
 from verify.core import deadline
 from verify.core.text import aligned, counted
@@ -14,12 +15,11 @@ from verify.core.verdict import Json, Result
 from verify.domains.rows import Rows
 from verify.errors import InputError, located
 from verify.exact import ONE, Box, Interval
-from verify.exact.arrays import Flags
 from verify.networks.condition import Condition, comparisons, holds
-from verify.networks.evaluate import enclose_scores, float_scores
+from verify.networks.evaluate import float_scores
 from verify.networks.network import Network
 
-_SHOWN_ROWS, _BITS = 20, 256
+_SHOWN_ROWS = 20
 _YES, _NO, _EITHER = Interval(ONE, ONE), Interval(-ONE, -ONE), Interval(-ONE, ONE)
 
 
@@ -86,21 +86,20 @@ def classify_rows(
     for number, rule in reversed(list(enumerate(rules))):
         deadline.check()
         deciders[counter.covered(rule)] = number
-    outputs = _float_outputs(network, rows)
+    outputs = outputs_on(network, rows)
     # Rounding can break a tie the wrong way, and must not make a true rule look false.
     differs = (deciders >= 0) & (outputs != np.array(concluded)[deciders]).any(axis=1)
     for row in np.flatnonzero(differs).tolist():
-        if _is_near_a_tie(network, rows, row):
+        if near_ties(network, float_scores(network, rows.floats[[row]]))[0]:
             deadline.check()
-            scores = enclose_scores(network, rows.exact(row), _BITS)
-            said = [holds(in_class(network, index), (), scores) for index in range(len(scores))]
+            said = exact_outputs(network, rows.exact(row))
             outputs[row] = outputs[row] if None in said else said
-    names = [_name(network, each) for each in concluded]
+    names = [class_name(network, each) for each in concluded]
     places = [None if place < 0 else place for place in deciders.tolist()]
     return RuleClassification(
         rows,
         [text for _, text in listed],
-        [_name(network, each) for each in outputs.tolist()],
+        [class_name(network, each) for each in outputs.tolist()],
         [None if place is None else names[place] for place in places],
         places,
         (~rows.inside(domain)).tolist(),
@@ -124,22 +123,3 @@ def _concluded(network: Network, consequent: Condition) -> list[bool]:
         elif sum(said := [allows(index, _YES, _NO) for index in outputs]) == 1:
             return said
     raise InputError("to classify, a rule must conclude one class")
-
-
-@np.errstate(all="ignore")
-def _float_outputs(network: Network, rows: Rows) -> Flags:
-    scores = float_scores(network, rows.floats)
-    return scores > 0 if is_multilabel(network) else np.arange(scores.shape[1]) == scores.argmax(1)[:, None]
-
-
-def _is_near_a_tie(network: Network, rows: Rows, row: int) -> bool:
-    [scores] = float_scores(network, rows.floats[[row]])
-    margins = abs(scores) if is_multilabel(network) else np.diff(np.sort(scores)[-2:])
-    return not margins.min() > 1e-6 * (1 + abs(scores).max())
-
-
-def _name(network: Network, outputs: Sequence[bool]) -> str:
-    if network.classes:
-        return network.classes[outputs[0]]
-    said = [pair for pair in zip(network.outputs, outputs) if pair[1] or is_multilabel(network)]
-    return ", ".join("!" * (not given) + output for output, given in said)

@@ -1,16 +1,15 @@
 """Approximate equivalence: outputs within a distance of each other, or the same class."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from verify.checks.properties.problem.classes import is_multilabel
+from verify.checks.properties.problem.classes import float_outputs
 from verify.checks.properties.problem.pairs import class_places
 from verify.checks.properties.problem.statements import Close, SameClass
 from verify.checks.properties.search.answer import answer, in_floats, polished, refutation
 from verify.core import deadline
 from verify.core.verdict import Verdict
 from verify.exact import Box, Rational
-from verify.exact.arrays import Floats
+from verify.exact.arrays import Flags, Floats
 from verify.networks.evaluate import float_scores
 from verify.networks.network import Network
 
@@ -55,8 +54,5 @@ def _disagreement(first: Network, second: Network, box: Box) -> Floats | None:
     return None
 
 
-def _classes(network: Network, rows: Floats) -> NDArray[np.bool_]:
-    scores = float_scores(network, rows)
-    return (
-        scores > 0 if is_multilabel(network) else np.eye(scores.shape[1], dtype=bool)[scores.argmax(axis=1)]
-    )
+def _classes(network: Network, rows: Floats) -> Flags:
+    return float_outputs(network, float_scores(network, rows))

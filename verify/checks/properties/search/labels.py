@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.properties.problem.classes import is_multilabel
+from verify.checks.properties.problem.classes import class_name, float_outputs, is_multilabel
 from verify.domains.rows import Rows
 from verify.exact.arrays import Flags, Indices
 from verify.formats.rule import rule_name
@@ -22,21 +22,13 @@ class ClassLabel(NamedTuple):
 
     @classmethod
     def of(cls, network: Network, outputs: tuple[bool, ...]) -> "ClassLabel":
-        if network.classes:
-            name = network.classes[outputs[0]]
-            return cls(name, rule_name(name), outputs)
-        said = [pair for pair in zip(network.outputs, outputs) if pair[1] or is_multilabel(network)]
-        name = ", ".join("!" * (not given) + output for output, given in said)
-        return cls(name, ", ".join("!" * (not given) + rule_name(output) for output, given in said), outputs)
+        return cls(class_name(network, outputs), class_name(network, outputs, rule_name), outputs)
 
 
 def outputs_on(network: Network, rows: Rows) -> Flags:
     """By row, which outputs say yes. This is in floats, and proves nothing."""
     with np.errstate(all="ignore"):
-        scores = float_scores(network, rows.floats)
-    return (
-        scores > 0 if is_multilabel(network) else np.eye(scores.shape[1], dtype=bool)[scores.argmax(axis=1)]
-    )
+        return float_outputs(network, float_scores(network, rows.floats))
 
 
 def classes_on(network: Network, rows: Rows) -> tuple[list[ClassLabel], Indices]:
