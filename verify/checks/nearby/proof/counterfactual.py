@@ -1,22 +1,21 @@
 """The nearest input of another class: that it is one, and that none is much nearer; or that there is none."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from verify.checks.nearby.problem import Recourse
 from verify.checks.properties.proof.checker import check_tree
+from verify.checks.properties.proof.evidence import OneNetworkEvidence
 from verify.checks.properties.proof.tree import SplitTree
-from verify.core.evidence import Evidence, Stated, require
+from verify.core.evidence import Stated, require
 from verify.core.stored import INLINE
 from verify.domains.domain import Shown
 from verify.domains.witness import StoredPoint
-from verify.exact import Box, Rational, brief, number_text
-from verify.networks.network import Network
+from verify.exact import Rational, brief, number_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CounterfactualCertificate(Evidence):
+class CounterfactualCertificate(OneNetworkEvidence):
     kind = "nearby.counterfactual"
     problem: Annotated[Recourse, INLINE]
     found: StoredPoint | None
@@ -39,12 +38,6 @@ class CounterfactualCertificate(Evidence):
         domain, values = self.problem.domain, self.problem.domain.show(self.problem.point)
         row = [f"{each.name} = {value_text(value)}" for each, value in zip(domain.features, values)]
         return {"question": f"whether {self.problem.claim}", "row": row, **self.problem.stated()}
-
-    def subjects(self) -> Sequence[Network]:
-        return [self.problem.network]
-
-    def rewritten_on(self, number: int) -> Box:
-        return self.problem.box
 
 
 def value_text(value: Shown) -> str:

@@ -9,13 +9,14 @@ import numpy as np
 
 from verify.checks.nearby.problem import Robustness
 from verify.checks.properties.proof.checker import TreeChecker, check_tree
+from verify.checks.properties.proof.evidence import OneNetworkEvidence
 from verify.checks.properties.proof.tree import SplitTree
 from verify.core import deadline
-from verify.core.evidence import Evidence, Stated, require
+from verify.core.evidence import Stated, require
 from verify.core.stored import INLINE
 from verify.domains.witness import StoredPoint
 from verify.errors import Rejected
-from verify.exact import ONE, Box, Rational, brief
+from verify.exact import ONE, Rational, brief
 from verify.exact.arrays import Flags, Floats
 from verify.networks.condition import Case
 from verify.networks.network import Network
@@ -33,7 +34,7 @@ class Forest(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RobustnessCertificate(Evidence):
+class RobustnessCertificate(OneNetworkEvidence):
     kind = "nearby.robust"
     problem: Annotated[Robustness, INLINE]
     radii: Sequence[Rational | None]
@@ -75,12 +76,6 @@ class RobustnessCertificate(Evidence):
 
     def stated(self) -> Stated:
         return {"rows": f"{len(self.problem.rows):,}", **self.problem.stated()}
-
-    def subjects(self) -> Sequence[Network]:
-        return [self.problem.network]
-
-    def rewritten_on(self, number: int) -> Box:
-        return self.problem.box
 
     def is_vacuous(self) -> bool:
         return all(each is None for each in (*self.radii, *self.witnesses))

@@ -13,29 +13,22 @@ from verify.checks.properties.problem.rewriting import FALSE
 from verify.checks.properties.proof.certificate import check_boxes
 from verify.checks.properties.proof.change import PairBounds
 from verify.checks.properties.proof.checker import TreeChecker, check_tree
+from verify.checks.properties.proof.evidence import OneNetworkEvidence
 from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.tree import SplitTree
-from verify.core.evidence import Evidence, Stated, require
+from verify.core.evidence import Stated, require
 from verify.core.stored import INLINE
-from verify.exact import Box
 from verify.exact.arrays import Floats
 from verify.exact.floats import Span
 from verify.networks.condition import Case
-from verify.networks.network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OutputEvidence(Evidence):
+class OutputEvidence(OneNetworkEvidence):
     problem: Annotated[OutputProblem, INLINE]
 
     def stated(self) -> Stated:
         return self.problem.stated()
-
-    def subjects(self) -> Sequence[Network]:
-        return [self.problem.network]
-
-    def rewritten_on(self, number: int) -> Box:
-        return self.problem.box
 
 
 @dataclass(frozen=True, eq=False, repr=False)

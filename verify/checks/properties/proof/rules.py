@@ -6,12 +6,11 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from verify.checks.properties.problem.statements import RuleBatch
 from verify.checks.properties.proof.certificate import QuestionCertificate
+from verify.checks.properties.proof.evidence import OneNetworkEvidence
 from verify.checks.properties.proof.tree import SplitTree
-from verify.core.evidence import Evidence, Stated, require
+from verify.core.evidence import Stated, require
 from verify.core.stored import INLINE
 from verify.errors import Rejected
-from verify.exact import Box
-from verify.networks.network import Network
 
 
 class RuleProof(NamedTuple):
@@ -22,7 +21,7 @@ class RuleProof(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RulesCertificate(Evidence):
+class RulesCertificate(OneNetworkEvidence):
     kind = "properties.rules"
     problem: Annotated[RuleBatch, INLINE]
     proofs: Sequence[RuleProof]
@@ -45,12 +44,6 @@ class RulesCertificate(Evidence):
         each = [statement.stated() for statement in self.problem.statements]
         rules = {f"rule {number}": own.pop("rule") for number, own in enumerate(each, start=1)}
         return rules | each[0]
-
-    def subjects(self) -> Sequence[Network]:
-        return [self.problem.network]
-
-    def rewritten_on(self, number: int) -> Box:
-        return self.problem.box
 
     def is_vacuous(self) -> bool | None:
         return None

@@ -8,9 +8,10 @@ from typing import Annotated
 import numpy as np
 
 from verify.checks.properties.problem.goal import Goal
+from verify.checks.properties.proof.evidence import OneNetworkEvidence
 from verify.checks.prover.problem.constraint import BITS, Constraint
 from verify.checks.prover.proof.levels import below
-from verify.core.evidence import Evidence, Stated, require
+from verify.core.evidence import Stated, require
 from verify.core.stored import INLINE
 from verify.core.verdict import Json
 from verify.domains.witness import SHOWN_INPUTS, InputWitness, StoredPoint
@@ -21,21 +22,14 @@ from verify.fuzzy.formula import Formula
 from verify.fuzzy.notation import name_text, names_in
 from verify.networks.condition import AnyOf, holds
 from verify.networks.evaluate import enclose_head, enclose_scores, float_scores
-from verify.networks.network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConstraintEvidence(Evidence):
+class ConstraintEvidence(OneNetworkEvidence):
     problem: Annotated[Constraint, INLINE]
 
     def stated(self) -> Stated:
         return self.problem.stated()
-
-    def subjects(self) -> Sequence[Network]:
-        return [self.problem.network]
-
-    def rewritten_on(self, number: int) -> Box:
-        return self.problem.box
 
 
 @dataclass(frozen=True, eq=False, repr=False)
