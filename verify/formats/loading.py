@@ -140,10 +140,10 @@ def load_rows(source: RowSource, model: Model, ignore: Columns = None, domain: B
         return source
     schema = _schema(model, domain)
     if not isinstance(source, str | os.PathLike):
-        return rows_in_memory(source, schema, ignore=_listed(ignore))
+        return rows_in_memory(source, schema, ignore=listed_columns(ignore))
     text = files.read_text(source)
     with located(source):
-        return parse_rows(text, schema, ignore=_listed(ignore))
+        return parse_rows(text, schema, ignore=listed_columns(ignore))
 
 
 def named_rows(model: Model, reading: Reading, domain: Box | None = None) -> "Rows | None":
@@ -173,7 +173,8 @@ def rounding_notes(box: Box, *models: Model) -> tuple[str, ...]:
     return tuple(dict.fromkeys(notes))
 
 
-def _listed(columns: Columns) -> list[str]:
+def listed_columns(columns: Columns) -> list[str]:
+    """The names in "A,B" or in a sequence."""
     return [str(name).strip() for name in (columns.split(",") if isinstance(columns, str) else columns or ())]
 
 
@@ -266,9 +267,9 @@ def _read_names(names: Any, network: Network, ignore: Columns, required: bool = 
 
     if hasattr(names, "columns"):
         schema = _schema(network)._replace(renaming=True)
-        return rows_in_memory(names, schema, ignore=_listed(ignore)).names or _column_names(network)
+        return rows_in_memory(names, schema, ignore=listed_columns(ignore)).names or _column_names(network)
     if not isinstance(names, str | os.PathLike):
         return tuple(map(str, names))
     text = files.read_text(names)
     with located(names):
-        return parse_names(text, _schema(network), ignore=_listed(ignore), required=required)
+        return parse_names(text, _schema(network), ignore=listed_columns(ignore), required=required)

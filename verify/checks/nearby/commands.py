@@ -21,6 +21,7 @@ from verify.formats.loading import (
     ModelSource,
     Reading,
     RowSource,
+    listed_columns,
     load_network,
     load_rows,
     require_classes,
@@ -66,7 +67,9 @@ def counterfactual(
         raise InputError(f"there is no row {row}: the {counted(len(table), 'row')} count from 0")
     if not table.inside(domain)[row]:
         raise InputError(f"{table.place(row)}: the row lies outside the domain, which is {domain}")
-    problem = Recourse(model, domain, _listed(fixed), table.exact(row), None if to is None else str(to))
+    problem = Recourse(
+        model, domain, listed_columns(fixed), table.exact(row), None if to is None else str(to)
+    )
     starts = known.floats[known.inside(domain)]
     return Posed(
         problem, partial(find_counterfactual, rows=starts), None, domain, None, rounding_notes(domain, model)
@@ -112,7 +115,9 @@ def robust(
             files.check_ending(name, content, *endings)
     if output:
         files.check_writable(output)
-    problem = Robustness(model, domain, _listed(fixed), table, None if radius is None else as_typed(radius))
+    problem = Robustness(
+        model, domain, listed_columns(fixed), table, None if radius is None else as_typed(radius)
+    )
 
     def finish(verdict: Robust) -> Robust:
         if plot and verdict.radii:
@@ -142,10 +147,6 @@ def _read(
         table,
         table if covered.rows is None else covered.rows,
     )
-
-
-def _listed(fixed: Columns) -> list[str]:
-    return [name.strip() for name in (fixed.split(",") if isinstance(fixed, str) else fixed or ())]
 
 
 def _draw(radii: Sequence[float], path: files.FileName) -> None:

@@ -19,7 +19,7 @@ from verify.exact import Rational
 from verify.formats.live.objects import class_in, running
 from verify.formats.live.scikit import as_table, read_pipeline
 from verify.formats.live.transformers import parts_of
-from verify.formats.onnx.tree import Allowed, DecisionTree, End, TreeLeaf, _meet
+from verify.formats.onnx.tree import Allowed, DecisionTree, End, TreeLeaf, allowed_by_both
 from verify.networks.assembly import check_size, class_names
 from verify.networks.network import Network
 
@@ -130,7 +130,7 @@ def _reached(
             yield node, conditions
             continue
         for child, side in zip((tree.children_right[node], tree.children_left[node]), reversed(sides[node])):
-            if both := _meet(conditions.get(feature.name, side), side, feature):
+            if both := allowed_by_both(conditions.get(feature.name, side), side, feature):
                 waiting.append((int(child), conditions | {feature.name: both}))
 
 

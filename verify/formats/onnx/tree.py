@@ -108,7 +108,7 @@ class _TreeRun(Run):
                 raise InputError(f"node {node} of its tree doesn't test that a feature is at most a number")
             name = split(place).column.feature.name
             for child, side in reversed(list(zip(children, split(place).sides(Rational(threshold))))):
-                if side := _meet(conditions.get(name, side), side, split(place).column.feature):
+                if side := allowed_by_both(conditions.get(name, side), side, split(place).column.feature):
                     waiting.append((child, conditions | {name: side}))
 
 
@@ -190,7 +190,7 @@ def _float32(rank: int) -> Rational:
     return Rational(float(np.int32(abs(rank)).view(np.float32))) * (-1 if rank < 0 else 1)
 
 
-def _meet(first: Allowed, second: Allowed, feature: Feature) -> Allowed | None:
+def allowed_by_both(first: Allowed, second: Allowed, feature: Feature) -> Allowed | None:
     if feature.categories:
         both = tuple(name for name in first.categories if name in second.categories)
         return Allowed(both) if both else None
