@@ -15,7 +15,7 @@ from verify.domains.domain import MISSING, Domain, Feature
 from verify.exact import Interval, Rational
 from verify.explanations import boxes
 from verify.explanations.levels import roundest
-from verify.explanations.margins import Margins
+from verify.explanations.margins import ClassMargins
 from verify.networks.evaluate import float_scores
 from verify.tools.demo import NETWORKS
 
@@ -93,7 +93,7 @@ def test_an_explanation_on_a_typed_domain(seed):
 
 def test_a_blind_attack_lets_no_false_rule_through(monkeypatch):
     """The search then proposes `yes` and `no` for everything, and only the prover can object."""
-    monkeypatch.setattr(Margins, "_at", lambda _, sums: np.full(sums.shape[:-1], 1e3))
+    monkeypatch.setattr(ClassMargins, "_at", lambda _, sums: np.full(sums.shape[:-1], 1e3))
     monkeypatch.setattr(boxes, "_PATIENCE", 2)
     found = verify.rules(STEP, data=GRID)
     assert {each.rule for each in found.rules} == {"(no | a <= 4)", "(yes | a >= 5)"}

@@ -28,7 +28,7 @@ _LONG_EXPONENT = re.compile(r"e[-+]?\d{4}")
 _NOT_WHOLE = re.compile(r"[./]|\d[eE]")
 
 
-class Column(NamedTuple):
+class CodedColumn(NamedTuple):
     """Row i holds `entries[codes[i]]`, so a cell that many rows share is read once. None is an empty cell."""
 
     entries: NDArray[Any]
@@ -37,14 +37,14 @@ class Column(NamedTuple):
     lines: Sequence[int] = ()
 
     @classmethod
-    def of(cls, cells: Sequence[Any], dtype: Any = object) -> "Column":
+    def of(cls, cells: Sequence[Any], dtype: Any = object) -> "CodedColumn":
         seen: dict[Any, int] = defaultdict(count().__next__)
         codes = np.fromiter(map(seen.__getitem__, cells), np.intp, len(cells))
         # NumPy's `fromiter` corrupts long strings if their dtype serves another array too.
         return cls(np.fromiter(seen, object, len(seen)).astype(dtype, copy=False), codes)
 
     @classmethod
-    def joined(cls, parts: Sequence["Column"], label: str, lines: Sequence[int]) -> "Column":
+    def joined(cls, parts: Sequence["CodedColumn"], label: str, lines: Sequence[int]) -> "CodedColumn":
         starts = np.cumsum([0, *(len(part.entries) for part in parts)])
         codes = np.concatenate([part.codes + start for part, start in zip(parts, starts)])
         return cls(np.concatenate([part.entries for part in parts]), codes, label, lines)
@@ -58,13 +58,13 @@ class Column(NamedTuple):
     def exact(self, rows: Indices) -> tuple[list[Rational], Indices]:
         """The distinct numbers in these rows, and which of them each row has."""
         entries, which = np.unique(self.codes[rows], return_inverse=True)
-        distinct = Column.of(self.entries[entries].tolist())
+        distinct = CodedColumn.of(self.entries[entries].tolist())
         return list(map(rational, distinct.entries)), distinct.codes[which]
 
 
-class Numbers(NamedTuple):
+class ParsedNumbers(NamedTuple):
     floats: Floats
-    source: Column | None
+    source: CodedColumn | None
     """The exact values, unless the floats are."""
     is_whole: bool
     """By their type or their spelling, and not by chance."""
@@ -86,7 +86,7 @@ def is_absent(cell: Any) -> bool:
     return bool(_ABSENT.fullmatch(cell.strip())) if isinstance(cell, str) else cell is None or cell != cell
 
 
-def read_numbers(column: Column, may_be_missing: bool) -> Numbers:
+def read_numbers(column: CodedColumn, may_be_missing: bool) -> ParsedNumbers:
     """A missing number is 0."""
     entries, kind = column.entries, column.entries.dtype.kind
     cells = [] if kind in "fiub" else entries.tolist()
@@ -114,7 +114,7 @@ def read_numbers(column: Column, may_be_missing: bool) -> Numbers:
     is_whole = kind in "iub" or (not _NOT_WHOLE.search(text) if kind == "T" else _are_whole(cells or [0.0]))
     are_exact = np.abs(floats).max() < 2**53 if is_whole else kind == "f" and entries.itemsize <= 8
     source = None if are_exact else column._replace(entries=entries)
-    return Numbers(floats[column.codes], source, is_whole, missing[column.codes])
+    return ParsedNumbers(floats[column.codes], source, is_whole, missing[column.codes])
 
 
 def _float(cell: Any) -> float:
@@ -132,9 +132,9 @@ def _are_whole(cells: Iterable[Any]) -> bool:
     )
 
 
-def read_categories(column: Column, feature: Feature, ignores_unknown: bool) -> Indices:
+def read_categories(column: CodedColumn, feature: Feature, ignores_unknown: bool) -> Indices:
     """Each row's place among the categories, or -1 for a value that the model ignores."""
-    distinct, find = Column.of(column.entries.tolist()), CategoryFinder(feature.categories)
+    distinct, find = CodedColumn.of(column.entries.tolist()), CategoryFinder(feature.categories)
     found = []
     for entry, cell in enumerate(distinct.entries):
         place = find(cell)

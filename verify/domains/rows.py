@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from verify.core import deadline
 from verify.core.text import counted
 from verify.core.verdict import Coverage
-from verify.domains.cells import Column, Flags, read_categories, read_numbers, row_place
+from verify.domains.cells import CodedColumn, Flags, read_categories, read_numbers, row_place
 from verify.domains.cells import nearest_or_infinite as nearest_or_infinite
 from verify.domains.columns import Schema, check_no_summary, choose_columns
 from verify.domains.domain import Domain, Feature, Places
@@ -26,7 +26,7 @@ class Rows:
 
     floats: Floats
     """The nearest floats to the exact values."""
-    sources: Mapping[int, Column] = field(default_factory=dict)
+    sources: Mapping[int, CodedColumn] = field(default_factory=dict)
     """The exact values of the inputs whose floats may be rounded."""
     names: tuple[str, ...] | None = None
     """What the header calls the columns."""
@@ -122,7 +122,7 @@ def coverage_of(box: Box, rows: Rows) -> Coverage:
 
 
 def encoded(
-    columns: Sequence[Column],
+    columns: Sequence[CodedColumn],
     features: Sequence[Feature],
     schema: Schema,
     names: tuple[str, ...] | None = None,
@@ -175,7 +175,7 @@ def rows_in_memory(source: Any, inputs: Sequence[str] | Schema, *, ignore: Seque
         )
     given = given.reshape(-1, len(features))
     codes = np.arange(len(given))
-    columns = [Column(cells, codes, f"column {index}") for index, cells in enumerate(given.T)]
+    columns = [CodedColumn(cells, codes, f"column {index}") for index, cells in enumerate(given.T)]
     return encoded(columns, features, schema)
 
 
@@ -209,14 +209,14 @@ def _frame_rows(source: Any, schema: Schema, ignore: Sequence[str]) -> Rows:
     return encoded(columns, features, schema, names if all(isinstance(n, str) for n in names) else None)
 
 
-def _frame_column(series: Any) -> Column:
+def _frame_column(series: Any) -> CodedColumn:
     label, nulls = f"column {series.name!r}", series.is_null().to_numpy()
     if series.dtype.is_numeric() and not nulls.any():
-        return Column(_array(series.to_numpy()), np.arange(len(series)), label)
+        return CodedColumn(_array(series.to_numpy()), np.arange(len(series)), label)
     cells = np.fromiter(series.to_list(), object, len(series))
     cells[nulls] = None
     try:
-        column = Column.of(cells.tolist())
+        column = CodedColumn.of(cells.tolist())
     except TypeError:
         raise InputError(f"{label}: a cell must hold one number or one category") from None
     return column._replace(label=label)

@@ -11,7 +11,7 @@ from verify.errors import Undecided
 from verify.exact.arrays import Indices
 from verify.explanations.carving import Carved, Carver
 from verify.explanations.conditions import RuleCondition, Scorecard
-from verify.explanations.margins import Margins
+from verify.explanations.margins import ClassMargins
 from verify.explanations.proving import RuleProver, Theorem
 from verify.explanations.weights import rising
 from verify.networks.condition import holds
@@ -32,7 +32,7 @@ class BoxFinder:
     def __init__(
         self,
         prover: RuleProver,
-        margins: Margins,
+        margins: ClassMargins,
         usual: float,
         random: np.random.Generator,
         *,

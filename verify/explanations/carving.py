@@ -17,7 +17,7 @@ from verify.exact.arrays import Flags, Floats, Indices
 from verify.exact.floats import TINY
 from verify.explanations.conditions import CategorySet, RuleCondition, Scorecard
 from verify.explanations.levels import roundest_up_to
-from verify.explanations.margins import Margins, Worst
+from verify.explanations.margins import ClassMargins, Worst
 from verify.explanations.weights import at_least, rising, whole_points
 
 CONDITION_COST = 0.07
@@ -55,7 +55,7 @@ class Carved(NamedTuple):
 
 @dataclass
 class Carver:
-    margins: Margins
+    margins: ClassMargins
     targets: Indices
     """Located rows."""
     random: np.random.Generator
@@ -132,7 +132,7 @@ class Carver:
         self.margins.remember(worst.points[:3])
         return worst
 
-    def _margins(self, box: Carved) -> Margins:
+    def _margins(self, box: Carved) -> ClassMargins:
         if not box.card:
             return self.margins
         points = box.worst[:_POINTS] if len(box.worst) else self._inside(box, self.targets)[:_FRESH, 0]

@@ -24,7 +24,7 @@ from verify.explanations.boxes import BoxFinder
 from verify.explanations.carving import MOST_WEIGHTS, reading_cost
 from verify.explanations.conditions import Scorecard, meeting
 from verify.explanations.levels import Levels
-from verify.explanations.margins import Margins
+from verify.explanations.margins import ClassMargins
 from verify.explanations.proving import RuleProver, Theorem
 from verify.explanations.scope import choose_scope
 from verify.explanations.scorecards import ScorecardFinder
@@ -73,7 +73,12 @@ class _Share:
     """One class's part of the rule set. Each lane has its own finders, so no result depends on a race."""
 
     def __init__(
-        self, rows: Rows, own: Flags, prover: RuleProver, margins: Margins, lanes: list[np.random.Generator]
+        self,
+        rows: Rows,
+        own: Flags,
+        prover: RuleProver,
+        margins: ClassMargins,
+        lanes: list[np.random.Generator],
     ) -> None:
         self._rows, self._own, self._floats = rows, own, rows.floats[own]
         self._located = margins.levels.locate(self._floats)
@@ -212,7 +217,9 @@ def _shares(
     floats, levels = FloatNetwork(network, domain), Levels(network, domain, rows.floats[inside])
     places = np.argsort(-np.bincount(classes), kind="stable").tolist()
     margins = {
-        place: Margins(floats, levels, labels[place]) for place in places if inside[classes == place].any()
+        place: ClassMargins(floats, levels, labels[place])
+        for place in places
+        if inside[classes == place].any()
     }
     located = [
         (each, levels.locate(rows.floats[inside & (classes == place)])) for place, each in margins.items()

@@ -22,7 +22,7 @@ from verify.exact.arrays import Indices
 from verify.explanations.boxes import BoxFinder
 from verify.explanations.conditions import FeatureRange, RuleCondition, condition_on, feature_names, rule_text
 from verify.explanations.levels import Levels, roundest
-from verify.explanations.margins import Margins
+from verify.explanations.margins import ClassMargins
 from verify.explanations.proving import RuleProver, Theorem
 from verify.networks.condition import comparisons
 from verify.networks.network import Network
@@ -53,7 +53,7 @@ def explain_point(network: Network, domain: Domain, rows: Rows, row: int, seed: 
         deadline.report("no condition shown to be needed")
         inside = rows.inside(domain)
         levels = Levels(network, domain, rows.floats[inside], enumerate(point))
-        margins = Margins(FloatNetwork(network, domain), levels, prover.label)
+        margins = ClassMargins(FloatNetwork(network, domain), levels, prover.label)
         is_target = inside & (outputs_on(network, rows) == prover.label.outputs).all(axis=1)
         is_target[row] = True
         targets, (anchor,) = levels.locate(rows.floats[is_target]), levels.locate(rows.floats[[row]])
@@ -100,7 +100,7 @@ def _point_rule(prover: RuleProver, point: Sequence[Rational]) -> Theorem:
 
 
 def _least_telling_first(
-    margins: Margins, point: Indices, conditions: Sequence[RuleCondition]
+    margins: ClassMargins, point: Indices, conditions: Sequence[RuleCondition]
 ) -> tuple[RuleCondition, ...]:
     left = dict(zip(margins.levels.names, margins.alone(point).tolist()))
     return tuple(sorted(conditions, key=lambda each: -left[getattr(each, "feature", "")]))

@@ -31,7 +31,7 @@ class Worst(NamedTuple):
     """By input, feature and level: the margin if that feature alone moves there. Infinite if it can't."""
 
 
-class Margins:
+class ClassMargins:
     """It remembers the worst inputs, since a search for wide boxes finds any one attack's blind spots."""
 
     def __init__(self, network: FloatNetwork, levels: Levels, label: ClassLabel) -> None:
@@ -60,7 +60,7 @@ class Margins:
         nearest = (self.network.scores(rows) @ self.goal.scores.T).argmin(axis=1)
         return self.network.gradient(rows, self.goal.scores[nearest]).mean(axis=0)
 
-    def excusing(self, weights: Floats, threshold: float, slopes: Floats) -> "Margins":
+    def excusing(self, weights: Floats, threshold: float, slopes: Floats) -> "ClassMargins":
         """The margin plus a bonus for falling short of a scorecard, which grows faster than these slopes."""
         scored, excused = (
             (weights != 0) * np.ptp(self.levels.boxes(self.levels.whole[None]), axis=0)[0],

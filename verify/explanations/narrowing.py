@@ -33,7 +33,7 @@ from verify.explanations.conditions import (
     meeting,
 )
 from verify.explanations.levels import Levels, roundest_up_to
-from verify.explanations.margins import Margins
+from verify.explanations.margins import ClassMargins
 from verify.explanations.proving import RuleProver, Theorem
 from verify.explanations.scorecards import widest
 from verify.networks.condition import AllOf, Case, Comparison, comparisons, holds
@@ -101,7 +101,7 @@ def _narrowed(
     ranges = [each for each in prover.scope if isinstance(each, FeatureRange)]
     ends = [(each.place, end) for each in ranges for end in (each.low, each.high) if end is not None]
     levels = Levels(prover.network, prover.domain, rows, ends).within(prover.scope)
-    margins = Margins(FloatNetwork(prover.network, prover.domain), levels, prover.label)
+    margins = ClassMargins(FloatNetwork(prover.network, prover.domain), levels, prover.label)
     usual = float(np.quantile(margins.of_rows(rows), 0.75))
     return BoxFinder(prover, margins, usual, random).find(levels.locate(rows), seconds)
 

@@ -9,7 +9,7 @@ from verify.exact.arrays import Flags, Indices
 from verify.explanations.carving import Carver, reading_cost
 from verify.explanations.conditions import RuleCondition
 from verify.explanations.levels import Levels
-from verify.explanations.margins import Margins
+from verify.explanations.margins import ClassMargins
 
 _TRIALS, _PATIENCE, _SAMPLE = 4, 6, 2000
 _LEAST_GAIN = 0.01
@@ -20,7 +20,7 @@ _LONG = 6
 
 
 def choose_scope(
-    classes: Sequence[tuple[Margins, Indices]], seconds: float, random: np.random.Generator
+    classes: Sequence[tuple[ClassMargins, Indices]], seconds: float, random: np.random.Generator
 ) -> tuple[RuleCondition, ...]:
     """From a few trial rules for the located rows of each class, which are not proved."""
     levels = classes[0][0].levels
@@ -40,7 +40,7 @@ def choose_scope(
 
 
 def _trials(
-    margins: Margins, rows: Indices, seconds: float, random: np.random.Generator
+    margins: ClassMargins, rows: Indices, seconds: float, random: np.random.Generator
 ) -> list[tuple[Flags, Indices]]:
     """Each with the rows that it adds."""
     left, trials = random.permutation(rows)[:_SAMPLE], list[tuple[Flags, Indices]]()

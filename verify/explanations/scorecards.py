@@ -22,7 +22,7 @@ from verify.exact.arrays import Flags, Floats, Indices
 from verify.explanations.carving import WEIGHT_COST, reading_cost
 from verify.explanations.conditions import Points, RuleCondition, Scorecard
 from verify.explanations.levels import roundest_up_to
-from verify.explanations.margins import Margins
+from verify.explanations.margins import ClassMargins
 from verify.explanations.proving import RuleProver, Theorem
 from verify.explanations.weights import at_least, whole_points
 
@@ -38,7 +38,7 @@ class _Layouts(NamedTuple):
 
 
 class ScorecardFinder:
-    def __init__(self, prover: RuleProver, margins: Margins, random: np.random.Generator) -> None:
+    def __init__(self, prover: RuleProver, margins: ClassMargins, random: np.random.Generator) -> None:
         self.prover, self.margins, self.levels, self._random = prover, margins, margins.levels, random
         self._network, self._hope = margins.network, 0.5
         """The share of the bound's slack that splitting is expected to win back."""

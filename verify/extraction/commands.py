@@ -8,7 +8,7 @@ from verify.core.command import NETWORK, READING, TIMEOUT, Argument, command, op
 from verify.errors import InputError, unknown_name
 from verify.exact import Number
 from verify.extraction.drawing import flow_svg
-from verify.extraction.kinds import BaseKind, Vocabulary
+from verify.extraction.kinds import BaseKind, BaseVocabulary
 from verify.extraction.report import ExtractedBase, SufficientBase
 from verify.extraction.sufficient import Extraction
 from verify.extraction.synaptic import DIRECTIONS, synaptic_base
@@ -74,7 +74,7 @@ def extract(
         result: ExtractedBase
         if kind not in DIRECTIONS:
             result = SufficientBase.of(
-                Vocabulary(extraction, BaseKind(kind)),
+                BaseVocabulary(extraction, BaseKind(kind)),
                 rounding_notes(extraction.box, extraction.network),
                 rules,
                 count=count,

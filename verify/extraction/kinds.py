@@ -30,7 +30,7 @@ class BaseKind(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
+class BaseVocabulary:
     """How one kind of base speaks of a network."""
 
     extraction: Extraction

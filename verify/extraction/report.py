@@ -12,7 +12,7 @@ from verify.core.verdict import Coverage, Json, Result
 from verify.errors import unknown_name
 from verify.exact import brief, number_text
 from verify.extraction.counting import Count, count_minimal
-from verify.extraction.kinds import BaseKind, Vocabulary
+from verify.extraction.kinds import BaseKind, BaseVocabulary
 from verify.extraction.minimal import minimal_sets
 from verify.extraction.rules import Rulebook, Rules, listed
 from verify.extraction.sufficient import Extraction
@@ -60,7 +60,7 @@ class ExtractedBase(Result):
     @property
     def _meanings(self) -> dict[str, str]:
         kind = BaseKind(self.base.name if self.base.name in tuple(BaseKind) else BaseKind.SUFFICIENT)
-        return Vocabulary(self.extraction, kind).meanings
+        return BaseVocabulary(self.extraction, kind).meanings
 
     def _headline(self) -> str:
         return f"{counted(len(self.base.conditionals), 'conditional')} of the {self.base.name} synaptic base"
@@ -88,7 +88,13 @@ class SufficientBase(ExtractedBase):
 
     @classmethod
     def of(
-        cls, vocabulary: Vocabulary, notes: tuple[str, ...], rules: int | None, *, count: bool, to_file: bool
+        cls,
+        vocabulary: BaseVocabulary,
+        notes: tuple[str, ...],
+        rules: int | None,
+        *,
+        count: bool,
+        to_file: bool,
     ) -> Self:
         extraction, requested = vocabulary.extraction, None
         if rules is not None or count:

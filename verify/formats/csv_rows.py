@@ -8,7 +8,7 @@ import numpy as np
 
 from verify.core import deadline
 from verify.core.text import counted
-from verify.domains.cells import Column
+from verify.domains.cells import CodedColumn
 from verify.domains.columns import (
     Schema,
     check_no_summary,
@@ -112,7 +112,7 @@ def _delimiter_between(text: str, names: Sequence[str]) -> str | None:
     return None
 
 
-def _columns(text: str, layout: _Layout) -> list[Column]:
+def _columns(text: str, layout: _Layout) -> list[CodedColumn]:
     first, width = layout.sample[0], len(layout.sample[0].cells)
     lines, parts = [each.line for each in layout.sample], [_coded([each.cells for each in layout.sample])]
     size = max(_CELLS_AT_ONCE // width, _LEAST_ROWS_AT_ONCE)
@@ -128,26 +128,26 @@ def _columns(text: str, layout: _Layout) -> list[Column]:
         parts += [part] if part else []
     headings = [f" ({name})" for name in layout.header] if layout.header else [""] * width
     return [
-        Column.joined(own, f"column {place + 1}{headings[place]}", lines)
+        CodedColumn.joined(own, f"column {place + 1}{headings[place]}", lines)
         for place, own in enumerate(zip(*parts))
     ]
 
 
-def _coded(rows: list[list[str]]) -> list[Column]:
+def _coded(rows: list[list[str]]) -> list[CodedColumn]:
     """Looking for repeats doesn't pay in a column whose first cells all differ."""
     return [
-        Column(np.array(cells, _TEXT), np.arange(len(cells)))
+        CodedColumn(np.array(cells, _TEXT), np.arange(len(cells)))
         if len(set(cells[:_PROBED_CELLS])) == _PROBED_CELLS
-        else Column.of(cells, _TEXT)
+        else CodedColumn.of(cells, _TEXT)
         for cells in zip(*rows)
     ]
 
 
-def _as_text(column: Column) -> Column:
+def _as_text(column: CodedColumn) -> CodedColumn:
     return column._replace(entries=np.array(list(map(unescaped, column.entries.tolist())), object))
 
 
-def _with_points(column: Column) -> Column:
+def _with_points(column: CodedColumn) -> CodedColumn:
     entries = column.entries.copy()
     for entry in _marked(column, ","):
         if is_number(entries[entry]):
@@ -155,7 +155,7 @@ def _with_points(column: Column) -> Column:
     return column._replace(entries=entries)
 
 
-def _marked(column: Column, mark: str) -> list[int]:
+def _marked(column: CodedColumn, mark: str) -> list[int]:
     return np.flatnonzero(np.strings.find(column.entries, mark) >= 0).tolist()
 
 
@@ -173,7 +173,7 @@ def _filled_columns(rows: list[list[str]]) -> int:
     return count
 
 
-def _check_left_out(column: Column, heading: str | None, is_first: bool) -> None:
+def _check_left_out(column: CodedColumn, heading: str | None, is_first: bool) -> None:
     cells = column.entries.tolist()
     is_numbered = heading is not None and is_index(heading) and is_number(cells[0])
     for entry, cell in enumerate(cells):
@@ -195,7 +195,7 @@ def _of_one_length(table: Iterable[Line], first: Line) -> Iterator[Line]:
         yield record
 
 
-def _check_decimal_marks(columns: list[Column], delimiter: str) -> None:
+def _check_decimal_marks(columns: list[CodedColumn], delimiter: str) -> None:
     """Semicolons go with decimal commas, and all else with points. The other mark may be for thousands."""
     found = {mark: [(each, _marked(each, mark)) for each in columns] for mark in ",."}
     comma, point = (

@@ -36,7 +36,7 @@ class Tensor(NamedTuple):
         return math.prod(self.shape)
 
 
-class Declaration(NamedTuple):
+class DeclaredNetwork(NamedTuple):
     """One network of a query."""
 
     name: str
@@ -49,7 +49,7 @@ class Query(NamedTuple):
     """The condition numbers the inputs of all networks in one row-major sequence, the outputs likewise."""
 
     version: int
-    networks: tuple[Declaration, ...]
+    networks: tuple[DeclaredNetwork, ...]
     condition: Condition
     integers: tuple[int, ...] = ()
     """The inputs that are declared `Int`."""
@@ -117,7 +117,7 @@ class _Reader(Tokens):
         self.flat: dict[str, Variable] = {}
         self.tensors: dict[str, tuple[Tensor, Variable | None]] = {}
         """Each with its first element, or None for a hidden one."""
-        self.networks: list[Declaration] = []
+        self.networks: list[DeclaredNetwork] = []
         self.integers: list[int] = []
         self.assertions: list[Condition] = []
 
@@ -133,7 +133,9 @@ class _Reader(Tokens):
             max((index + 1 for kind, index in self.flat.values() if kind == wanted), default=0)
             for wanted in (INPUT, SIGNAL)
         )
-        network = Declaration("the network", Tensor("X", "Real", (inputs,)), Tensor("Y", "Real", (outputs,)))
+        network = DeclaredNetwork(
+            "the network", Tensor("X", "Real", (inputs,)), Tensor("Y", "Real", (outputs,))
+        )
         return Query(1, (network,), condition, tuple(self.integers))
 
     def take(self) -> str:
@@ -206,7 +208,7 @@ class _Reader(Tokens):
         inputs, _, outputs = tensors.values()
         if len(inputs) != 1 or len(outputs) != 1:
             raise InputError(f"the network {name[:40]!r} must have one input tensor and one output tensor")
-        self.networks.append(Declaration(name, inputs[0], outputs[0], equal_to))
+        self.networks.append(DeclaredNetwork(name, inputs[0], outputs[0], equal_to))
 
     def declare_tensor(self, word: str) -> Tensor:
         name = self.take()

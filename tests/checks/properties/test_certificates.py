@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.bounds import KINKED, SMOOTH, at_most, hard_case
-from verify.checks.properties.proof.tree import EXACT, LEAF, Sparse
+from verify.checks.properties.proof.tree import EXACT, LEAF, SparseMatrix
 from verify.checks.properties.search import branch_and_bound as search
 from verify.checks.properties.search.reachability import check_unreachable
 from verify.core.evidence import load_evidence
@@ -68,7 +68,7 @@ def test_rejects_a_changed_tree(certificate):
         **{name: getattr(last, name)[:-1] for name in ("nodes", "variables", "cuts")},
         **{name: getattr(last, name)[rows] for name in ("owners", "conjunctions")},
         **{
-            name: Sparse.of(getattr(last, name).matrix(len(rows), width)[rows])
+            name: SparseMatrix.of(getattr(last, name).matrix(len(rows), width)[rows])
             for name, width in widths.items()
         },
     )
@@ -91,7 +91,7 @@ def test_no_multipliers_prove_a_false_property(value):
     network, box, _ = hard_case(3, 2)
     certificate = check_unreachable(network, box, at_most(-100)).certify()
     root = certificate.trees[0].steps[0]
-    wild = Sparse.of(np.full(sum(certificate.network.shape), value))
+    wild = SparseMatrix.of(np.full(sum(certificate.network.shape), value))
     for variable in (LEAF, EXACT):
         forged = with_steps(certificate, [root._replace(variables=np.array([variable]), multipliers=wild)])
         with pytest.raises(Rejected):

@@ -11,7 +11,15 @@ from verify.errors import InputError
 from verify.formats.agreement import FLOAT32_TOLERANCE, check_agreement, sample_table
 from verify.formats.live.objects import class_in, running
 from verify.formats.live.sources import TableColumn
-from verify.formats.live.transformers import SCALERS, Cells, Gap, Numbers, Transforming, parts_of, scale_of
+from verify.formats.live.transformers import (
+    SCALERS,
+    Cells,
+    Numbers,
+    PendingNan,
+    Transforming,
+    parts_of,
+    scale_of,
+)
 from verify.networks.assembly import Scale, name_classes
 from verify.networks.graph import Table, build
 from verify.networks.network import Layer, Network
@@ -84,7 +92,7 @@ def read_pipeline(
     for place, (source, feature) in enumerate(zip(sources, features)):
         ignores_unknown = source.ignores_unknown and bool(feature.categories)
         own = table.add(feature, Values(len(feature.input_names)), ignores_unknown=ignores_unknown)
-        inputs.append(Numbers(own, 0, Gap(Cells(place), own.take([1])) if feature.missing else None))
+        inputs.append(Numbers(own, 0, PendingNan(Cells(place), own.take([1])) if feature.missing else None))
     return table.network(ending(Transforming(sources, inputs).result(steps))), sources
 
 

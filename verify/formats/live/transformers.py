@@ -33,12 +33,12 @@ class Numbers:
 
     vector: Values
     place: int
-    gap: "Gap | None" = None
+    gap: "PendingNan | None" = None
     is_flag: bool = False
 
 
 @dataclass(frozen=True)
-class Gap:
+class PendingNan:
     """A NaN that scalers hand on, until an imputer fills it or a later step objects."""
 
     cells: Cells
@@ -155,7 +155,7 @@ class Transforming:
         if self.inputs is None:
             source.ignores_unknown = False
             is_filled = any(is_nan(marker) for marker, _ in column.imputations)
-            return Numbers(Values(1), 0, None if is_filled else Gap(column, Values(1)))
+            return Numbers(Values(1), 0, None if is_filled else PendingNan(column, Values(1)))
         if values := self._values(column):
             if any(isinstance(value, str | None) for value in values):
                 raise InputError(f"the column {source.name!r} holds text, but is also used as a number")
@@ -174,7 +174,8 @@ class Transforming:
         vector = one_hot.mapped(len(table), Sparse.of(np.where(gaps, 0, table)))
         flags = (one_hot.mapped(1, Sparse.of(row[np.newaxis] * 1.0)) for row in gaps)
         return [
-            Numbers(vector, at, Gap(cells, flag) if gaps[at].any() else None) for at, flag in enumerate(flags)
+            Numbers(vector, at, PendingNan(cells, flag) if gaps[at].any() else None)
+            for at, flag in enumerate(flags)
         ]
 
     def _complete(self, columns: list[Column]) -> Values:
@@ -234,7 +235,7 @@ class Transforming:
         causes = [
             value for value, code in zip(tried, _encodings(encoder, place, tried)[place]) if is_nan(code)
         ]
-        return [Numbers(Values(1), 0, Gap(cells, Values(1), causes=tuple(causes)))]
+        return [Numbers(Values(1), 0, PendingNan(cells, Values(1), causes=tuple(causes)))]
 
     def _imputed(self, imputer: Any, columns: list[Column]) -> list[Column]:
         marker, results = imputer.missing_values, list[Column]()

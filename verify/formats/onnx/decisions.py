@@ -26,7 +26,7 @@ class BothClasses:
 
 
 @dataclass(frozen=True)
-class Decision:
+class Prediction:
     """A predicted class, or something computed from one. It is no part of the network."""
 
     origin: str
@@ -35,33 +35,33 @@ class Decision:
     threshold: float | None = None
     labels: tuple[Any, ...] = ()
 
-    def after(self, operator: str, inputs: list[Any], attributes: dict[str, Any]) -> "Decision":
+    def after(self, operator: str, inputs: list[Any], attributes: dict[str, Any]) -> "Prediction":
         if operator in ("ArrayFeatureExtractor", "Gather") and isinstance(inputs[0], np.ndarray):
             if not self.labels and inputs[0].ndim == 1:
                 return replace(self, labels=tuple(inputs[0].tolist()))
         elif operator in _KEEPING and (attributes.get("to") != BOOL or self.threshold is not None):
             return self
-        return Decision(self.origin)
+        return Prediction(self.origin)
 
 
-def decide(place: str, operator: str, inputs: list[Any], attributes: dict[str, Any]) -> Decision:
+def decide(place: str, operator: str, inputs: list[Any], attributes: dict[str, Any]) -> Prediction:
     if operator == "Less":
         operator, inputs = "Greater", inputs[::-1]
     subject, *others = inputs
     is_greatest = operator == "ArgMax" and not attributes.get("select_last_index")
     if isinstance(subject, BothClasses) and is_greatest and attributes.get("axis") in (1, -1):
-        return Decision(place, subject.positive.values, 0.5)
+        return Prediction(place, subject.positive.values, 0.5)
     if not isinstance(subject, Flow) or not subject.is_in_order:
-        return Decision(place)
+        return Prediction(place)
     if is_greatest:
         lines = np.moveaxis(subject.cells, attributes.get("axis", 0), -1)
         is_whole = lines.shape[-1] == subject.width and (lines[..., 0] % subject.width == 0).all()
-        return Decision(place, subject.values if is_whole and (np.diff(lines) == 1).all() else None)
+        return Prediction(place, subject.values if is_whole and (np.diff(lines) == 1).all() else None)
     bound = attributes.get("threshold", 0.0) if operator == "Binarizer" else others and others[0]
     is_above = operator in ("Binarizer", "Greater") and isinstance(bound, float | np.ndarray)
     if is_above and len(bounds := np.unique(bound)) == 1:
-        return Decision(place, subject.values, float(bounds[0]))
-    return Decision(place)
+        return Prediction(place, subject.values, float(bounds[0]))
+    return Prediction(place)
 
 
 def is_mirrored(scores: Values) -> bool:
@@ -76,7 +76,7 @@ def is_mirrored(scores: Values) -> bool:
 
 
 def class_labels(
-    output: Values, is_pair: bool, decisions: Sequence[Decision], mapped: Sequence[tuple[Any, Values]]
+    output: Values, is_pair: bool, decisions: Sequence[Prediction], mapped: Sequence[tuple[Any, Values]]
 ) -> tuple[Values, list[Any]]:
     """The network's output and its labels, if each decision is the network's. `mapped` are from `ZipMap`."""
     head = output.step if isinstance(output.step, Head) else None

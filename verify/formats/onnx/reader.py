@@ -12,7 +12,7 @@ from verify.exact import Box
 from verify.formats.network_json import with_features
 from verify.formats.onnx import messages
 from verify.formats.onnx.columns import Columns
-from verify.formats.onnx.decisions import BothClasses, Decision, class_labels
+from verify.formats.onnx.decisions import BothClasses, Prediction, class_labels
 from verify.formats.onnx.flow import Flow, Ledger
 from verify.formats.onnx.run import Run, Value
 from verify.formats.onnx.tidying import upgrade
@@ -97,7 +97,7 @@ def _inputs(graph: Any) -> list[Any]:
 def _network(run: Run) -> Network:
     outputs = run.outputs()
     name, flow = _only_flow(outputs)
-    decisions = [each for each in outputs.values() if isinstance(each, Decision)]
+    decisions = [each for each in outputs.values() if isinstance(each, Prediction)]
     values, labels = class_labels(flow.values, isinstance(outputs[name], BothClasses), decisions, run.mapped)
     network = run.columns.network(values)
     if decisions and network.head and isinstance(values.step, Scale):
@@ -123,7 +123,7 @@ def _only_flow(outputs: dict[str, Value]) -> tuple[str, Flow]:
         name: it for name, each in outputs.items() if isinstance(it := getattr(each, "positive", each), Flow)
     }
     if not flows:
-        origins = (f"comes from {each.origin}" for each in outputs.values() if isinstance(each, Decision))
+        origins = (f"comes from {each.origin}" for each in outputs.values() if isinstance(each, Prediction))
         raise InputError(f"the graph gives no scores: its output {next(origins, 'ignores the input')}")
     (name, flow), *others = flows.items()
     if len({type(outputs[each]) for each in flows}) > 1 or any(

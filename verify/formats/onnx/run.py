@@ -9,13 +9,13 @@ from verify.core import deadline
 from verify.errors import InputError, located
 from verify.formats.onnx import constants, decisions, messages, operators
 from verify.formats.onnx.columns import Columns, IsMarker
-from verify.formats.onnx.decisions import BothClasses, Decision
+from verify.formats.onnx.decisions import BothClasses, Prediction
 from verify.formats.onnx.flow import Flow
 from verify.formats.onnx.messages import Array
 from verify.formats.onnx.tidying import sorted_nodes
 from verify.networks.values import Values
 
-Value = Array | Flow | BothClasses | Decision | IsMarker | None
+Value = Array | Flow | BothClasses | Prediction | IsMarker | None
 
 _ON_INTEGERS = (
     "Abs",
@@ -125,7 +125,7 @@ class Run:
         varying = [each for each in inputs if not isinstance(each, np.ndarray | None)]
         if not varying:
             return self._fold(node, inputs, attributes)
-        if decided := [each for each in varying if isinstance(each, Decision)]:
+        if decided := [each for each in varying if isinstance(each, Prediction)]:
             if len(decided) < len(varying):
                 raise InputError("it computes with the result of a comparison, as a gate does")
             return [decided[0].after(node.op_type, inputs, attributes)] * len(node.output)
@@ -161,7 +161,7 @@ class Run:
     ) -> list[Any]:
         [names] = labels.values()
         scores = operators.linear_scores(flow, coefficients, intercepts, len(names))
-        label = Decision(place, scores.values, labels=tuple(names))
+        label = Prediction(place, scores.values, labels=tuple(names))
         return [label, operators.post_transformed(scores, post_transform)]
 
     def _is_plain(self, node: Any, inputs: list[Any]) -> bool:

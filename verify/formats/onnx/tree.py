@@ -21,7 +21,7 @@ from verify.exact import ZERO, Rational
 from verify.exact.arrays import Exact, exact_array
 from verify.formats.onnx import messages
 from verify.formats.onnx.columns import Column
-from verify.formats.onnx.decisions import Decision
+from verify.formats.onnx.decisions import Prediction
 from verify.formats.onnx.flow import Flow
 from verify.formats.onnx.reader import follow
 from verify.formats.onnx.run import Run
@@ -68,7 +68,7 @@ def parse_tree(content: bytes, folder: Path | None = None) -> DecisionTree:
 
 
 class _TreeRun(Run):
-    found: tuple[Decision, Flow, dict[str, Any]] | None = None
+    found: tuple[Prediction, Flow, dict[str, Any]] | None = None
 
     def tree(self, node: Any, flow: Flow, attributes: dict[str, Any]) -> list[Any]:
         if (
@@ -78,8 +78,8 @@ class _TreeRun(Run):
         ):
             raise InputError("only a single decision tree that classifies is a set of rules")
         flow.columns_along_last_axis(flow.cells)
-        self.found = Decision("the tree", flow.values), flow.arranged(flow.cells), attributes
-        return [self.found[0], Decision("the tree")]
+        self.found = Prediction("the tree", flow.values), flow.arranged(flow.cells), attributes
+        return [self.found[0], Prediction("the tree")]
 
     def finish(self) -> DecisionTree:
         outputs = self.outputs().values()

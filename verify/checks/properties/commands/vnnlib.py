@@ -21,7 +21,7 @@ from verify.formats.domains import BoxSource, resolve_box
 from verify.formats.linear import CONSTANT, INPUT, SIGNAL, Linear
 from verify.formats.loading import Columns
 from verify.formats.models import Model, model_to_json
-from verify.formats.vnnlib import Declaration, Query, parse_vnnlib
+from verify.formats.vnnlib import DeclaredNetwork, Query, parse_vnnlib
 from verify.formats.vnnlib_result import RESULT_WORDS, assignment_lines, result_word
 from verify.networks.condition import AllOf, Comparison, Condition
 from verify.networks.network import Network
@@ -148,7 +148,7 @@ def _same(first: Model, second: Model) -> bool:
     return first is second or model_to_json(first) == model_to_json(second)
 
 
-def _check_sizes(declared: Declaration, model: Model, version: int) -> None:
+def _check_sizes(declared: DeclaredNetwork, model: Model, version: int) -> None:
     """VNN-LIB 1.0 declares one output at a time, and may leave out the last ones."""
     inputs, outputs = len(model.inputs), len(_columns(model))
     too_few = declared.output.size < outputs and version > 1

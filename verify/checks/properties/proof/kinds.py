@@ -10,7 +10,7 @@ from verify.exact.arrays import Flags, Floats, Indices
 from verify.exact.floats import ROUNDOFF, Span, dots, error, least_on_box, magnitude
 
 
-class Group(NamedTuple):
+class OneHotGroup(NamedTuple):
     """The one-hot inputs of a category."""
 
     columns: Indices
@@ -32,13 +32,13 @@ class Kinds:
 
     def __init__(self, box: Box) -> None:
         self.whole = np.zeros(len(box), dtype=bool)
-        self.groups: list[Group] = []
+        self.groups: list[OneHotGroup] = []
         self.optionals: list[Optional] = []
         for feature, places in zip(box.features, box.places) if isinstance(box, Domain) else ():
             columns = [place for place in places if place is not None]
             self.whole[columns] = [feature.integer or not feature.range, *[True] * (len(columns) - 1)]
             if not feature.range:
-                self.groups.append(Group(np.array(columns), None in places))
+                self.groups.append(OneHotGroup(np.array(columns), None in places))
             elif feature.missing:
                 ends = float_below(feature.range.low), float_above(feature.range.high)
                 self.optionals.append(Optional(columns[0], columns[1], *ends))
@@ -106,7 +106,7 @@ class Kinds:
             margins[:, optional[:2]] = 0
         return margins
 
-    def group_range(self, group: Group, weights: Floats, low: Floats, high: Floats) -> Span:
+    def group_range(self, group: OneHotGroup, weights: Floats, low: Floats, high: Floats) -> Span:
         """By box and row of weights, the least and the greatest weight that the group can pick."""
         columns = group.columns
         can_be, picks = high[:, columns] > 0, weights[:, columns].T

@@ -38,7 +38,7 @@ HALVES = -4
 _Bits = Annotated[NDArray[np.uint8], _in_base64("u1")]
 
 
-class Sparse(NamedTuple):
+class SparseMatrix(NamedTuple):
     """A matrix in which most entries are left open."""
 
     given: _Bits
@@ -46,7 +46,7 @@ class Sparse(NamedTuple):
     values: _Floats
 
     @classmethod
-    def of(cls, matrix: Floats) -> "Sparse":
+    def of(cls, matrix: Floats) -> "SparseMatrix":
         given = ~np.isnan(matrix)
         return cls(np.packbits(given), matrix[given])
 
@@ -61,7 +61,7 @@ class Lemmas(NamedTuple):
     """Multipliers that bound some neurons of one layer at the root: all from below, then all from above."""
 
     variables: Integers
-    multipliers: Sparse
+    multipliers: SparseMatrix
 
 
 class Batch(NamedTuple):
@@ -73,8 +73,8 @@ class Batch(NamedTuple):
     owners: Integers
     """For each row of multipliers, its node's place in the batch."""
     conjunctions: Integers
-    weights: Sparse
-    multipliers: Sparse
+    weights: SparseMatrix
+    multipliers: SparseMatrix
     halves: _Bits | None = None
     """For each node that shares out categories, a bit per input: those that its first child loses."""
 

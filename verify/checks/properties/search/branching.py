@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from verify.checks.properties.proof.tree import CONJUNCTION, HALVES, LEAF, Batch, Sparse
+from verify.checks.properties.proof.tree import CONJUNCTION, HALVES, LEAF, Batch, SparseMatrix
 from verify.checks.properties.search.methods import Assessment, Method
 from verify.checks.properties.search.nodes import Nodes
 from verify.exact.arrays import Flags, Floats
@@ -23,7 +23,7 @@ class Branching:
         self._low, self._high = nodes.low[:, :inputs], nodes.high[:, :inputs]
         owners, conjunctions = np.nonzero(nodes.open)
         weights = np.where(found.dual.weights > 0, found.dual.weights, np.nan)
-        rows = owners, conjunctions, Sparse.of(weights), Sparse.of(found.dual.multipliers)
+        rows = owners, conjunctions, SparseMatrix.of(weights), SparseMatrix.of(found.dual.multipliers)
         self.step = Batch(nodes.numbers, np.full(nodes.size, LEAF), np.zeros(nodes.size), *rows)
 
         closed = (found.bounds > 0) | ((nodes.low - nodes.high).max(axis=1) > 0)[owners]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.checks.properties.problem.goal import Goal
-from verify.checks.properties.proof.tree import Lemmas, Sparse
+from verify.checks.properties.proof.tree import Lemmas, SparseMatrix
 from verify.checks.properties.search.ascent import Choice, ascend, mixture, usual_alphas
 from verify.checks.properties.search.propagation import Relaxed, Stage
 from verify.checks.properties.search.subject import FloatNetwork
@@ -85,4 +85,4 @@ def _optimise(relaxed: Relaxed, stage: Stage, neurons: Indices) -> Lemmas:
     low, negated_high = np.split(relaxed.network.kinds.least(dual.slopes, dual.offsets, *relaxed.box), 2)
     stage.low[0, neurons] = np.maximum(stage.low[0, neurons], low)
     stage.high[0, neurons] = np.minimum(stage.high[0, neurons], -negated_high)
-    return Lemmas(stage.columns[neurons], Sparse.of(dual.multipliers))
+    return Lemmas(stage.columns[neurons], SparseMatrix.of(dual.multipliers))

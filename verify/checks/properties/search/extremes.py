@@ -10,7 +10,7 @@ from verify.checks.properties.problem.outputs import CHANGE, SCORE, OutputRange
 from verify.checks.properties.proof.extremes import EndProof, Extreme, RangeCertificate, extremes
 from verify.checks.properties.proof.pair_witness import input_text, listed, pair_table
 from verify.checks.properties.search.changes import cannot_vary
-from verify.checks.properties.search.optimum import Minimum, Optimum, close_in, race
+from verify.checks.properties.search.optimum import Minimum, MinimumBounds, close_in, race
 from verify.checks.properties.search.pairs import PairSubject
 from verify.core.text import counted
 from verify.core.verdict import Json, Status, Verdict
@@ -90,7 +90,7 @@ def enclose(problem: OutputRange, rows: Rows | None, gap: Rational | None, engin
     )
 
 
-def _greatest_change(problem: OutputRange, gap: Rational | None, engine: str) -> tuple[Optimum, bool]:
+def _greatest_change(problem: OutputRange, gap: Rational | None, engine: str) -> tuple[MinimumBounds, bool]:
     """Also whether it was found on two copies side by side, which can do better on a large change."""
     pairs = problem.changes
 

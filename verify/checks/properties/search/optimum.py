@@ -43,7 +43,7 @@ _NODES_PER_START = 50
 _STARTS = 48
 
 
-class Optimum(NamedTuple):
+class MinimumBounds(NamedTuple):
     bound: Rational | None
     """The objective is nowhere less. None if nothing was proved, or if no input meets a case."""
     value: Rational | None
@@ -65,7 +65,7 @@ def minimise(
     *,
     starts: Iterable[Point] = (),
     engine: str = "auto",
-) -> Optimum:
+) -> MinimumBounds:
     """Over the inputs that meet some case. `starts` are good inputs to try. It never raises `Undecided`."""
     minimum = Minimum(subject, cases, objective, gap, starts, engine)
     close_in([minimum])
@@ -155,12 +155,14 @@ class Minimum:
         except Undecided as stop:
             self._reason = "the time limit ran out" if isinstance(stop, OutOfTime) else str(stop)
 
-    def optimum(self) -> Optimum:
+    def optimum(self) -> MinimumBounds:
         proved, (value, point) = self._proved, self._best or (None, None)
         if proved is None:
-            return Optimum(None, value, point, None, "unfinished search", self._reason)
+            return MinimumBounds(None, value, point, None, "unfinished search", self._reason)
         reason = "" if self.is_closed else self._reason
-        return Optimum(proved.level, value, point, proved.trees, proved.method, reason, max(proved.nodes, 1))
+        return MinimumBounds(
+            proved.level, value, point, proved.trees, proved.method, reason, max(proved.nodes, 1)
+        )
 
     def _progress(self) -> str:
         if not (self._best and self._proved and self._proved.level is not None):

@@ -16,7 +16,7 @@ from verify.checks.prover.problem.constraint import BITS, HEADS, Constraint
 from verify.checks.prover.problem.entailment import Entailment
 from verify.checks.prover.proof.exponentials import Literal, cleared
 from verify.checks.prover.proof.pieces import Flattener
-from verify.checks.prover.proof.signals import Signals, log_sum_exp, product, surprisal, weighted_sum
+from verify.checks.prover.proof.signals import ScoreGraph, log_sum_exp, product, surprisal, weighted_sum
 from verify.core import deadline
 from verify.core.graph import postorder
 from verify.errors import InputError, Undecided
@@ -99,7 +99,7 @@ def _without_ties(network: Network, condition: Condition) -> Condition:
 class _Opener:
     def __init__(self, problem: Constraint, question: Entailment, widen: bool) -> None:
         self._problem, self._question, self._widen = problem, question, widen
-        self.signals, self.scores = Signals(problem.network), list[Values]()
+        self.signals, self.scores = ScoreGraph(problem.network), list[Values]()
         self._piece, self._opened = Flattener(question).piece, 0
         self._values: dict[Formula, Values] = {}
         self._ranks = {each: -1 - place for each, place in problem.outputs.items()} | question.nodes

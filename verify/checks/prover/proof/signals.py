@@ -15,7 +15,7 @@ from verify.networks.values import Sparse, Values, concat, constant
 _SOFTPLUS = Softplus()
 
 
-class Signals:
+class ScoreGraph:
     """The graph starts at the last hidden layer, so that a large network needn't be compiled."""
 
     def __init__(self, network: Network) -> None:

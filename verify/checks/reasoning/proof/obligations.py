@@ -9,7 +9,7 @@ from verify.beliefs.partition import Partition
 from verify.beliefs.proposition import BOTTOM, TOP, Proposition, Threshold, all_of, any_of, at_least
 from verify.checks.reasoning.proof.grounds import Grounds, System
 from verify.checks.reasoning.proof.impacts import ImpactScript
-from verify.checks.reasoning.proof.worlds import Table
+from verify.checks.reasoning.proof.worlds import WorldTable
 from verify.core.evidence import require
 from verify.exact import ONE, Rational
 
@@ -21,7 +21,7 @@ def some_tolerated(conditionals: Iterable[Conditional]) -> Proposition:
 
 
 class Obligations:
-    def __init__(self, base: BeliefBase, partition: Partition, table: Table) -> None:
+    def __init__(self, base: BeliefBase, partition: Partition, table: WorldTable) -> None:
         self._conditionals, self._partition, self._table = base.conditionals, partition, table
         self._falsified = [conditional.falsified for conditional in base.conditionals]
         self._possible = self._keeping(partition.infinite)

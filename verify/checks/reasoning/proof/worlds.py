@@ -11,7 +11,7 @@ from verify.checks.reasoning.proof.grounds import Grounds, System
 from verify.core.evidence import require
 
 
-class Table:
+class WorldTable:
     """What some worlds do with the conditionals of a base and with some queries, as sets of `bits`."""
 
     def __init__(
@@ -53,7 +53,7 @@ def check_witnesses(base: BeliefBase, partition: Partition) -> None:
     listed = sorted(index for layer in (*partition.layers, partition.infinite) for index in layer)
     require(listed == list(range(len(base.conditionals))), "the layers don't hold each conditional once")
     require(all(partition.layers), "a layer is empty")
-    table, so_far = Table(base, partition.witnesses.values()), 0
+    table, so_far = WorldTable(base, partition.witnesses.values()), 0
     for layer in partition.layers:
         for index in layer:
             require(index in partition.witnesses, f"conditional {index + 1} has no witness")
@@ -66,18 +66,18 @@ def check_witnesses(base: BeliefBase, partition: Partition) -> None:
     _check_kept(table, partition.infinite, so_far)
 
 
-def _check_kept(table: Table, layer: list[int], witnesses: int) -> None:
+def _check_kept(table: WorldTable, layer: list[int], witnesses: int) -> None:
     for index in layer:
         require(not table.falsifiers[index] & witnesses, f"a witness falsifies conditional {index + 1}")
 
 
-def tabulate(base: BeliefBase, answers: Sequence[tuple[Conditional, Grounds]]) -> Table:
+def tabulate(base: BeliefBase, answers: Sequence[tuple[Conditional, Grounds]]) -> WorldTable:
     worlds = [world for _, grounds in answers for world in grounds.worlds]
     worlds += [world for _, grounds in answers for each in grounds.comparisons for world in each.worlds]
-    return Table(base, worlds, [query for query, _ in answers])
+    return WorldTable(base, worlds, [query for query, _ in answers])
 
 
-def check_worlds(table: Table, partition: Partition, query: Conditional, grounds: Grounds) -> None:
+def check_worlds(table: WorldTable, partition: Partition, query: Conditional, grounds: Grounds) -> None:
     """The worlds are possible, and verify or falsify what `Grounds` says that they do."""
 
     def check(worlds: Iterable[World], suitable: int, job: str) -> None:
@@ -103,7 +103,7 @@ def check_worlds(table: Table, partition: Partition, query: Conditional, grounds
             check([world], table.verifying(table.conditionals[index]), f"verify conditional {index + 1}")
 
 
-def _check_model(table: Table, query: Conditional, worlds: Sequence[World]) -> None:
+def _check_model(table: WorldTable, query: Conditional, worlds: Sequence[World]) -> None:
     """In order, the worlds verify each conditional before they falsify it, and never verify the query."""
     earlier = 0
     for world in worlds:

@@ -24,7 +24,7 @@ from verify.domains.rows import Rows
 from verify.errors import InputError, Rejected
 from verify.exact import brief
 from verify.exact.arrays import Flags
-from verify.extraction.kinds import BaseKind, Vocabulary
+from verify.extraction.kinds import BaseKind, BaseVocabulary
 from verify.extraction.margins import ACTIVE, INACTIVE, States
 from verify.extraction.sufficient import Extraction
 from verify.formats.cl_writer import conditional_text
@@ -107,8 +107,8 @@ class SoundnessProblem(Problem):
         return self.beliefs is None and self.classifier is not Classifier.P
 
     @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.reading, self.base_kind)
+    def vocabulary(self) -> BaseVocabulary:
+        return BaseVocabulary(self.reading, self.base_kind)
 
     @cached_property
     def base(self) -> BeliefBase:

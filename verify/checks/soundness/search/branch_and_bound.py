@@ -69,7 +69,7 @@ class Part(NamedTuple):
     """Its own, if that is known already."""
 
 
-class Search:
+class OccurrenceSearch:
     def __init__(self, question: Occurrence) -> None:
         self.question = question
         self.is_met = False

@@ -27,7 +27,7 @@ _FEW = 0.15
 """Below this share of the outputs, the rules are said to decide little."""
 
 
-class Tally(NamedTuple):
+class DecidedCounts(NamedTuple):
     """How many outputs each classifier decides, and how many of System Z's the network doesn't share."""
 
     network: int
@@ -70,11 +70,11 @@ class Classification(Result):
         return (z != 0) & (z != self.network) & ~self.outside[:, None]
 
     @property
-    def tally(self) -> Tally:
+    def tally(self) -> DecidedCounts:
         network, cautious = int(np.count_nonzero(self.network)), int(np.count_nonzero(self.cautious))
         if self.z is None:
-            return Tally(network, None, cautious, None)
-        return Tally(network, int(np.count_nonzero(self.z)), cautious, int(self.unsound.sum()))
+            return DecidedCounts(network, None, cautious, None)
+        return DecidedCounts(network, int(np.count_nonzero(self.z)), cautious, int(self.unsound.sum()))
 
     def lines(self) -> list[str]:
         shown = range(min(len(self.rows), _SHOWN_ROWS))

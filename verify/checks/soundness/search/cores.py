@@ -7,7 +7,7 @@ from threading import Condition
 from typing import Any
 
 from verify.checks.soundness.problem.claim import SoundnessProblem
-from verify.checks.soundness.search.branch_and_bound import Search
+from verify.checks.soundness.search.branch_and_bound import OccurrenceSearch
 from verify.core import deadline
 from verify.core.processes import Pool, Process
 from verify.core.workers import side_by_side
@@ -19,7 +19,7 @@ SLICE, PARTS = 0.25, 12
 _POOL = Pool(partial(Process, Path(__file__).with_name("worker.py")))
 
 
-def share_out(claim: SoundnessProblem, choose: Callable[[], Search | None], cores: int) -> None:
+def share_out(claim: SoundnessProblem, choose: Callable[[], OccurrenceSearch | None], cores: int) -> None:
     """Until `choose` has no search with a part to lend, and no part is out."""
     content, turn, busy, stopped = claim.to_json(), Condition(), 0, False
 

@@ -7,7 +7,7 @@ from verify.checks.soundness.problem.claim import Decision, SoundnessProblem
 from verify.checks.soundness.proof.certificate import GoalProof, SoundnessCertificate
 from verify.checks.soundness.proof.region import Occurrence
 from verify.checks.soundness.proof.steps import NoGap
-from verify.checks.soundness.search.branch_and_bound import Search
+from verify.checks.soundness.search.branch_and_bound import OccurrenceSearch
 from verify.checks.soundness.search.cores import share_out
 from verify.checks.soundness.search.verdict import Soundness
 from verify.core import deadline
@@ -31,10 +31,10 @@ class Attempt:
 
     def __init__(self, goal: Decision) -> None:
         self.goal = goal
-        self.wrongly, self.at_all = (Search(Occurrence(goal, wrongly)) for wrongly in (True, False))
+        self.wrongly, self.at_all = (OccurrenceSearch(Occurrence(goal, wrongly)) for wrongly in (True, False))
 
     @property
-    def proof(self) -> Search | None:
+    def proof(self) -> OccurrenceSearch | None:
         return next((search for search in (self.wrongly, self.at_all) if search.is_proved), None)
 
     @property
@@ -42,7 +42,7 @@ class Attempt:
         return self.wrongly.is_met or self.at_all.is_met
 
     @property
-    def next(self) -> Search | None:
+    def next(self) -> OccurrenceSearch | None:
         """The search for any decision gets a fifth of the steps, and most of them while it is ahead."""
         if self.proof or self.wrongly.obstacle:
             return None
@@ -59,7 +59,7 @@ def check_everywhere(claim: SoundnessProblem) -> Soundness:
         return _proved(claim, attempts, [], "each premise checked against the weights")
     turns = cycle(attempts)
 
-    def choose() -> Search | None:
+    def choose() -> OccurrenceSearch | None:
         if any(each.wrongly.witness for each in attempts):
             return None
         search = next(filter(None, (each.next for each in islice(turns, len(attempts)))), None)
