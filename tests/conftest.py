@@ -15,7 +15,7 @@ settings.load_profile("suite")
 @pytest.fixture(scope="session")
 def corpus():
     """The public benchmarks, which belong to others and are not in this repository."""
-    if "NESY_VERIFY_CORPUS" not in os.environ:
+    if not os.environ.get("NESY_VERIFY_CORPUS"):
         pytest.skip("set NESY_VERIFY_CORPUS to the folder that holds beliefs/ and networks/")
     return Path(os.environ["NESY_VERIFY_CORPUS"])
 

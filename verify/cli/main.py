@@ -1,7 +1,9 @@
 """The entry point. It imports little, since most jobs are small."""
 
 import argparse
+import atexit
 import codecs
+import gc
 import io
 import re
 import sys
@@ -35,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parse(sys.argv[1:] if arguments is None else arguments)
     from verify.cli.run import run
 
+    atexit.register(gc.freeze)  # collecting a large formula at exit would take a tenth of the job's time
     return run(options)
 
 

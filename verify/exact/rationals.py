@@ -64,9 +64,9 @@ def number_text(value: Rational) -> str:
     """Exact text that `parse_number` reads back: a decimal where one is short, else a fraction."""
     fraction = str(value)
     denominator = value.denominator
-    if denominator == 1 or denominator.bit_length() > 80:
-        return fraction
     twos = denominator.bit_scan1()
+    if twos > len(fraction) + 2 or denominator == 1 or denominator.bit_length() > 80:
+        return fraction
     rest, fives = gmpy2.remove(denominator >> twos, 5)
     places = max(twos, fives)
     if rest != 1 or places > len(fraction) + 2:

@@ -11,7 +11,7 @@ from verify.core import deadline
 from verify.core.graph import building
 from verify.core.tokens import Tokens
 from verify.errors import InputError, located
-from verify.exact import Rational, parse_number
+from verify.exact import ONE, Rational, parse_number
 from verify.fuzzy.connectives import Connective, Operation
 from verify.fuzzy.formula import Formula, atom, constant
 from verify.fuzzy.model import Body
@@ -203,7 +203,7 @@ class Parser(Generic[Body]):
                 position += 2
                 continue
             weighted = second == "*" and fourth == joint and third in leaves and _FRACTION.fullmatch(first)
-            if not weighted or (weight := Rational(first)) > 1:
+            if not weighted or (weight := Rational(first)) > ONE:
                 break
             operands.append(node(product, (node(constant, (), weight), leaves[third])))
             position += 4

@@ -142,14 +142,14 @@ class Printer:
         leans_left = grouping in (Grouping.LEFT, Grouping.CHAIN) and not joins_chain
         pieces = list(self._operand(first, binding if leans_left else binding + 1))
         symbol, words = self._symbols[node.op], self._words
+        is_sum, is_chain = node.op is Operation.SUM, grouping is Grouping.CHAIN  # enums are slow to look up
+        number = self._number if self._style == "latex" else number_text
         for other in others:
-            if node.op is Operation.SUM and (subtracted := self._subtracted(other)):
+            if is_sum and (subtracted := self._subtracted(other)):
                 pieces += subtracted
-            elif grouping is Grouping.CHAIN and self._is_weighted_word(other):
+            elif is_chain and self._is_weighted_word(other):
                 weight, factor = other.args  # nearly all of a network's nodes, so they skip the stack
-                pieces.append(
-                    f"{symbol}{self._number(weight.payload)}{self._symbols[other.op]}{words[factor]}"
-                )
+                pieces.append(f"{symbol}{number(weight.payload)}{self._symbols[other.op]}{words[factor]}")
             else:
                 pieces += (symbol, *self._operand(other, binding + 1))
         return pieces

@@ -8,7 +8,7 @@ from verify.checks.reasoning.commands import consistent
 from verify.checks.soundness.commands.soundness import soundness
 from verify.core.command import command
 from verify.core.verdict import Json, Result, Status, Verdict
-from verify.explanations.quick import quick_rules
+from verify.explanations.commands import rules
 from verify.translations.commands import translate
 
 NETWORKS = Path(__file__).with_name("demo_networks")
@@ -89,7 +89,7 @@ def demo() -> Demo:
             DemoStep(
                 "Rules that are sound by proof: a scikit-learn pipeline, on 300 made-up loan applications",
                 proved,
-                quick_rules(NETWORKS / "loans.json", 2, data=NETWORKS / "loans.csv", max_rules=4),
+                rules(NETWORKS / "loans.json", data=NETWORKS / "loans.csv", max_rules=3),
             ),
         ]
     )

@@ -179,7 +179,9 @@ def test_rows_restrict_the_claim(cli, tmp_path):
     assert run.status == 1 and "x0 = 0.52" in run.out and "line 3" in run.out
 
 
-def test_an_unknown_says_what_is_settled():
+def test_an_unknown_says_what_is_settled(monkeypatch):
+    monkeypatch.setenv("NESY_VERIFY_CORES", "1")  # or two states may be settled at once
+
     def stop_early(settled, share):
         if settled.startswith("2 of"):
             raise OutOfTime
