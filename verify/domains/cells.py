@@ -16,10 +16,7 @@ from numpy.typing import NDArray
 from verify.domains.domain import MISSING, Feature
 from verify.errors import InputError, located, unknown_name
 from verify.exact import Rational, rational
-from verify.exact.arrays import Floats
-
-Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
+from verify.exact.arrays import Flags, Floats, Indices
 
 TRUTH = {"false": 0, "true": 1}
 _ABSENT = re.compile(r"|nan|na|<na>|#?n/a|null|none|\?|missing", re.IGNORECASE)

@@ -223,6 +223,14 @@ def _columns(feature: Feature, places: dict[str, int]) -> Places:
     return tuple(None if name is None else places[name] for name in names)
 
 
+def value_text(value: Shown) -> str:
+    return value if isinstance(value, str) else number_text(value)
+
+
+def brief_value(value: Shown) -> str:
+    return value if isinstance(value, str) else brief(value)
+
+
 def _meet(first: Interval, second: Interval | None) -> Interval:
     return Interval(max(first.low, second.low), min(first.high, second.high)) if second else first
 

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from verify.core import deadline
 from verify.core.text import counted
 from verify.core.verdict import Coverage
-from verify.domains.cells import CodedColumn, Flags, read_categories, read_numbers, row_place
-from verify.domains.cells import nearest_or_infinite as nearest_or_infinite
+from verify.domains.cells import CodedColumn, nearest_or_infinite, read_categories, read_numbers, row_place
 from verify.domains.columns import Schema, check_no_summary, choose_columns
 from verify.domains.domain import Domain, Feature, Places
 from verify.errors import InputError, located
 from verify.exact import ONE, ZERO, Box, Interval, Rational, rational
-from verify.exact.arrays import Floats
+from verify.exact.arrays import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)

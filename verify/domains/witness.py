@@ -10,7 +10,7 @@ from verify.core.evidence import Evidence
 from verify.core.stored import Form, Key, from_content
 from verify.core.text import counted
 from verify.core.verdict import Json
-from verify.domains.domain import Domain
+from verify.domains.domain import Domain, value_text
 from verify.exact import ONE, Box, Interval, Rational, number_text, parse_number
 from verify.exact.algebraic import Algebraic, Real, real_text, real_to_json
 
@@ -66,11 +66,7 @@ class InputWitness(Evidence):
         return f"input: {', '.join(pairs[:shown])}{more}"
 
     def summary(self) -> Json:
-        return {
-            "input": [
-                each if isinstance(each, str) else number_text(each) for each in self.domain.show(self.point)
-            ]
-        }
+        return {"input": list(map(value_text, self.domain.show(self.point)))}
 
 
 def simplify_point(point: Sequence[Rational], box: Box, fails: Callable[[Point], bool]) -> Point:

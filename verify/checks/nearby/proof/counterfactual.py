@@ -9,9 +9,9 @@ from verify.checks.properties.proof.evidence import OneNetworkEvidence
 from verify.checks.properties.proof.tree import SplitTree
 from verify.core.evidence import Stated, require
 from verify.core.stored import INLINE
-from verify.domains.domain import Shown
+from verify.domains.domain import value_text
 from verify.domains.witness import StoredPoint
-from verify.exact import Rational, brief, number_text
+from verify.exact import Rational, brief
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +38,3 @@ class CounterfactualCertificate(OneNetworkEvidence):
         domain, values = self.problem.domain, self.problem.domain.show(self.problem.point)
         row = [f"{each.name} = {value_text(value)}" for each, value in zip(domain.features, values)]
         return {"question": f"whether {self.problem.claim}", "row": row, **self.problem.stated()}
-
-
-def value_text(value: Shown) -> str:
-    return value if isinstance(value, str) else number_text(value)

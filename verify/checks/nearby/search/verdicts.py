@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from verify.checks.nearby.problem import Recourse, Robustness
-from verify.checks.nearby.proof.counterfactual import CounterfactualCertificate, value_text
+from verify.checks.nearby.proof.counterfactual import CounterfactualCertificate
 from verify.checks.nearby.proof.robust import RobustnessCertificate
 from verify.checks.nearby.search.counterfactual import NearestSearch
 from verify.checks.nearby.search.robust import RowAnswer, RowSearch
 from verify.checks.properties.search.answer import in_floats
 from verify.core.text import aligned, counted
 from verify.core.verdict import Json, Status, Verdict
-from verify.domains.domain import Shown
+from verify.domains.domain import Shown, brief_value, value_text
 from verify.domains.witness import Point
 from verify.errors import OutOfTime, Undecided
 from verify.exact import ZERO, Rational, brief, number_text
@@ -49,7 +49,10 @@ class Counterfactual(Verdict):
         bound = f"none is nearer than {brief(self.bound)}"
         if self.point is None or self.distance is None:
             return [bound]
-        rows = [(f"  {name}", _brief(old), "→", _brief(new)) for name, (old, new) in self.changes.items()]
+        rows = [
+            (f"  {name}", brief_value(old), "→", brief_value(new))
+            for name, (old, new) in self.changes.items()
+        ]
         label = self.problem.label(self.problem.classes_at(self.point))
         return [
             f"the class is {label} with {counted(len(rows), 'change')}",
@@ -136,7 +139,9 @@ class Robust(Verdict):
                 domain.features, domain.show(self.problem.rows.exact(each.row)), each.counterexample or ()
             )
             changes = [
-                f"{feature.name} {_brief(old)} → {_brief(new)}" for feature, old, new in pairs if old != new
+                f"{feature.name} {brief_value(old)} → {brief_value(new)}"
+                for feature, old, new in pairs
+                if old != new
             ]
             found.append(
                 f"row {each.row} leaves {each.label} at {', '.join(changes[:6])}{', …' * (len(changes) > 6)}"
@@ -196,7 +201,3 @@ def check_robust(problem: Robustness) -> Robust:
         certify=certify,
         answers=answers,
     )
-
-
-def _brief(value: Shown) -> str:
-    return value if isinstance(value, str) else brief(value)

@@ -16,7 +16,7 @@ from verify.core.evidence import require
 from verify.core.stored import INLINE
 from verify.core.text import aligned
 from verify.core.verdict import Json
-from verify.domains.domain import Domain, Shown
+from verify.domains.domain import Domain, brief_value, value_text
 from verify.domains.witness import InputWitness, Point, StoredPoint
 from verify.exact import Box, Interval, Rational, brief, number_text
 from verify.exact.arrays import Floats
@@ -33,23 +33,21 @@ def nearly(value: Interval) -> Rational:
 
 def listed(domain: Domain, point: Point) -> list[str]:
     """An input as JSON has it."""
-    return [each if isinstance(each, str) else number_text(each) for each in domain.show(point)]
+    return list(map(value_text, domain.show(point)))
 
 
 def input_text(domain: Domain, point: Point) -> str:
-    pairs = [f"{each.name} = {_text(value)}" for each, value in zip(domain.features, domain.show(point))]
+    pairs = [
+        f"{each.name} = {brief_value(value)}" for each, value in zip(domain.features, domain.show(point))
+    ]
     return ", ".join(pairs[:_SHOWN_FEATURES]) + ", … (--json has them all)" * (len(pairs) > _SHOWN_FEATURES)
-
-
-def _text(value: Shown) -> str:
-    return value if isinstance(value, str) else brief(value)
 
 
 def pair_table(problem: OutputProblem, points: Sequence[Point], readouts: Sequence[Readout]) -> list[str]:
     """A table of two inputs. The second column has only what differs, and the outputs come last."""
     first, second = map(problem.domain.show, points)
     table = [
-        [feature.name, _text(one), _text(other) * (one != other)]
+        [feature.name, brief_value(one), brief_value(other) * (one != other)]
         for place, (feature, one, other) in enumerate(zip(problem.domain.features, first, second))
         if one != other or place < _SHOWN_FEATURES
     ]

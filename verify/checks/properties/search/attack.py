@@ -9,11 +9,10 @@ from verify.checks.properties.problem.goal import Goal
 from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.search.subject import Function
 from verify.core import deadline
-from verify.exact import Rational, float_above, float_below
+from verify.domains.witness import Point
+from verify.exact import float_above, float_below
 from verify.exact.arrays import Floats, Indices
 from verify.networks.condition import Case, holds
-
-Point = tuple[Rational, ...]
 
 _NEAR_MISS = 1e-9
 """Floats may err this much about a point, so it is worth an exact look."""

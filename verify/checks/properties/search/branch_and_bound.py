@@ -12,7 +12,7 @@ import numpy as np
 
 from verify.checks.properties.proof.kinds import Kinds
 from verify.checks.properties.proof.tree import EXACT, Batch, Bracket, SplitTree
-from verify.checks.properties.search.attack import Attack, Found, Point
+from verify.checks.properties.search.attack import Attack, Found
 from verify.checks.properties.search.brackets import find_brackets
 from verify.checks.properties.search.branching import Branching
 from verify.checks.properties.search.features import FeatureSplitting
@@ -31,6 +31,7 @@ from verify.checks.properties.search.ties import RootExcluded, TieBreaker, TooCl
 from verify.core import deadline
 from verify.core.text import counted
 from verify.core.workers import side_by_side, usable_cores
+from verify.domains.witness import Point
 from verify.errors import OutOfTime, Undecided
 from verify.exact import Box
 from verify.networks.condition import Case, Condition

@@ -14,7 +14,7 @@ import numpy as np
 
 from verify.checks.properties.problem.objective import Objective, below, value_of
 from verify.checks.properties.proof.tree import SplitTree
-from verify.checks.properties.search.attack import Attack, Point
+from verify.checks.properties.search.attack import Attack
 from verify.checks.properties.search.branch_and_bound import (
     FIRST_TURN,
     OUTSIDER_SHARE,
@@ -24,6 +24,7 @@ from verify.checks.properties.search.branch_and_bound import (
 )
 from verify.checks.properties.search.subject import FloatNetwork, Function, Subject
 from verify.core import deadline
+from verify.domains.witness import Point
 from verify.errors import OutOfTime, Undecided
 from verify.exact import Rational
 from verify.networks.condition import Case, holds
