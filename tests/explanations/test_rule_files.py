@@ -14,6 +14,7 @@ from support.domains import every_input, network_on, random_domain
 from verify import InputError, Layer, Network
 from verify.domains.domain import Feature
 from verify.experiments import rule_sets
+from verify.explanations.quick import quick_rules
 from verify.explanations.report import report_html
 from verify.explanations.writing import write_rule_set
 from verify.formats.cl import read_base

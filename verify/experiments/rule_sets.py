@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from verify.checks.properties.commands.check import check
 from verify.core.verdict import Verdict
 from verify.experiments.claim import Claim
 from verify.experiments.families import relu_classifier
-from verify.explanations.commands import rules
+from verify.explanations.quick import quick_rules
 from verify.explanations.rule_set import RuleSet
 from verify.formats.domains import BoxSource, resolve_box
 from verify.networks.network import Network
@@ -23,9 +22,8 @@ def proved_rules(network: Network, *, max_rules: int, budget: float, box: BoxSou
     region = resolve_box(box, network)
     lows, highs = np.array(region, dtype=float).T
     points = map(region.nearest, np.random.default_rng(0).uniform(lows, highs, (_ROWS, len(region))))
-    search = partial(rules, network, data=list(map(region.show, points)), box=region, max_rules=max_rules)
-    # On a busy machine the budget may end before any rule is proved, and then the usual one follows.
-    if not (found := search(timeout=budget)).proved and not (found := search()).proved:
+    found = quick_rules(network, budget, data=list(map(region.show, points)), box=region, max_rules=max_rules)
+    if not found.proved:
         return found
     again = check(network, rules=found)
     return replace(found if again.proved else again, seconds=found.seconds + again.seconds)
