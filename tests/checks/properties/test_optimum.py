@@ -88,3 +88,19 @@ def test_linear_programs_close_in_on_a_minimum_inside_many_reals(activation, slo
     minimum.advance(2000)
     assert minimum.is_closed
     replay(network, cases, FIRST, minimum.optimum())
+
+
+def test_an_aim_that_rises_keeps_nothing_that_was_ruled_out_below_it():
+    network, cases = Network((Layer.of([[1]]),)), [Case(Box.unit(1), TRUE)]
+
+    def gap(found):
+        return ONE if found > Rational(1, 2) else GAP
+
+    minimum = Minimum(network, cases, FIRST, gap, starts=[(Rational(3, 4),)])
+    minimum.advance(0)
+    rival = Minimum(network, cases, FIRST, ONE, starts=[(Rational(1, 2),)])
+    rival.advance(0)
+    minimum.learn_from(rival)
+    minimum.advance(100)
+    assert minimum.is_closed
+    assert -GAP <= minimum.optimum().bound <= 0

@@ -261,17 +261,19 @@ class _Level:
         level: Rational | None,
         cases: Sequence[Case],
         search: Callable[[Case, Search | None], Search],
-        higher: "_Level | None",
+        earlier: "_Level | None",
     ) -> None:
         self.level, self._cases, self._search = level, cases, search
         self._outcomes: dict[int, Outcome] = {}
         self._searches: dict[int, Search] = {}
         self._earlier: dict[int, Search] = {}
-        if higher:  # What it has ruled out stays so, but its trees are about another condition.
+        # What a higher level has ruled out stays so, but its trees are about another condition.
+        # A better find can raise the aim, as the gap depends on it and is rounded.
+        if earlier and (earlier.level is None or (level is not None and level <= earlier.level)):
             self._outcomes = {
-                place: Outcome(None, each.method, outgrown=True) for place, each in higher._outcomes.items()
+                place: Outcome(None, each.method, outgrown=True) for place, each in earlier._outcomes.items()
             }
-            self._earlier = higher._earlier | higher._searches
+            self._earlier = earlier._earlier | earlier._searches
 
     @property
     def is_proved(self) -> bool:
