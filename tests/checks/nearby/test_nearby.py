@@ -18,7 +18,7 @@ from verify.errors import Rejected
 from verify.exact import Rational
 from verify.networks.condition import Case
 from verify.networks.evaluate import float_scores
-from verify.networks.network import Network
+from verify.networks.network import Layer, Network
 from verify.networks.operators import Head
 
 IRIS = EXPORTS / "iris_keras_relu_softmax_4-8-6-3.onnx"
@@ -147,3 +147,18 @@ def test_the_commands_write_their_files_and_need_a_domain(cli, tmp_path):
         "petal width"
         in cli("counterfactual", IRIS, rows, "--row", 0, "--data", rows, "--fixed", "petal widht").err
     )
+
+
+@pytest.mark.filterwarnings("error")
+def test_where_leaves_a_change_a_share_of_the_whole_range(tmp_path):
+    network = Network((Layer.of([[1, 0]], [Fraction(-56, 100)]),), Head.SIGMOID, input_names=("a", "b"))
+    asked = {"rows": [[0.5, 0.5]], "box": (0, 1), "where": "0.3 <= a <= 0.7"}
+    assert verify.robust(network, radius=0.1, **asked).refuted
+    radii, nearest = verify.robust(network, **asked), verify.counterfactual(network, row=0, **asked)
+    assert 0.059 < radii.answers[0].radius <= Fraction(6, 100)
+    assert 0.059 < nearest.bound <= Fraction(6, 100) < nearest.distance < 0.061
+    for verdict in (radii, nearest):
+        verdict.evidence().check()
+        verdict.save(tmp_path / "proof.json")
+        assert "a: 1" in str(replayed := verify.replay(tmp_path / "proof.json"))
+        assert replayed.proved

@@ -12,9 +12,10 @@ from verify.core import files
 from verify.core.command import BOX, NETWORK, READING, ROWS, WHERE, command, option
 from verify.core.problem import Posed
 from verify.core.text import counted
+from verify.domains.domain import Domain
 from verify.domains.rows import Rows
 from verify.errors import InputError
-from verify.exact import Box, Number, as_typed
+from verify.exact import Box, Number, Rational, as_typed
 from verify.formats.domains import BoxSource, resolve_domain
 from verify.formats.loading import (
     Columns,
@@ -62,14 +63,13 @@ def counterfactual(
     The `distance` is the sum, over features, of the change divided by the domain's range, or 1 for a changed
     category. `bound` is a proved lower bound on it, and the verdict is proved when that is within 1%.
     """
-    model, domain, table, known = _read(network, rows, where, box, reading)
+    model, domain, widths, table, known = _read(network, rows, where, box, reading)
     if not isinstance(row, Integral) or not 0 <= row < len(table):
         raise InputError(f"there is no row {row}: the {counted(len(table), 'row')} count from 0")
     if not table.inside(domain)[row]:
         raise InputError(f"{table.place(row)}: the row lies outside the domain, which is {domain}")
-    problem = Recourse(
-        model, domain, listed_columns(fixed), table.exact(row), None if to is None else str(to)
-    )
+    wanted = None if to is None else str(to)
+    problem = Recourse(model, domain, listed_columns(fixed), table.exact(row), wanted, widths=widths)
     starts = known.floats[known.inside(domain)]
     return Posed(
         problem, partial(find_counterfactual, rows=starts), None, domain, None, rounding_notes(domain, model)
@@ -109,15 +109,14 @@ def robust(
     """
     if radius is not None and as_typed(radius) < 0:
         raise InputError(f"the radius can't be negative, as {radius} is")
-    model, domain, table, _ = _read(network, rows, where, box, reading)
+    model, domain, widths, table, _ = _read(network, rows, where, box, reading)
     for name, content, *endings in ((output, "CSV", ".csv"), (plot, "a picture", ".png", ".svg", ".pdf")):
         if name:
             files.check_ending(name, content, *endings)
     if output:
         files.check_writable(output)
-    problem = Robustness(
-        model, domain, listed_columns(fixed), table, None if radius is None else as_typed(radius)
-    )
+    reach = None if radius is None else as_typed(radius)
+    problem = Robustness(model, domain, listed_columns(fixed), table, reach, widths=widths)
 
     def finish(verdict: Robust) -> Robust:
         if plot and verdict.radii:
@@ -135,18 +134,16 @@ def robust(
 
 def _read(
     network: ModelSource, rows: RowSource, where: str | None, box: BoxSource, reading: Reading
-) -> tuple[Network, Box, Rows, Rows]:
+) -> tuple[Network, Box, dict[str, Rational], Rows, Rows]:
     """The last rows are those of `data`, if it is given. The rows that are asked about are no domain."""
     model = load_network(network, **reading)
     require_classes(model)
     covered = resolve_domain(box, [model], reading)
     table = load_rows(rows, model, reading.get("ignore"), covered.domain)
-    return (
-        model,
-        narrowed(covered.domain, where, model),
-        table,
-        table if covered.rows is None else covered.rows,
-    )
+    domain = narrowed(covered.domain, where, model)
+    pairs = zip(covered.domain.features, Domain.of(domain, model.inputs).features)
+    widths = {own.name: whole.range.width for whole, own in pairs if whole.range and whole.range != own.range}
+    return model, domain, widths, table, table if covered.rows is None else covered.rows
 
 
 def _draw(radii: Sequence[float], path: files.FileName) -> None:

@@ -1,8 +1,8 @@
 """The neighbourhood of a row, and the distance from it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
@@ -50,12 +50,20 @@ class Neighbourhood(Problem):
     box: StoredDomain
     fixed: Sequence[str]
     """The features that can't change."""
+    widths: Mapping[str, Rational] = field(default_factory=dict, kw_only=True)
+    """For the numbers that `where` has narrowed, the width of the whole range, which stays their unit."""
 
     def __post_init__(self) -> None:
         require_box(self.box, self.network.shape[0])
         names = [feature.name for feature in self.domain.features]
-        if unknown := [name for name in self.fixed if name not in names]:
+        if unknown := [name for name in (*self.fixed, *self.widths) if name not in names]:
             raise unknown_name("feature", unknown[0], names)
+        if any(each.range and self.width(each) < each.range.width for each in self.domain.features):
+            raise InputError("a number's whole range is narrower than its part")
+
+    def width(self, number: Feature) -> Rational:
+        """What a change in it is a share of."""
+        return self.widths.get(number.name, number.range.width if number.range else ONE)
 
     @cached_property
     def domain(self) -> Domain:
@@ -69,7 +77,7 @@ class Neighbourhood(Problem):
     @property
     def measures(self) -> list[Measure]:
         return [
-            Measure(places[0] or 0, feature.range.width, feature, places[1] if feature.missing else None)
+            Measure(places[0] or 0, self.width(feature), feature, places[1] if feature.missing else None)
             for feature, places in self.free
             if feature.range and feature.range.width > 0
         ]
@@ -88,7 +96,9 @@ class Neighbourhood(Problem):
         return negate(in_classes(self.network, classes))
 
     def stated(self) -> Stated:
-        return {"fixed": list(self.fixed), "domain": domain_text(self.box, self.network.inputs)}
+        said: Stated = {"fixed": list(self.fixed), "domain": domain_text(self.box, self.network.inputs)}
+        widths = [f"{name}: {number_text(width)}" for name, width in self.widths.items()]
+        return said | {"widths": widths} if widths else said
 
     @property
     def _proviso(self) -> str:
@@ -190,7 +200,7 @@ class Recourse(Neighbourhood):
         for feature, old, new in zip(self.domain.features, *map(self.domain.show, (self.point, point))):
             if old != new:
                 is_step = isinstance(old, str) or isinstance(new, str)
-                total += ONE if is_step or not feature.range else abs(new - old) / feature.range.width
+                total += ONE if is_step else abs(new - old) / self.width(feature)
         return total
 
     @cached_property
@@ -229,7 +239,7 @@ class Recourse(Neighbourhood):
                     and distance is not None
                     and (is_near or not feature.missing)
                 ):
-                    reach = distance * feature.range.width
+                    reach = distance * self.width(feature)
                     sides[place] = Interval(self.point[place] - reach, self.point[place] + reach)
                 elif not is_near:
                     sides[place] = self.box[place]

@@ -81,6 +81,7 @@ class RobustnessCertificate(OneNetworkEvidence):
         return all(each is None for each in (*self.radii, *self.witnesses))
 
 
+@np.errstate(all="ignore")
 def check_forest(
     network: Network, case: Case, tree: SplitTree | None, low: Floats, high: Floats, wanted: Flags
 ) -> None:
