@@ -61,14 +61,11 @@ def refine(network: FloatNetwork, low: Floats, high: Floats) -> tuple[Relaxed, l
     relaxed, lemmas = Relaxed(network, low, high), []
     for _ in network.layers:
         stage = relaxed.extend()
-        relaxed.narrow(stage, *np.nonzero(stage.operator.is_unstable(stage.low, stage.high)))
-        unstable = (
-            np.flatnonzero(stage.operator.is_unstable(stage.low, stage.high))
-            if relaxed.stages
-            else np.arange(0)
-        )
-        for start in range(0, len(unstable), _LEMMA_BLOCK):
-            lemmas.append(_optimise(relaxed, stage, unstable[start : start + _LEMMA_BLOCK]))
+        if relaxed.stages:  # as in the checker, the first layer keeps the bounds that `extend` gave it
+            relaxed.narrow(stage, *np.nonzero(stage.operator.is_unstable(stage.low, stage.high)))
+            unstable = np.flatnonzero(stage.operator.is_unstable(stage.low, stage.high))
+            for start in range(0, len(unstable), _LEMMA_BLOCK):
+                lemmas.append(_optimise(relaxed, stage, unstable[start : start + _LEMMA_BLOCK]))
         relaxed.append(stage)
     return relaxed, lemmas
 
