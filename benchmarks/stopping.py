@@ -36,7 +36,6 @@ JOBS = [
     "explain relu.onnx rows.csv --row 0",
     "rules relu.onnx --data rows.csv --box 0:1",
     "bound relu.onnx --scores --output y0 --box 0:1",
-    "check relu.onnx --independent x0 --epsilon 1 --scores --box 0:1",
     "counterfactual relu.onnx rows.csv --row 0 --box 0:1",
     "robust relu.onnx rows.csv --box 0:1",
     "degree 'y0 | y1' --model relu.onnx --head softmax --box 0:1",
